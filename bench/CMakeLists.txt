@@ -1,0 +1,63 @@
+# One library for each folder. USES is the whole truth about which layer may call which.
+function(sources_in folder)
+  file(GLOB found CONFIGURE_DEPENDS "${folder}/*.cpp")
+  list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
+  set(sources ${found} PARENT_SCOPE)
+endfunction()
+
+set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit_folder)
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+)([0-9])[a-z]?(-real)?$" "\\1.\\2"
+  OUTPUT_VARIABLE architectures)
+list(JOIN architectures ", " architectures)
+add_custom_target(launchbench_build_info BYPRODUCTS "${build_info}" VERBATIM
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${build_info}"
+    "-DVERSION=${PROJECT_VERSION}" "-DBUILD_TYPE=$<CONFIG>" "-DARCHITECTURES=${architectures}"
+    "-DTOOLKIT_VERSION=${CUDAToolkit_VERSION}" "-DTOOLKIT_FOLDER=${toolkit_folder}"
+    -P "${PROJECT_SOURCE_DIR}/cmake/WriteBuildInfo.cmake")
+
+set(json nlohmann_json::nlohmann_json)
+
+sources_in(os)
+launchbench_layer(os SOURCES ${sources} USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+sources_in(core)
+launchbench_layer(core SOURCES ${sources} "${build_info}" USES launchbench_os HEADER_ONLY ${json})
+add_dependencies(launchbench_core launchbench_build_info)
+
+sources_in(gpu)
+launchbench_layer(gpu SOURCES ${sources}
+  USES launchbench_core launchbench_instruments benchmark::benchmark)
+target_include_directories(launchbench_gpu SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
+
+sources_in(run)
+launchbench_layer(run SOURCES ${sources} USES launchbench_core benchmark::benchmark
+  HEADER_ONLY ${json})
+
+sources_in(output)
+launchbench_layer(output SOURCES ${sources} USES launchbench_core benchmark::benchmark
+  HEADER_ONLY ${json})
+
+sources_in(tune)
+launchbench_layer(tune SOURCES ${sources} USES launchbench_gpu HEADER_ONLY ${json})
+
+sources_in(cli)
+launchbench_layer(launchbench SOURCES ${sources}
+  USES launchbench_tune launchbench_run launchbench_output HEADER_ONLY CLI11::CLI11)
+target_include_directories(launchbench_launchbench INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_features(launchbench_launchbench INTERFACE cxx_std_17)
+add_library(launchbench::launchbench ALIAS launchbench_launchbench)
+
+launchbench_layer(main SOURCES cli/main.cpp USES launchbench_launchbench)
+add_library(launchbench::main ALIAS launchbench_main)
+
+if(LAUNCHBENCH_BUILD_PROGRAM)
+  # Objects, since a linker would drop benchmarks that nothing refers to from an archive.
+  sources_in(suites)
+  launchbench_layer(suites OBJECTS SOURCES ${sources} USES launchbench_gpu launchbench_kernels)
+  add_executable(launchbench)
+  launchbench_configure(launchbench)
+  target_link_libraries(launchbench PRIVATE launchbench_suites launchbench::main)
+endif()

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "core/text.hpp"
+#include "launchbench/launchbench.hpp"
+#include "os/errors.hpp"
+#include "os/interrupt.hpp"
+#include "run/plan_file.hpp"
+#include "run/worker_process.hpp"
+#include "tune/compiler.hpp"
+
+namespace launchbench {
+namespace {
+
+ExitCode run_saved_plan(const fs::path& path) {
+  const Plan plan = load_plan(path);
+  const auto records = collect(plan);
+  ExitCode code = exit_ok;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (!is_failure(records[i].back().outcome)) continue;
+    complain(plan.cases[i].name + ": " + records[i].back().note);
+    code = exit_failed;
+  }
+  return code;
+}
+
+ExitCode dispatch(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 3 && arguments[1] == worker_command) {
+    return serve_as_worker(std::stoi(arguments[2]));
+  }
+  if (arguments.size() == 3 && arguments[1] == plan_command) return run_saved_plan(arguments[2]);
+  if (arguments.size() > 1 && arguments[1] == tune::nvrtc_command) {
+    return tune::run_nvrtc({arguments.begin() + 2, arguments.end()}) ? exit_ok : exit_failed;
+  }
+  const auto options = parse_options(arguments);
+  if (!options) return exit_ok;
+  if (options->subcommand == Subcommand::list) return list_command(*options);
+  if (options->subcommand == Subcommand::debug) return debug_command(*options);
+  catch_interrupts();
+  switch (options->subcommand) {
+    case Subcommand::devices: return devices_command();
+    case Subcommand::selfcheck: return selfcheck_command(*options);
+    case Subcommand::tune: return tune_command(*options);
+    default: return run_command(*options);
+  }
+}
+
+}  // namespace
+
+void complain(const std::string& message) {
+  std::cout.flush();
+  std::cerr << "launchbench: ";
+  for (std::size_t start = 0; start <= message.size();) {
+    const std::size_t end = std::min(message.find('\n', start), message.size());
+    std::cerr << printable(message.substr(start, end - start)) << '\n';
+    start = end + 1;
+  }
+}
+
+int run_command_line(int argc, char** argv) {
+  try {
+    const ExitCode code = dispatch({argv, argv + argc});
+    if (!std::cout.flush()) throw std::runtime_error{"cannot write to standard output"};
+    return code;
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return exit_usage;
+  } catch (const NoGpu& problem) {
+    complain(std::string{"no usable GPU: "} + problem.what());
+    return exit_no_gpu;
+  } catch (const Interrupted&) {
+    complain("interrupted");
+    return exit_interrupted;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return exit_failed;
+  }
+}
+
+}  // namespace launchbench

@@ -1,0 +1,32 @@
+// The subcommands. Each returns its exit code, or throws one of the errors in os/errors.hpp.
+#pragma once
+
+#include <string>
+
+#include "cli/options.hpp"
+
+namespace launchbench {
+
+enum ExitCode : std::uint8_t {
+  exit_ok = 0,
+  exit_failed = 1,
+  exit_usage = 2,
+  exit_no_gpu = 3,
+  exit_interrupted = 130,
+};
+
+/// The hidden command that runs a saved plan; the profiler starts it.
+inline constexpr const char* plan_command = "--run-plan";
+
+ExitCode run_command(const Options& options);
+ExitCode list_command(const Options& options);
+ExitCode devices_command();
+ExitCode selfcheck_command(const Options& options);
+ExitCode tune_command(const Options& options);
+ExitCode debug_command(const Options& options);
+ExitCode serve_as_worker(int socket);
+
+/// One line on stderr, after the program's name.
+void complain(const std::string& message);
+
+}  // namespace launchbench

@@ -1,0 +1,284 @@
+#include "cli/options.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <sstream>
+
+#include "core/build_info.hpp"
+#include "core/text.hpp"
+#include "core/values.hpp"
+#include "os/errors.hpp"
+#include "os/files.hpp"
+
+namespace launchbench {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+struct Described {
+  Subcommand subcommand;
+  const char* name;
+  const char* purpose;
+};
+
+constexpr std::array<Described, 7> subcommands{{
+    {Subcommand::run, "run", "Measure the selected cases (the default)"},
+    {Subcommand::list, "list", "Print one case name a line; needs no GPU"},
+    {Subcommand::devices, "devices", "Show each GPU, and whether this binary has code for it"},
+    {Subcommand::selfcheck, "selfcheck", "Check every timer against kernels of known length"},
+    {Subcommand::profile, "profile", "Trace the selection with Nsight Systems, and cross-check it"},
+    {Subcommand::tune, "tune", "Sweep the launch configurations of your own kernel"},
+    {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
+}};
+
+constexpr std::size_t max_config_bytes = 1U << 16U;
+
+std::string overview() {
+  std::string text = "Commands (each has its own --help):\n";
+  for (const auto& each : subcommands) text += fmt::format("  {:<11}{}\n", each.name, each.purpose);
+  return text +
+         "\nExit codes: 0 done, 1 a case failed, 2 bad usage or input, 3 no usable GPU, "
+         "130 interrupted.";
+}
+
+// CLI11's own range check lets NaN through, and its conversions wrap negative numbers.
+CLI::Validator between(double low, double high, bool whole) {
+  return {[=](const std::string& text) {
+            const auto value = parse_real(text);
+            const bool digits_only = text.find_first_not_of("0123456789") == std::string::npos;
+            if (value && *value >= low && *value <= high && (digits_only || !whole)) {
+              return std::string{};
+            }
+            return fmt::format("takes a {}number from {} to {}, not '{}'", whole ? "whole " : "",
+                               low, high, shorten(text));
+          },
+          ""};
+}
+
+template <class T>
+CLI::Option* add_optional(CLI::App& app, const char* name, std::optional<T>& target,
+                          const char* help) {
+  return app.add_option_function<T>(name, [&target](const T& value) { target = value; }, help);
+}
+
+void add_list(CLI::App& app, const char* name, Arguments& target, const char* help) {
+  app.add_option(name, target, help)
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_selection(CLI::App& app, Options& options) {
+  app.add_option("--filter,--benchmark_filter", options.selection.filter,
+                 "Only cases whose name matches; a leading - inverts")
+      ->type_name("REGEX");
+  add_list(app, "--axis", options.selection.axes,
+           "Replace an axis: n=32,64  n=32:1024:+32  n=1Ki:64Mi:*2  mode=spin  block=32x8");
+}
+
+void add_device(CLI::App& app, Options& options) {
+  app.add_option("--device", options.device, "The GPU's number, or for run: all (default 0)")
+      ->type_name("N");
+}
+
+void add_measuring(CLI::App& app, Options& options) {
+  add_device(app, options);
+  add_optional(app, "--repetitions,--benchmark_repetitions", options.repetitions,
+               "Fresh processes for each case (default 3)")
+      ->check(between(1, 1000, true));
+  add_optional(app, "--budget", options.budget_s,
+               "Seconds of sampling for each repetition of a case, at most (default 0.1)")
+      ->check(between(1e-6, 3600, false));
+  app.add_option("--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
+      ->check(between(1e-3, 1e6, false));
+  add_optional(app, "--seed", options.seed, "For the order of cases and their inputs (default 1)")
+      ->check(between(0, 1e12, true));
+  app.add_option("--out", options.out,
+                 "Results folder; %h, %d and %r are the host, device and rank (default "
+                 "results/<time>)")
+      ->type_name("DIR");
+  app.add_option("--trace", options.trace, "Also write a timeline for Perfetto")->type_name("FILE");
+}
+
+void add_profiling(CLI::App& app, Options& options) {
+  app.add_option("--nsys", options.nsys, "The nsys to use")->type_name("PATH");
+  app.add_option("--launches", options.launches, "Launches of each case in a trace (default 50)")
+      ->check(between(1, 100'000, true));
+}
+
+void add_google_flags(CLI::App& app, Options& options, bool& list_only) {
+  const CLI::IsMember formats{{"console", "json", "csv"}};
+  const char* group = "As in Google Benchmark";
+  app.add_flag("--benchmark_list_tests", list_only, "Only list the cases")->group(group);
+  app.add_option("--benchmark_format", options.format, "What standard output gets")
+      ->check(formats)
+      ->group(group);
+  app.add_option("--benchmark_out", options.extra_out, "A file that also gets the results")
+      ->group(group);
+  app.add_option("--benchmark_out_format", options.extra_out_format)->check(formats)->group(group);
+}
+
+void add_tuning(CLI::App& app, Options& options) {
+  tune::Options& tune = options.tune;
+  app.add_option("file", tune.file, "A .cu, .cuh, .ptx or .cubin file");
+  app.add_option("--kernel", tune.kernel, "name, ns::name<float,TILE> or name(float*,int)");
+  app.add_option("--args", tune.arguments, "One entry a parameter: 'n, 2.0, in[n], inout[n]'");
+  add_list(app, "--axis", tune.axes, "NAME=VALUES, for use in any expression");
+  app.add_option("--block", tune.block, "Values (32:1024:*2, 32x8) or an expression (TILE x TILE)");
+  app.add_option("--grid", tune.grid, "Such as 'ceil(n/block.x)' or 'ceil(w/16) x ceil(h/16)'");
+  app.add_option("--shared", tune.shared, "Bytes of dynamic shared memory, as an expression");
+  add_list(app, "--where", tune.constraints, "Keep only configurations for which this holds");
+  add_list(app, "-D,--define", tune.defines, "NAME=VALUE; the value may use axes");
+  add_list(app, "-I,--include", tune.includes, "A folder to search for headers");
+  add_list(app, "--flag", tune.flags, "A compiler flag, such as --flag=--use_fast_math");
+  add_list(app, "--set", tune.symbols, "SYMBOL=FILL, for a __constant__ or __device__ variable");
+  add_list(app, "--expect", tune.expected, "A .npy file for each output, in order");
+  app.add_option("--reference", tune.reference, "A trusted kernel with the same parameters");
+  app.add_option("--reference-block", tune.reference_block, "Its block (default: the first swept)");
+  app.add_option("--reference-grid", tune.reference_grid, "Its grid (default: as --grid)");
+  add_optional(app, "--rtol", tune.relative_tolerance, "Relative tolerance (default: by type)")
+      ->check(between(0, 1e300, false));
+  add_optional(app, "--atol", tune.absolute_tolerance, "Absolute tolerance (default: by the data)")
+      ->check(between(0, 1e300, false));
+  add_list(app, "--problem", tune.problem_axes, "An axis that changes the result; ranked apart");
+  add_list(app, "--tunable", tune.tunable_axes, "An axis in --args that must not change the result");
+  app.add_option("--bytes", tune.bytes, "Bytes moved, for GB/s (default: each buffer once)");
+  app.add_option("--timer", tune.timer, "kernel (default), event, graph, enqueue or host");
+  app.add_flag("--dry-run", tune.dry_run, "Compile, check the arguments and print the plan");
+  app.add_option("--arch", tune.architecture, "Such as sm_90 (default: that of the GPU)");
+  app.add_flag("--profile", options.profile, "Also trace the sweep with Nsight Systems");
+  app.add_option("--config", tune.config, "A TOML file with any of these options");
+}
+
+void add_options(CLI::App& app, Options& options, bool& list_only) {
+  const Subcommand subcommand = options.subcommand;
+  if (subcommand == Subcommand::devices) return;
+  if (subcommand == Subcommand::tune) {
+    add_tuning(app, options);
+  } else if (subcommand != Subcommand::selfcheck) {
+    add_selection(app, options);
+  }
+  if (subcommand == Subcommand::selfcheck || subcommand == Subcommand::debug) {
+    add_device(app, options);
+    return;
+  }
+  app.add_flag("--quick", options.selection.quick, "One short repetition, and fewer axis values");
+  if (subcommand == Subcommand::list) {
+    app.add_flag("--catalogue", options.catalogue, "Describe the families in Markdown instead");
+    return;
+  }
+  add_measuring(app, options);
+  add_profiling(app, options);
+  if (subcommand == Subcommand::run) {
+    app.add_flag("--resume", options.resume, "Finish the interrupted run in --out");
+    add_google_flags(app, options, list_only);
+  }
+}
+
+// Turns a config file into arguments, which the real command line then overrides.
+Arguments arguments_in_config(const CLI::App& app, Options& options) {
+  const fs::path path = options.tune.config;
+  std::string text = replace_all(read_file(path, max_config_bytes), "\r\n", "\n");
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const auto refuse = [&](const std::string& cause) {
+    throw UsageError{fmt::format("{}: {}", path.string(), cause)};
+  };
+  if (contains(text, {"\0", 1})) refuse("it is not UTF-8 text");
+  const auto name_of = [](const std::string& axis) { return split(axis, '=').front(); };
+  Arguments arguments;
+  std::istringstream stream{text};
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(stream)) {
+    if (item.name == "++" || item.name == "--") continue;  // The start and end of a [section].
+    const std::string key = replace_all(item.name, "_", "-");
+    const std::string flag = key.size() == 1 ? "-" + key : "--" + key;
+    const CLI::Option* option = app.get_option_no_throw(key == "file" ? key : flag);
+    if (option == nullptr || key == "config") refuse("unknown option '" + shorten(item.name) + "'");
+    const bool is_list = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
+    if (item.inputs.size() > 1 && !is_list) refuse("put the value of '" + key + "' in quotes");
+    for (std::string value : item.inputs) {
+      if (key == "file" || key == "include" || key == "I") value = path.parent_path() / value;
+      if (key == "file") {
+        if (options.tune.file.empty()) arguments.push_back(value);
+      } else if (option->get_expected_max() == 0) {
+        arguments.push_back(fmt::format("{}={}", flag, value));
+      } else if (key != "axis" || std::ranges::count(options.tune.axes, name_of(value), name_of) == 0) {
+        arguments.insert(arguments.end(), {flag, value});
+      }
+    }
+  }
+  return arguments;
+}
+
+std::optional<Options> parse_for(const Described& described, Arguments arguments, bool read_config) {
+  Options options{.subcommand = described.subcommand};
+  CLI::App app{described.purpose, std::string{"launchbench "} + described.name};
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.set_version_flag("--version", fmt::format("launchbench {} ({})", build_info().version,
+                                                build_info().commit));
+  if (options.subcommand == Subcommand::run) app.footer(overview());
+  bool list_only = false;
+  add_options(app, options, list_only);
+  for (const auto& argument : arguments) {
+    const std::string name = argument.substr(0, argument.find('='));
+    if (name.starts_with("--benchmark_") && app.get_option_no_throw(name) == nullptr) {
+      throw UsageError{fmt::format("{} is not supported by '{}', which does its own sampling and "
+                                   "reporting; see --help",
+                                   shorten(name), app.get_name())};
+    }
+  }
+  try {
+    app.parse(Arguments{arguments.rbegin(), arguments.rend()});
+    if (read_config && !options.tune.config.empty()) {
+      const Arguments stored = arguments_in_config(app, options);
+      arguments.insert(arguments.begin(), stored.begin(), stored.end());
+      return parse_for(described, arguments, false);
+    }
+  } catch (const CLI::Error& error) {
+    if (error.get_exit_code() != 0) throw UsageError{error.what()};
+    app.exit(error);
+    return std::nullopt;
+  }
+  if (list_only) options.subcommand = Subcommand::list;
+  if (options.subcommand == Subcommand::profile) options.profile = true;
+  return options;
+}
+
+std::string quoted_for_shell(const std::string& argument) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view{"_-+=/.,:%"}.find(static_cast<char>(c)) !=
+                                       std::string_view::npos;
+  };
+  if (!argument.empty() && std::ranges::all_of(argument, plain)) return argument;
+  return "'" + replace_all(argument, "'", R"('\'')") + "'";
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(const Arguments& arguments) {
+  Arguments rest{arguments.begin() + 1, arguments.end()};
+  if (rest.size() > 1 && rest[0] == "profile" && rest[1] == "tune") {
+    rest.erase(rest.begin());
+    rest.emplace_back("--profile");
+  }
+  const Described* described = subcommands.data();
+  if (!rest.empty() && !rest.front().starts_with('-')) {
+    described = std::ranges::find(subcommands, rest.front(), &Described::name);
+    if (described == subcommands.end()) {
+      throw UsageError{fmt::format("unknown command '{}'; see --help", shorten(rest.front()))};
+    }
+    rest.erase(rest.begin());
+  }
+  auto options = parse_for(*described, rest, true);
+  if (options) {
+    options->command_line = fs::path{arguments.front()}.filename();
+    for (std::size_t i = 1; i < arguments.size(); ++i) {
+      options->command_line += " " + quoted_for_shell(arguments[i]);
+    }
+  }
+  return options;
+}
+
+}  // namespace launchbench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/selection.hpp"
+#include "tune/options.hpp"
+
+namespace launchbench {
+
+enum class Subcommand : std::uint8_t { run, list, devices, selfcheck, profile, tune, debug };
+
+struct Options {
+  Subcommand subcommand{Subcommand::run};
+  std::string command_line{};
+
+  Selection selection{};
+  std::string device{"0"};
+  std::optional<int> repetitions{};
+  std::optional<double> budget_s{};
+  std::optional<std::uint64_t> seed{};
+  double timeout_s{60};
+
+  std::string out{};
+  bool resume{false};
+  std::string trace{};
+  std::string format{"console"};
+  std::string extra_out{};
+  std::string extra_out_format{"json"};
+  bool catalogue{false};
+
+  bool profile{false};
+  std::string nsys{};
+  std::size_t launches{50};
+
+  tune::Options tune{};
+};
+
+/// Nothing when it has already answered, as for --help. Throws UsageError.
+std::optional<Options> parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace launchbench

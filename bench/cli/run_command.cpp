@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <iostream>
+
+#include "cli/measuring.hpp"
+#include "cli/output_path.hpp"
+#include "cli/tracing.hpp"
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "output/console_results.hpp"
+#include "run/google_runner.hpp"
+#include "run/journal.hpp"
+#include "run/worker_process.hpp"
+
+namespace launchbench {
+namespace {
+
+std::vector<int> devices_for(const Options& options, const std::vector<Case>& cases) {
+  const bool all = options.device == "all";
+  const int chosen = all ? 0 : device_number(options.device);
+  const bool host_only = std::ranges::count(cases, Stage::host, &Case::stage) == std::ssize(cases);
+  if (host_only || (!all && chosen == 0)) return {chosen};
+  try {
+    const auto devices = probe_devices(false);
+    if (!all) return {pick_device(devices, chosen).index};
+    std::vector<int> indices(devices.size());
+    std::ranges::transform(devices, indices.begin(), &Device::index);
+    return indices;
+  } catch (const NoGpu&) {
+    return {chosen};  // The run itself reports that, after its host cases.
+  }
+}
+
+// `--resume --out DIR` is enough: whatever is left out comes from the journal.
+Options with_stored_options(Options options) {
+  if (options.out.empty()) throw UsageError{"--resume needs the --out of the run to continue"};
+  const int first = options.device == "all" ? 0 : device_number(options.device);
+  const JournalHeader stored = read_journal_header(folder_for(options, options.out, first));
+  const Selection& given = options.selection;
+  if (given.filter.empty() && given.axes.empty() && !given.quick) options.selection = stored.selection;
+  if (options.device == "0") options.device = std::to_string(stored.settings.device);
+  options.repetitions = options.repetitions.value_or(stored.repetitions);
+  options.budget_s = options.budget_s.value_or(stored.settings.budget_s);
+  options.seed = options.seed.value_or(stored.settings.seed);
+  return options;
+}
+
+void print_tables(const Measured& measured, Console& console) {
+  print_machine(measured.results, console);
+  print_families(measured.results, console, no_gpu_note(measured));
+  print_totals(measured.results, console);
+}
+
+void write_as(const std::string& format, const Measured& measured, std::ostream& out) {
+  if (format == "json") {
+    write_json(measured.results, out);
+  } else if (format == "csv") {
+    write_csv(measured.results, out);
+  } else {
+    Console console{out, false};
+    print_tables(measured, console);
+  }
+}
+
+ExitCode run_on(int device, const std::vector<Case>& cases, Options options, const fs::path& folder) {
+  const Tracing tracing{options, device, folder};
+  const fs::path extra_out = expand_path(options.extra_out, device);
+  if (!extra_out.empty()) announce_output_file(extra_out, folder);
+  // Of several GPUs, the later ones may not have been reached.
+  if (options.device == "all" && !fs::exists(folder / journal_file)) options.resume = false;
+
+  const Plan plan = make_plan(options, cases, device);
+  Measured measured = measure(plan, options, folder);
+  for (const Family& family : declared_families()) {
+    if (std::ranges::count(cases, family.declaration.name, &Case::family) > 0) {
+      measured.results.questions[family.declaration.name] = family.declaration.question;
+    }
+  }
+  save(measured);
+  if (!extra_out.empty()) {
+    write_file(extra_out, [&](auto& out) { write_as(options.extra_out_format, measured, out); });
+  }
+  Console console = options.format == "console" ? Console::standard() : Console{std::cerr, false};
+  if (options.format == "console") {
+    print_tables(measured, console);
+  } else {
+    write_as(options.format, measured, std::cout);
+  }
+  if (!options.out.empty()) console.line("Results are in " + folder.string());
+  tracing.run(plan, measured, console);
+  return conclude(measured);
+}
+
+}  // namespace
+
+ExitCode run_command(const Options& given) {
+  Options options = given.resume ? with_stored_options(given) : given;
+  const auto cases = select_cases(declared_families(), plain_benchmark_names(), options.selection);
+  const auto devices = devices_for(options, cases);
+  if (devices.size() > 1) {
+    const bool shares_a_file = std::ranges::any_of(
+        std::array{options.trace, options.extra_out},
+        [](const std::string& path) { return !path.empty() && !contains(path, "%d"); });
+    if (shares_a_file || options.format != "console") {
+      throw UsageError{"with --device all, --trace and --benchmark_out need %d in their names, and "
+                       "--benchmark_format must be console"};
+    }
+  }
+  // Who asks for Google Benchmark's kind of output expects no folder to appear beside it.
+  std::optional<TemporaryFolder> scratch;
+  if (options.out.empty() && (options.format != "console" || !options.extra_out.empty())) {
+    scratch.emplace();
+  } else if (options.out.empty()) {
+    options.out = default_folder();
+  }
+  const std::string pattern = scratch ? scratch->path().string() : options.out;
+
+  ExitCode worst = exit_ok;
+  for (const int device : devices) {
+    const ExitCode code = run_on(device, cases, options, folder_for(options, pattern, device));
+    if (code == exit_interrupted) return code;
+    if (code != exit_ok && worst != exit_failed) worst = code;
+  }
+  return worst;
+}
+
+}  // namespace launchbench

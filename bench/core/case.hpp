@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "launchbench/benchmark.hpp"
+
+namespace launchbench {
+
+/// Where a case comes in a repetition. CUPTI slows the host for the rest of a process's life, so
+/// the cases that need it follow all that it could disturb.
+enum class Stage : std::uint8_t { plain, host, gpu, cupti, fresh_process };
+
+struct Case {
+  std::string name{};
+  std::string family{};
+  Point point{};
+  Stage stage{Stage::gpu};
+  std::string body{};     ///< The key under which a worker finds the code to run.
+  std::string payload{};  ///< For a body that needs more than axis values.
+  std::size_t group{0};   ///< Cases of one group run together, to share costly set-up.
+
+  [[nodiscard]] bool needs_gpu() const { return stage >= Stage::gpu; }
+};
+
+/// How a worker measures.
+struct Settings {
+  int device{0};
+  double budget_s{0.1};
+  std::size_t launches{0};  ///< A fixed number of launches; 0 leaves it to the stop rule.
+  std::uint64_t seed{1};
+  bool quick{false};
+  bool trace{false};
+};
+
+/// "family/axis:value/.../timer:T".
+std::string case_name(std::string_view family, const Point& point);
+Stage stage_for(Needs needs, Timer timer);
+Case make_case(const std::string& family, const Point& point, Needs needs);
+std::string_view to_string(Timer timer);
+std::optional<Timer> parse_timer(std::string_view name);
+
+}  // namespace launchbench

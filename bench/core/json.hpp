@@ -1,0 +1,30 @@
+// The JSON form of the types that cross a process boundary or reach the journal.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/case.hpp"
+#include "core/device.hpp"
+#include "core/record.hpp"
+#include "core/trace_event.hpp"
+
+namespace launchbench {
+
+using Json = nlohmann::json;
+
+/// One line of strict JSON. Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& value);
+
+void to_json(Json& json, const Record& record);
+void from_json(const Json& json, Record& record);
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Point, values, timer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, name, family, point, stage, body, payload, group)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, device, budget_s, launches, seed, quick, trace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceEvent, name, category, track, start_ns, end_ns, correlation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, index, name, uuid, capability, sm_count, sm_clock_mhz,
+                                   memory_bytes, l2_bytes, peak_gb_s, max_threads_per_block,
+                                   max_threads_per_sm, max_shared_bytes_per_block, driver,
+                                   driver_cuda, problem)
+
+}  // namespace launchbench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/warning.hpp"
+#include "launchbench/benchmark.hpp"
+
+namespace launchbench {
+
+enum class Outcome : std::uint8_t { measured, skipped, failed, crashed, timeout };
+/// From the best ending to the worst; a case reports the worst of its repetitions.
+enum class StopReason : std::uint8_t { converged, fixed_count, sample_limit, budget };
+
+std::string_view to_string(Outcome outcome);
+std::string_view to_string(StopReason reason);
+inline bool is_failure(Outcome outcome) {
+  return outcome > Outcome::skipped;
+}
+
+using Metrics = std::map<std::string, double>;
+
+/// One repetition of one case.
+struct Record {
+  Outcome outcome{Outcome::measured};
+  Timer timer{Timer::host};  ///< The one really used; a warning says when it stood in.
+  std::vector<double> samples_ns{};
+  StopReason stop_reason{StopReason::converged};
+  double resolution_ns{0};
+  bool verified{false};
+  std::string note{};
+  std::set<Warning> warnings{};
+  Metrics metrics{};
+  double bytes{0};        ///< Per operation; 0 when unknown.
+  double peak_gb_s{0};    ///< 0 when the bytes do not move in device memory.
+  double nominal_ns{-1};  ///< Negative when the work has no known length.
+};
+
+Record unmeasured(Outcome outcome, Timer timer, std::string note);
+
+}  // namespace launchbench

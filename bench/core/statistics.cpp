@@ -1,0 +1,146 @@
+#include "core/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace launchbench {
+namespace {
+
+double mean(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+// P(|T| < t) where angle = atan(t / sqrt(freedom)); Abramowitz and Stegun 26.7.3 and 26.7.4.
+double t_coverage(double angle, int freedom) {
+  const double cosine = std::cos(angle);
+  const bool odd = freedom % 2 == 1;
+  double term = odd ? cosine : 1.0;
+  double sum = 0;
+  for (int power = odd ? 1 : 0; power <= freedom - 2; power += 2) {
+    sum += term;
+    term *= cosine * cosine * (power + 1) / (power + 2);
+  }
+  const double series = std::sin(angle) * sum;
+  return odd ? (angle + series) * 2 / std::numbers::pi : series;
+}
+
+Interval t_interval(std::span<const double> values) {
+  const auto count = static_cast<int>(values.size());
+  const double half = student_t95(count - 1) * standard_deviation(values) / std::sqrt(count);
+  return {mean(values) - half, mean(values) + half};
+}
+
+// Times vary by factors, and logarithms keep the lower end above zero.
+Interval between_processes(std::vector<double> medians) {
+  if (std::ranges::min(medians) <= 0) return t_interval(medians);
+  for (double& value : medians) value = std::log(value);
+  const Interval logs = t_interval(medians);
+  return {std::exp(logs.low), std::exp(logs.high)};
+}
+
+double interquartile_range(std::span<const double> ordered) {
+  return quantile(ordered, 0.75) - quantile(ordered, 0.25);
+}
+
+}  // namespace
+
+std::vector<double> sorted(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values;
+}
+
+double quantile(std::span<const double> ordered, double fraction) {
+  const double position = fraction * static_cast<double>(ordered.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const double weight = position - static_cast<double>(below);
+  // Returning early keeps an infinite neighbour from turning the result into NaN.
+  if (weight == 0 || ordered[below] == ordered[below + 1]) return ordered[below];
+  return ordered[below] + weight * (ordered[below + 1] - ordered[below]);
+}
+
+double median(std::vector<double> values) {
+  return quantile(sorted(std::move(values)), 0.5);
+}
+
+double standard_deviation(std::span<const double> values) {
+  const double centre = mean(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+double student_t95(int degrees_of_freedom) {
+  Interval angle{0, std::numbers::pi / 2};
+  for (int step = 0; step < 50; ++step) {
+    const double middle = std::midpoint(angle.low, angle.high);
+    (t_coverage(middle, degrees_of_freedom) < 0.95 ? angle.low : angle.high) = middle;
+  }
+  return std::tan(angle.low) * std::sqrt(degrees_of_freedom);
+}
+
+Interval median_interval(std::span<const double> ordered) {
+  // Drops as many values from each end as Binomial(n, 1/2) allows with 2.5% in each tail.
+  const auto n = static_cast<double>(ordered.size());
+  double log_mass = -n * std::numbers::ln2;
+  double tail = std::exp(log_mass);
+  std::size_t dropped = 0;
+  while (true) {
+    const auto k = static_cast<double>(dropped);
+    log_mass += std::log((n - k) / (k + 1));
+    tail += std::exp(log_mass);
+    if (tail > 0.025) return {ordered[dropped], ordered[ordered.size() - 1 - dropped]};
+    ++dropped;
+  }
+}
+
+std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
+                                         double resolution) {
+  if (processes.size() == 1 && processes.front().size() == 1) return std::nullopt;
+  std::vector<double> medians;
+  std::vector<double> below;
+  std::vector<double> above;
+  for (const auto& samples : processes) {
+    const Interval within = median_interval(samples);
+    medians.push_back(quantile(samples, 0.5));
+    below.push_back(medians.back() - within.low);
+    above.push_back(within.high - medians.back());
+  }
+  const double centre = median(medians);
+  const double averaging = std::sqrt(static_cast<double>(processes.size()));
+  Interval interval{centre - std::max(resolution, median(below) / averaging),
+                    centre + std::max(resolution, median(above) / averaging)};
+  if (processes.size() > 1) {
+    const Interval between = between_processes(medians);
+    interval = {std::min(interval.low, between.low), std::max(interval.high, between.high)};
+  }
+  interval.low = std::max(interval.low, 0.0);
+  return interval;
+}
+
+bool is_two_peaked(std::span<const double> ordered, double resolution) {
+  const std::size_t count = ordered.size();
+  if (count < 30) return false;
+  // Between two peaks lies a valley: a twentieth of the samples spans more than either peak does.
+  const std::size_t valley = std::max<std::size_t>(count / 20, 1);
+  const double least_gap = std::max(4 * resolution, 0.05 * quantile(ordered, 0.5));
+  for (std::size_t end = count / 5; end + valley + count / 5 <= count; ++end) {
+    const double gap = ordered[end + valley - 1] - ordered[end - 1];
+    const double spread = std::max(interquartile_range(ordered.first(end)),
+                                   interquartile_range(ordered.subspan(end + valley - 1)));
+    if (gap > least_gap && gap > 2 * spread) return true;
+  }
+  return false;
+}
+
+std::optional<double> smallest_step(std::span<const double> ordered, double noise) {
+  std::optional<double> step;
+  for (std::size_t i = 1; i < ordered.size(); ++i) {
+    const double gap = ordered[i] - ordered[i - 1];
+    if (gap > noise) step = std::min(step.value_or(gap), gap);
+  }
+  return step;
+}
+
+}  // namespace launchbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace launchbench {
+
+struct Interval {
+  double low{0};
+  double high{0};
+};
+
+std::vector<double> sorted(std::vector<double> values);
+/// Interpolates linearly between neighbours, as NumPy does. `ordered` is sorted and not empty.
+double quantile(std::span<const double> ordered, double fraction);
+double median(std::vector<double> values);
+/// The sample standard deviation of two or more values.
+double standard_deviation(std::span<const double> values);
+/// The two-sided 95% point of Student's t.
+double student_t95(int degrees_of_freedom);
+
+/// A distribution-free 95% interval for the median; the whole range below six samples.
+Interval median_interval(std::span<const double> ordered);
+
+/// A 95% interval for a case, from each process's sorted samples. It covers the spread between
+/// the processes' medians, the sampling error within them, and one step of the timer.
+/// Nothing for a single sample.
+std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
+                                         double resolution);
+
+/// Whether the samples form two separate groups, each holding at least a fifth of them.
+bool is_two_peaked(std::span<const double> ordered, double resolution);
+/// The smallest gap between different values, ignoring gaps up to `noise`.
+std::optional<double> smallest_step(std::span<const double> ordered, double noise);
+
+}  // namespace launchbench

@@ -1,0 +1,100 @@
+#include "core/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace launchbench {
+namespace {
+
+void add_times(Summary& row, const std::vector<Record>& records) {
+  std::vector<std::vector<double>> processes;
+  std::vector<double> medians;
+  std::vector<double> pooled;
+  std::size_t two_peaked = 0;
+  for (const Record& record : records) {
+    const auto& samples = processes.emplace_back(sorted(record.samples_ns));
+    const double middle = medians.emplace_back(quantile(samples, 0.5));
+    const auto cpu = record.metrics.find("cpu_percent");
+    const double cpu_share = cpu == record.metrics.end() ? 1 : cpu->second / 100;
+    row.repetitions.push_back({middle, middle * cpu_share, samples.size()});
+    pooled.insert(pooled.end(), samples.begin(), samples.end());
+    if (is_two_peaked(samples, record.resolution_ns)) ++two_peaked;
+  }
+  std::ranges::sort(pooled);
+  row.median_ns = median(medians);
+  row.interval = process_interval(processes, records.front().resolution_ns);
+  row.min_ns = pooled.front();
+  row.p99_ns = quantile(pooled, 0.99);
+  row.samples = pooled.size();
+  row.metrics["p25_ns"] = quantile(pooled, 0.25);
+  row.metrics["p75_ns"] = quantile(pooled, 0.75);
+  row.metrics["repetitions"] = static_cast<double>(records.size());
+  if (records.size() > 1) row.metrics["process_sd_ns"] = standard_deviation(medians);
+  if (2 * two_peaked > records.size()) row.warnings.insert(Warning::two_peaks);
+}
+
+void add_metrics(Summary& row, const std::vector<Record>& records) {
+  std::map<std::string, std::vector<double>> readings;
+  for (const Record& record : records) {
+    for (const auto& [name, value] : record.metrics) readings[name].push_back(value);
+  }
+  for (const auto& [name, values] : readings) {
+    if (const double value = median(values); std::isfinite(value)) {
+      row.metrics[name] = value;
+    } else {
+      row.note += fmt::format("{}{}: never", row.note.empty() ? "" : "; ", name);
+    }
+  }
+  // Derived from the row's own figures, so that the columns agree with each other.
+  const Record& first = records.front();
+  if (first.bytes > 0 && row.median_ns > 0) {
+    const double gb_s = row.metrics["bandwidth_gb_s"] = first.bytes / row.median_ns;
+    if (first.peak_gb_s > 0) row.metrics["percent_of_peak"] = 100 * gb_s / first.peak_gb_s;
+  }
+  if (first.nominal_ns >= 0) {
+    row.metrics["added_latency_ns"] = row.median_ns - first.nominal_ns;
+    row.metrics["added_p99_ns"] = row.p99_ns - first.nominal_ns;
+  }
+}
+
+}  // namespace
+
+std::string Summary::full_note() const {
+  std::vector<std::string> parts;
+  if (!note.empty()) parts.push_back(note);
+  for (const Warning warning : warnings) {
+    parts.push_back(fmt::format("[{}] {}", to_string(warning), advice(warning)));
+  }
+  return join(parts, " | ");
+}
+
+Summary summarise(const Case& subject, const std::vector<Record>& records) {
+  const Record& worst = *std::ranges::max_element(records, {}, &Record::outcome);
+  Summary row{.name = subject.name,
+              .family = subject.family,
+              .point = {subject.point.values, worst.timer},
+              .outcome = worst.outcome,
+              .note = worst.note};
+  if (!row.measured()) return row;
+  if (std::ranges::any_of(records, [&](const Record& r) { return r.timer != worst.timer; })) {
+    row.outcome = Outcome::failed;
+    row.note = "CUPTI was available to only some repetitions, so their times cannot be combined";
+    return row;
+  }
+
+  row.verified = std::ranges::all_of(records, &Record::verified);
+  for (const Record& record : records) {
+    row.warnings.insert(record.warnings.begin(), record.warnings.end());
+    row.stop_reason = std::max(row.stop_reason, record.stop_reason);
+  }
+  if (row.stop_reason >= StopReason::sample_limit) row.warnings.insert(Warning::not_converged);
+  add_times(row, records);
+  add_metrics(row, records);
+  return row;
+}
+
+}  // namespace launchbench

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/case.hpp"
+#include "core/record.hpp"
+#include "core/statistics.hpp"
+
+namespace launchbench {
+
+struct Repetition {
+  double median_ns{0};
+  double cpu_ns{0};
+  std::size_t samples{0};
+};
+
+/// One row of the results. The times mean something only when `measured()`.
+struct Summary {
+  std::string name{};
+  std::string family{};
+  Point point{};  ///< With the timer that was really used.
+  Outcome outcome{Outcome::skipped};
+  double median_ns{0};
+  std::optional<Interval> interval{};
+  double min_ns{0};
+  double p99_ns{0};
+  std::size_t samples{0};
+  bool verified{false};
+  StopReason stop_reason{StopReason::converged};
+  std::string note{};
+  std::set<Warning> warnings{};
+  Metrics metrics{};
+  std::vector<Repetition> repetitions{};
+
+  [[nodiscard]] bool measured() const { return outcome == Outcome::measured; }
+  /// The note, followed by each warning with its remedy.
+  [[nodiscard]] std::string full_note() const;
+};
+
+/// Combines one or more repetitions of a case. One that was not measured decides the whole row,
+/// which then carries no time.
+Summary summarise(const Case& subject, const std::vector<Record>& records);
+
+}  // namespace launchbench

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace launchbench {
+
+/// One bar of a timeline, on the CLOCK_REALTIME scale that CUPTI uses.
+struct TraceEvent {
+  std::string name{};
+  std::string category{};  ///< "range", "api" or "gpu".
+  std::string track{};
+  std::int64_t start_ns{0};
+  std::int64_t end_ns{0};
+  std::uint32_t correlation{0};  ///< Ties GPU work to the call that launched it.
+};
+
+}  // namespace launchbench

@@ -1,0 +1,54 @@
+#include "gpu/gpu_context.hpp"
+
+#include "gpu/device_query.hpp"
+
+namespace launchbench {
+namespace {
+
+GpuContext* opened = nullptr;
+
+// L2 is split and hashed, so one pass of its own size would leave lines behind.
+constexpr std::size_t flush_factor = 3;
+
+}  // namespace
+
+GpuContext::GpuContext(int device) : device_{describe_device(device)}, health_{device_.uuid} {
+  activate_device(device_);
+  stream_ = make_stream(cudaStreamDefault);
+  health_.wait();
+}
+
+GpuContext& GpuContext::open(int device) {
+  if (opened == nullptr) opened = new GpuContext{device};
+  if (opened->device_.index != device) {
+    throw std::logic_error{"launchbench measures one GPU in each process"};
+  }
+  return *opened;
+}
+
+GpuContext* GpuContext::current() {
+  return opened;
+}
+
+Gate& GpuContext::gate() {
+  return gate_ ? *gate_ : gate_.emplace();
+}
+
+double GpuContext::sm_clock_mhz() {
+  if (!clock_reading_) clock_reading_.emplace(1);
+  kernels::measure_sm_clock(clock_reading_->data(), stream_);
+  finish_device();
+  return *clock_reading_->data();
+}
+
+void GpuContext::flush_cache() {
+  if (!zeros_) zeros_.emplace(flush_factor * device_.l2_bytes).zero();
+  kernels::read_through(zeros_->data(), zeros_->bytes(), stream_);
+}
+
+void finish_device(SourceLine where) {
+  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize()", where);
+  check(cudaGetLastError(), "a launch before cudaGetLastError()", where);
+}
+
+}  // namespace launchbench

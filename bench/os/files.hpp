@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace launchbench {
+
+namespace fs = std::filesystem;
+
+class FileDescriptor {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int number) : number_{number} {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_{-1};
+};
+
+/// A private folder under the system's temporary one, removed with the object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// Throws std::system_error for `errno`, as "<action> <path>: <cause>".
+[[noreturn]] void throw_file_error(std::string_view action, const fs::path& path);
+
+/// The whole of a regular file. Throws UsageError when it is missing, unreadable or too large.
+std::string read_file(const fs::path& path, std::size_t max_bytes);
+/// Writes beside `path` and then renames, so that a failure leaves an earlier file whole.
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write);
+void write_file(const fs::path& path, std::string_view contents);
+/// Throws UsageError unless write_file could create `path`.
+void require_writable(const fs::path& path);
+
+std::optional<std::string> environment(const char* name);
+/// The first executable called `name` on PATH.
+std::optional<fs::path> find_on_path(std::string_view name);
+bool is_executable(const fs::path& path);
+/// This program's file, or a path that still reaches it after a rebuild replaced the file.
+fs::path own_executable();
+std::string host_name();
+
+}  // namespace launchbench

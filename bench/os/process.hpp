@@ -1,0 +1,52 @@
+// Child processes. No shell is involved, and none outlives its parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "os/files.hpp"
+
+namespace launchbench {
+
+struct Command {
+  std::vector<std::string> arguments{};    ///< The first is the program's path.
+  std::vector<std::string> environment{};  ///< NAME=VALUE, on top of ours.
+  fs::path folder{};                       ///< Where it runs; ours when empty.
+  int output_fd{2};                        ///< Gets its stdout and stderr.
+  int inherited_fd{-1};                    ///< Stays open in the child, under the same number.
+};
+
+class Process {
+ public:
+  explicit Process(const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { kill(); }
+
+  /// Whether it ended by the deadline. Throws Interrupted.
+  bool wait_until(Clock::time_point deadline);
+  bool ended();
+  /// Kills it and whatever it started.
+  void kill() noexcept;
+  [[nodiscard]] bool succeeded() const { return status_ == 0; }
+  /// Such as "was killed by SIGSEGV (Segmentation fault)".
+  [[nodiscard]] std::string how_it_ended() const;
+
+ private:
+  pid_t pid_;
+  std::optional<int> status_;
+};
+
+struct Finished {
+  bool succeeded{false};
+  bool timed_out{false};
+  std::string output{};  ///< The first MiB of stdout and stderr.
+};
+
+Finished run_to_end(Command command, Seconds limit);
+
+}  // namespace launchbench

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <set>
+
+#include "output/csv.hpp"
+#include "output/results.hpp"
+
+namespace launchbench {
+namespace {
+
+using Cells = std::map<std::string, std::string>;
+
+const std::vector<std::string>& fixed_columns() {
+  static const std::vector<std::string> names{"timer",      "outcome", "median_ns", "ci_low_ns",
+                                              "ci_high_ns", "min_ns",  "p99_ns",    "samples",
+                                              "verified",   "note"};
+  return names;
+}
+
+Cells cells_of(const Summary& row, const Results& results) {
+  Cells cells{row.point.values.begin(), row.point.values.end()};
+  cells["name"] = row.name;
+  cells["family"] = row.family;
+  cells["timer"] = to_string(row.point.timer);
+  cells["outcome"] = to_string(row.outcome);
+  cells["samples"] = std::to_string(row.samples);
+  cells["verified"] = row.verified ? "true" : "false";
+  cells["note"] = row.full_note();
+  if (results.device) cells["gpu"] = results.device->name;
+  if (!row.measured()) return cells;
+  cells["median_ns"] = plain_number(row.median_ns);
+  if (row.interval) {
+    cells["ci_low_ns"] = plain_number(row.interval->low);
+    cells["ci_high_ns"] = plain_number(row.interval->high);
+  }
+  cells["min_ns"] = plain_number(row.min_ns);
+  cells["p99_ns"] = plain_number(row.p99_ns);
+  cells["stop_reason"] = to_string(row.stop_reason);
+  return cells;
+}
+
+}  // namespace
+
+void write_csv(const Results& results, std::ostream& out) {
+  std::vector<std::string> header{"name", "family"};
+  std::set<std::string> metrics;
+  for (const Summary& row : results.rows) {
+    for (const auto& [axis, value] : row.point.values) {
+      if (std::ranges::count(header, axis) == 0) header.push_back(axis);
+    }
+    for (const auto& [metric, value] : row.metrics) metrics.insert(metric);
+  }
+  header.insert(header.end(), fixed_columns().begin(), fixed_columns().end());
+  // A user's counter may be called like a column, or like another family's axis.
+  std::map<std::string, std::string> metric_columns;
+  for (const auto& metric : metrics) {
+    const bool taken =
+        std::ranges::count(header, metric) > 0 || metric == "stop_reason" || metric == "gpu";
+    header.push_back(metric_columns[metric] = taken ? "metric_" + metric : metric);
+  }
+  header.insert(header.end(), {"stop_reason", "gpu"});
+
+  write_csv_row(out, header);
+  std::vector<std::string> line(header.size());
+  for (const Summary& row : results.rows) {
+    Cells cells = cells_of(row, results);
+    for (const auto& [metric, value] : row.metrics) {
+      cells[metric_columns[metric]] = plain_number(value);
+    }
+    std::ranges::transform(header, line.begin(), [&](const auto& column) {
+      const auto cell = cells.find(column);
+      return cell == cells.end() ? std::string{} : cell->second;
+    });
+    write_csv_row(out, line);
+  }
+}
+
+}  // namespace launchbench

@@ -1,0 +1,154 @@
+// The ways to launch a kernel.
+#include "suites/launch_api.hpp"
+
+#include <fmt/core.h>
+
+#include "gpu/attached_tool.hpp"
+#include "gpu/device_query.hpp"
+#include "gpu/driver.hpp"
+#include "kernels/probes.hpp"
+
+namespace launchbench::suites {
+
+StreamCall extended_launch(SpinArguments& arguments, const void* function, unsigned blocks,
+                           std::optional<cudaLaunchAttribute> attribute) {
+  return [&arguments, function, blocks, attribute](cudaStream_t stream) mutable {
+    const cudaLaunchConfig_t config{.gridDim = blocks,
+                                    .blockDim = 1,
+                                    .dynamicSmemBytes = 0,
+                                    .stream = stream,
+                                    .attrs = attribute ? &*attribute : nullptr,
+                                    .numAttrs = attribute ? 1U : 0U};
+    LB_CHECK(cudaLaunchKernelExC(&config, function, arguments.pointers()));
+  };
+}
+
+StreamCall dependent_launch(Trial& trial, SpinArguments& arguments) {
+  require_capability(trial, 90, "programmatic dependent launch");
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  return extended_launch(arguments, kernels::dependent_spin_function(), 1, attribute);
+}
+
+namespace {
+
+constexpr unsigned cluster_blocks = 2;
+
+cudaLaunchAttribute cooperative_grid_of(Trial& trial, unsigned blocks) {
+  if (device_attribute(cudaDevAttrCooperativeLaunch, trial.device()) == 0) {
+    trial.skip("this GPU has no cooperative launch");
+  }
+  const int most = gpu_of(trial).sm_count * blocks_per_sm(kernels::spin_function(), 1);
+  if (blocks > static_cast<unsigned>(most)) {
+    trial.skip(fmt::format("a cooperative grid holds at most {} blocks on this GPU", most));
+  }
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeCooperative;
+  attribute.val.cooperative = 1;
+  return attribute;
+}
+
+cudaLaunchAttribute cluster_of(Trial& trial, unsigned blocks) {
+  require_capability(trial, 90, "a thread-block cluster");
+  // Clusters above eight blocks need this opt-in.
+  LB_CHECK(cudaFuncSetAttribute(kernels::spin_function(),
+                                cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  cudaLaunchConfig_t config{};
+  config.gridDim = blocks;
+  config.blockDim = 1;
+  int most = 0;
+  LB_CHECK(cudaOccupancyMaxPotentialClusterSize(&most, kernels::spin_function(), &config));
+  if (blocks > static_cast<unsigned>(most)) {
+    trial.skip(fmt::format("a cluster holds at most {} blocks on this GPU", most));
+  }
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeClusterDimension;
+  attribute.val.clusterDim = {blocks, 1, 1};
+  return attribute;
+}
+
+StreamCall launcher(Trial& trial, SpinArguments& arguments) {
+  const void* function = kernels::spin_function();
+  if (trial.is("api", "chevrons")) {
+    return [&](cudaStream_t stream) { kernels::spin(0, arguments.count, stream); };
+  }
+  if (trial.is("api", "runtime")) {
+    return [&arguments, function](cudaStream_t stream) {
+      LB_CHECK(cudaLaunchKernel(function, 1, 1, arguments.pointers(), 0, stream));
+    };
+  }
+  if (trial.is("api", "runtime_ex")) return extended_launch(arguments, function, 1, std::nullopt);
+  if (trial.is("api", "driver")) {
+    cudaFunction_t handle = nullptr;
+    LB_CHECK(cudaGetFuncBySymbol(&handle, function));
+    return [&arguments, handle, &cuda = driver()](cudaStream_t stream) {
+      LB_CHECK(cuda.cuLaunchKernel(handle, 1, 1, 1, 1, 1, 1, 0, stream, arguments.pointers(), nullptr));
+    };
+  }
+  if (trial.is("api", "cooperative")) {
+    cooperative_grid_of(trial, 1);
+    return [&arguments, function](cudaStream_t stream) {
+      LB_CHECK(cudaLaunchCooperativeKernel(function, 1, 1, arguments.pointers(), 0, stream));
+    };
+  }
+  if (trial.is("api", "dependent")) return dependent_launch(trial, arguments);
+  return extended_launch(arguments, function, cluster_blocks, cluster_of(trial, cluster_blocks));
+}
+
+const Benchmark api{
+    {.name = "launch/api",
+     .question = "Which launch API is cheapest: to enqueue, with a wait, and on the GPU in a run "
+                 "of 32?",
+     .axes = {choices("api", "chevrons,runtime,runtime_ex,driver,cooperative,cluster,dependent")},
+     .timers = {Timer::enqueue, Timer::host, Timer::event}},
+    [](Trial& trial) {
+      const Counter counter;
+      SpinArguments arguments{0, counter.data()};
+      const std::size_t launches = trial.timer() == Timer::event ? 32 : 1;
+      trial.measure(repeated(launches, launcher(trial, arguments)));
+      const unsigned blocks = trial.is("api", "cluster") ? cluster_blocks : 1;
+      trial.verify(counter.reads(trial.calls() * launches * blocks));
+    }};
+
+const Benchmark group_size{
+    {.name = "launch/group",
+     .question = "What does it cost to make more blocks start together, as a cooperative grid or "
+                 "a cluster?",
+     .axes = {choices("group", "cooperative,cluster"),
+              numbers("group_blocks", "1,2,4,8,16").within(1, 1 << 30)},
+     .timers = {Timer::event}},
+    [](Trial& trial) {
+      const auto blocks = trial.param<unsigned>("group_blocks");
+      const Counter counter;
+      SpinArguments arguments{0, counter.data()};
+      const cudaLaunchAttribute attribute = trial.is("group", "cluster")
+                                                ? cluster_of(trial, blocks)
+                                                : cooperative_grid_of(trial, blocks);
+      constexpr std::size_t launches = 32;
+      trial.measure(repeated(
+          launches, extended_launch(arguments, kernels::spin_function(), blocks, attribute)));
+      trial.verify(counter.reads(trial.calls() * launches * blocks));
+    }};
+
+// In a process of its own, because the device runtime stays in the context once it is loaded.
+const Benchmark from_device{
+    {.name = "launch/from_device",
+     .question = "What does each kernel cost when another kernel launches it?",
+     .axes = {numbers("children", "1,64").within(1, 1024).quick("64")},
+     .timers = {Timer::event},
+     .needs = Needs::fresh_process},
+    [](Trial& trial) {
+      static_cast<void>(trial.stream());
+      if (attached_tool()) trial.skip("the CUDA tools do not all follow launches from the device");
+      const auto children = trial.param<unsigned>("children");
+      const Counter counter;
+      const auto launch_parent = [&](cudaStream_t stream) {
+        kernels::launch_from_device(children, counter.data(), stream);
+      };
+      trial.measure({.launch = launch_parent, .operations = children});
+      trial.verify(counter.reads(trial.calls() * children));
+    }};
+
+}  // namespace
+}  // namespace launchbench::suites

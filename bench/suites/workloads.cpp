@@ -1,0 +1,111 @@
+#include "suites/workloads.hpp"
+
+#include <fmt/core.h>
+
+#include "gpu/device_query.hpp"
+#include "gpu/gpu_context.hpp"
+
+namespace launchbench::suites {
+namespace {
+
+float expected_sum(std::uint64_t seed, std::size_t index) {
+  return random_value<float>(2 * seed, index) + random_value<float>(2 * seed + 1, index);
+}
+
+std::uint64_t threads_in(dim3 block) {
+  return std::uint64_t{block.x} * block.y * block.z;
+}
+
+}  // namespace
+
+Verdict Counter::reads(std::uint64_t expected) const {
+  const auto found = count_.to_host().front();
+  if (found == expected) return {};
+  return {fmt::format("the GPU counted {} runs, expected {}", found, expected)};
+}
+
+VectorAdd::VectorAdd(std::size_t count, std::uint64_t seed)
+    : seed_{seed},
+      left_{DeviceBuffer<float>::random(count, 2 * seed)},
+      right_{DeviceBuffer<float>::random(count, 2 * seed + 1)},
+      sum_{count} {}
+
+Verdict VectorAdd::verdict() const {
+  return matches(sum_, [seed = seed_](std::size_t i) { return expected_sum(seed, i); });
+}
+
+void fill_addends(float* left, float* right, std::size_t count, std::uint64_t seed) {
+  for (std::size_t i = 0; i < count; ++i) {
+    left[i] = random_value<float>(2 * seed, i);
+    right[i] = random_value<float>(2 * seed + 1, i);
+  }
+}
+
+Verdict is_sum_of_addends(const float* sum, std::size_t count, std::uint64_t seed) {
+  return matches(sum, count, [seed](std::size_t i) { return expected_sum(seed, i); });
+}
+
+Axis microseconds(std::string values) {
+  return numbers("us", std::move(values)).within(0, 10'000'000);
+}
+
+std::uint64_t spin_ns(const Trial& trial) {
+  return trial.param<std::uint64_t>("us") * 1000;
+}
+
+void measure_bare_spin(Trial& trial, bool gate) {
+  const auto length_ns = spin_ns(trial);
+  trial.measure({.launch = [&](cudaStream_t stream) { kernels::spin(length_ns, nullptr, stream); },
+                 .gate = gate});
+  const Counter counter;
+  kernels::spin(length_ns, counter.data(), trial.stream());
+  trial.verify(counter.reads(1));
+}
+
+std::vector<Stream> make_streams(std::size_t count) {
+  std::vector<Stream> streams(count);
+  for (Stream& stream : streams) stream = make_stream();
+  return streams;
+}
+
+void wait_for_device(cudaStream_t /*stream*/) {
+  LB_CHECK(cudaDeviceSynchronize());
+}
+
+const Device& gpu_of(const Trial& trial) {
+  return GpuContext::open(trial.device()).device();
+}
+
+void require_capability(Trial& trial, int capability, const char* feature) {
+  const int present = gpu_of(trial).capability;
+  if (present >= capability) return;
+  trial.skip(fmt::format("{} needs compute capability {}.{}; this GPU has {}.{}", feature,
+                         capability / 10, capability % 10, present / 10, present % 10));
+}
+
+void require_block_fits(Trial& trial, const void* function, dim3 block) {
+  cudaFuncAttributes attributes{};
+  LB_CHECK(cudaFuncGetAttributes(&attributes, function));
+  if (threads_in(block) > static_cast<std::uint64_t>(attributes.maxThreadsPerBlock)) {
+    trial.skip(fmt::format("{} threads exceed this kernel's limit of {} a block", threads_in(block),
+                           attributes.maxThreadsPerBlock));
+  }
+  if (const int depth = device_attribute(cudaDevAttrMaxBlockDimZ, trial.device());
+      block.z > static_cast<unsigned>(depth)) {
+    trial.skip(fmt::format("a block's z extent of {} exceeds the limit of {}", block.z, depth));
+  }
+}
+
+int blocks_per_sm(const void* function, dim3 block) {
+  int blocks = 0;
+  LB_CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function,
+                                                         static_cast<int>(threads_in(block)), 0));
+  return blocks;
+}
+
+void report_occupancy(Trial& trial, const void* function, dim3 block) {
+  trial.metric("occupancy_percent",
+               gpu_of(trial).occupancy_percent(blocks_per_sm(function, block), threads_in(block)));
+}
+
+}  // namespace launchbench::suites

@@ -1,0 +1,242 @@
+#include "tune/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "tune/npy.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 40;
+constexpr double default_integer_bound = 100;
+
+// A mismatch with one parameter; the caller adds which one, and the signature.
+class Mismatch : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+Fill bind_fill(const FillText& text, const Buffer& buffer, const Scope& scope, DataFiles& files) {
+  Fill fill{.kind = text.kind};
+  const Scalar scalar = buffer.scalar;
+  if (fill.kind == Fill::Kind::poison) return fill;
+  if (fill.kind == Fill::Kind::file) {
+    fill.file = files.raw_copy(text.file, scope, scalar, buffer.count);
+    return fill;
+  }
+  if (!text.operands.empty()) {
+    fill.low = as_real(text.operands.front().number(scope));
+    fill.high = as_real(text.operands.back().number(scope));
+  } else if (fill.kind == Fill::Kind::range) {
+    fill.high = static_cast<double>(buffer.count);
+  } else {
+    fill.high = scalar == Scalar::b8 ? 2 : default_integer_bound;
+    if (is_real(scalar)) fill.high = 1;
+  }
+  const bool spans = fill.kind != Fill::Kind::constant;
+  if (spans && fill.low >= fill.high) throw Mismatch{"the fill's LOW must be below its HIGH"};
+  // Beyond 2^53 a double no longer tells neighbouring integers apart.
+  const bool counts = !is_real(scalar) || fill.kind == Fill::Kind::range;
+  for (const double value : {fill.low, spans && !is_real(scalar) ? fill.high - 1 : fill.high}) {
+    if (!can_hold(scalar, value) || (counts && std::abs(value) > 0x1p53)) {
+      throw Mismatch{fmt::format("the fill reaches {}, which is no valid {}", value, to_string(scalar))};
+    }
+  }
+  return fill;
+}
+
+// Lays items out in one parameter, each at its natural alignment.
+class ParameterWriter {
+ public:
+  ParameterWriter(const Scope& scope, DataFiles& files, Job& job)
+      : scope_{scope}, files_{files}, job_{job} {}
+
+  void add_value(const Item& item, Scalar scalar) {
+    const Number number = item.expression.number(scope_);
+    const long double value = std::visit([](auto each) { return static_cast<long double>(each); }, number);
+    if (!can_hold(scalar, value)) {
+      throw Mismatch{fmt::format("{} is no valid {}", to_text(number), to_string(scalar))};
+    }
+    const std::size_t offset = reserve(size_of(scalar));
+    store(scalar, bytes_, offset / size_of(scalar), value);
+  }
+
+  void add_pointer(const Item& item, std::optional<Type> element) {
+    const std::size_t offset = reserve(sizeof(void*));
+    if (!item.role) return;
+    if (!element) {
+      throw Mismatch{fmt::format("its element type is not a built-in one; give the type and count "
+                                 "of its members, as in float:{}",
+                                 shorten(item.text))};
+    }
+    const std::int64_t count = item.expression.integer(scope_, 1);
+    if (count > max_buffer_bytes / static_cast<std::int64_t>(element->bytes())) {
+      throw Mismatch{fmt::format("{} elements are over the limit of 1 TiB", count)};
+    }
+    Buffer buffer{.label = fmt::format("argument {}", job_.parameters.size() + 1),
+                  .role = *item.role,
+                  .scalar = element->scalar,
+                  .count = static_cast<std::size_t>(count) * element->lanes,
+                  .parameter = job_.parameters.size(),
+                  .offset = offset};
+    buffer.fill = bind_fill(item.fill, buffer, scope_, files_);
+    job_.buffers.push_back(std::move(buffer));
+  }
+
+  void finish(std::size_t expected_bytes) {
+    // A struct may end in padding, which is shorter than its widest member.
+    if (bytes_.size() > expected_bytes || expected_bytes - bytes_.size() >= padding_limit_) {
+      throw Mismatch{fmt::format("it takes {} bytes, and this makes {}", expected_bytes, bytes_.size())};
+    }
+    bytes_.resize(expected_bytes, '\0');
+    job_.parameters.emplace_back(bytes_.begin(), bytes_.end());
+  }
+
+ private:
+  std::size_t reserve(std::size_t size) {
+    const std::size_t offset = (bytes_.size() + size - 1) / size * size;
+    bytes_.resize(offset + size, '\0');
+    padding_limit_ = std::max(padding_limit_, size);
+    return offset;
+  }
+
+  const Scope& scope_;
+  DataFiles& files_;
+  Job& job_;
+  Bytes bytes_;
+  std::size_t padding_limit_{1};
+};
+
+void bind_members(const Argument& argument, const Parameter& parameter, ParameterWriter& writer) {
+  if (parameter.pointer) throw Mismatch{"a pointer takes a buffer, such as in[n]"};
+  if (parameter.type && parameter.type->lanes != argument.items.size()) {
+    throw Mismatch{"it has " + counted(parameter.type->lanes, "member")};
+  }
+  for (const Item& item : argument.items) {
+    const bool is_pointer = item.role || item.is_null;
+    const auto type = parameter.type ? parameter.type : item.type;
+    if (is_pointer && !parameter.type) {
+      writer.add_pointer(item, item.type);
+    } else if (type && !is_pointer) {
+      writer.add_value(item, type->scalar);
+    } else {
+      throw Mismatch{"each member of a struct needs its type, as in {int:n, float:in[n]}"};
+    }
+  }
+}
+
+// With only a size to go by, 2 is an integer, 2.0 is a real, and a buffer holds floats.
+Parameter guess_parameter(const Item& item, std::size_t bytes, const Scope& scope) {
+  Parameter guess{.bytes = bytes, .pointer = item.role || item.is_null, .type = item.type};
+  if (guess.type) return guess;
+  if (guess.pointer || std::holds_alternative<double>(item.expression.number(scope))) {
+    guess.type = Type{guess.pointer || bytes != sizeof(double) ? Scalar::f32 : Scalar::f64};
+  } else if (const auto integer = integer_of_size(bytes)) {
+    guess.type = Type{*integer};
+  }
+  return guess;
+}
+
+void bind_single(const Item& item, const Parameter& parameter, ParameterWriter& writer) {
+  if (item.type && parameter.type && item.type != parameter.type) {
+    throw Mismatch{fmt::format("its type is {}", to_string(parameter.type->scalar))};
+  }
+  const auto type = parameter.type ? parameter.type : item.type;
+  if (parameter.pointer) {
+    if (!item.role && !item.is_null) throw Mismatch{"a pointer takes a buffer, such as in[n], or null"};
+    if (item.role && contains(parameter.spelling, "**")) {
+      throw Mismatch{"a pointer to pointers cannot be filled"};
+    }
+    if (parameter.to_const && item.role && item.role != Buffer::Role::in) {
+      throw Mismatch{"the kernel cannot write to it; use in[...]"};
+    }
+    writer.add_pointer(item, type);
+  } else if (item.role || item.is_null) {
+    throw Mismatch{"it is not a pointer, and takes a value"};
+  } else if (!type || type->lanes > 1) {
+    throw Mismatch{"give its members in braces, as in {1, 2} or {int:n, float:in[n]}"};
+  } else {
+    writer.add_value(item, type->scalar);
+  }
+}
+
+}  // namespace
+
+std::string DataFiles::raw_copy(std::string name, const Scope& scope, Scalar scalar,
+                                std::size_t count) {
+  for (const auto& [axis, value] : scope) name = replace_all(name, "{" + axis + "}", value);
+  auto& [raw, values] = converted_[{name, scalar}];
+  if (raw.empty()) {
+    std::error_code ignored;
+    const bool elsewhere = !fs::exists(name, ignored) && fs::exists(fallback_folder_ / name, ignored);
+    const std::string file = read_file(elsewhere ? fallback_folder_ / name : fs::path{name}, max_npy_bytes);
+    try {
+      const Bytes decoded = decode_npy(file, scalar);
+      values = decoded.size() / size_of(scalar);
+      raw = scratch_ / fmt::format("data{}", converted_.size());
+      write_file(raw, decoded);
+    } catch (const UsageError& error) {
+      throw UsageError{fmt::format("cannot use {}: {}", name, error.what())};
+    }
+  }
+  if (values != count) {
+    throw UsageError{fmt::format("{} holds {}, where {} are needed", name, counted(values, "value"), count)};
+  }
+  return raw;
+}
+
+void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel, const Scope& scope,
+                    DataFiles& files, Job& job) {
+  if (arguments.size() != kernel.parameters.size()) {
+    throw UsageError{fmt::format("--args gives {}, but the kernel takes {}: {}",
+                                 counted(arguments.size(), "argument"), kernel.parameters.size(),
+                                 kernel.signature())};
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    const Parameter& parameter = kernel.parameters[i];
+    try {
+      ParameterWriter writer{scope, files, job};
+      if (argument.braced) {
+        bind_members(argument, parameter, writer);
+      } else {
+        const Item& item = argument.items.front();
+        bind_single(item, parameter.spelling.empty() ? guess_parameter(item, parameter.bytes, scope) : parameter,
+                    writer);
+      }
+      writer.finish(parameter.bytes);
+    } catch (const Mismatch& mismatch) {
+      throw UsageError{fmt::format("--args: '{}' does not suit parameter {} of {}: {}",
+                                   shorten(argument.text), i + 1, kernel.signature(), mismatch.what())};
+    }
+  }
+}
+
+void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,
+                    const Scope& scope, DataFiles& files, Job& job) {
+  for (const Assignment& assignment : assignments) {
+    const Variable& variable = variant.variables.at(assignment.name);
+    const auto type = variable.type ? variable.type : assignment.type;
+    try {
+      if (!type || variable.bytes % size_of(type->scalar) != 0) {
+        throw Mismatch{fmt::format("give its element type, as in float:{}=random", assignment.name)};
+      }
+      if (assignment.type && assignment.type != type) {
+        throw Mismatch{fmt::format("its type is {}", to_string(type->scalar))};
+      }
+      Buffer buffer{.label = variable.symbol,
+                    .scalar = type->scalar,
+                    .count = variable.bytes / size_of(type->scalar)};
+      buffer.fill = bind_fill(assignment.fill, buffer, scope, files);
+      job.variables.push_back(std::move(buffer));
+    } catch (const Mismatch& mismatch) {
+      throw UsageError{fmt::format("--set {}: {}", assignment.name, mismatch.what())};
+    }
+  }
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,46 @@
+// Turns one text into a cubin, in a child process with a deadline.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "os/files.hpp"
+
+namespace launchbench::tune {
+
+/// The hidden command that runs NVRTC on the unit in the current folder.
+inline constexpr const char* nvrtc_command = "--run-nvrtc";
+/// Its body. Returns whether the unit compiled.
+bool run_nvrtc(const std::vector<std::string>& flags);
+
+struct CompilerSettings {
+  std::string architecture{};  ///< Such as "sm_90".
+  fs::path source_folder{};    ///< Searched for quoted includes.
+  std::vector<fs::path> include_folders{};
+  std::vector<std::string> flags{};
+  Seconds limit{60};
+};
+
+struct Compilation {
+  std::string compiler{};
+  std::string log{};
+  fs::path cubin{};  ///< Empty when it failed.
+  bool timed_out{false};
+};
+
+/// Refuses flags that a shell would read as more than a word: nvcc starts its tools through one.
+void require_plain_flags(const std::vector<std::string>& flags);
+
+/// Tries NVRTC, then nvcc. Works in `folder`, which must not exist yet.
+Compilation compile_source(const std::string& text, const CompilerSettings& settings,
+                           const fs::path& folder);
+Compilation compile_ptx(const std::string& text, const CompilerSettings& settings,
+                        const fs::path& folder);
+
+/// The errors in a compiler's log, without its warnings and statistics.
+std::string errors_in(const std::string& log);
+/// Spill stores plus spill loads of one kernel, from ptxas's report; negative when it is absent.
+double spill_bytes_in(const std::string& log, const std::string& symbol);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,29 @@
+// What a cubin says about itself, read with no GPU.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace launchbench::tune {
+
+struct CubinKernel {
+  std::vector<std::size_t> parameter_bytes{};
+  int registers{0};
+  std::int64_t max_threads{0};  ///< From __launch_bounds__; 0 without.
+};
+
+struct Cubin {
+  int architecture{0};  ///< 90 for sm_90.
+  std::map<std::string, CubinKernel> kernels{};
+  std::map<std::string, std::size_t> variable_bytes{};
+  /// For each variable that is initialised with an address, the symbol that it points to.
+  std::map<std::string, std::string> pointees{};
+};
+
+/// Throws UsageError for anything but a well-formed cubin.
+Cubin read_cubin(std::string_view image);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace launchbench::tune {
+
+/// The options of `launchbench tune`, as the user wrote them.
+struct Options {
+  std::string file{};
+  std::string kernel{};
+  std::string arguments{};
+  std::vector<std::string> axes{};
+  std::string block{};
+  std::string grid{};
+  std::string shared{"0"};
+  std::vector<std::string> constraints{};
+  std::vector<std::string> defines{};
+  std::vector<std::string> includes{};
+  std::vector<std::string> flags{};
+  std::vector<std::string> symbols{};
+  std::vector<std::string> expected{};
+  std::string reference{};
+  std::string reference_block{};
+  std::string reference_grid{};
+  std::optional<double> relative_tolerance{};
+  std::optional<double> absolute_tolerance{};
+  std::vector<std::string> problem_axes{};
+  std::vector<std::string> tunable_axes{};
+  std::string bytes{};
+  std::string timer{"kernel"};
+  bool dry_run{false};
+  std::string architecture{};
+  std::string config{};
+};
+
+}  // namespace launchbench::tune

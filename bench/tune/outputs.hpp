@@ -1,0 +1,41 @@
+// Judging a kernel's output on the host.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tune/job.hpp"
+
+namespace launchbench::tune {
+
+/// Names the first NaN, which is also what unwritten real output holds.
+std::optional<std::string> find_nan(const Buffer& buffer, const Bytes& contents);
+
+/// What is compared and stored for an output: its contents, or for `sum`, their total.
+Bytes comparable(const Buffer& buffer, Bytes contents);
+/// The element type of that.
+Scalar comparable_scalar(const Buffer& buffer);
+
+/// Compares two such values. Integers must be equal. Reals may differ by
+/// absolute + relative × |expected|, where absolute is by default relative × a typical |expected|.
+class Comparison {
+ public:
+  Comparison(const Buffer& buffer, const Bytes& found, const Bytes& expected, Tolerance tolerance);
+
+  /// Such as "argument 4, element 17 is 0.5, expected 2".
+  [[nodiscard]] std::optional<std::string> first_mismatch() const;
+  /// Whether `found` differs from `expected` only where it still holds its `initial` value.
+  [[nodiscard]] bool differs_only_where_untouched(const Bytes& initial) const;
+
+ private:
+  [[nodiscard]] bool differs_at(std::size_t index) const;
+
+  const Buffer& buffer_;
+  Scalar scalar_;
+  const Bytes& found_;
+  const Bytes& expected_;
+  std::size_t count_;  ///< 0 when the two are identical.
+  Tolerance tolerance_;
+};
+
+}  // namespace launchbench::tune

@@ -1,0 +1,41 @@
+#include "tune/ranking.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "gpu/stopwatch.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// Identical code differs this much with where it is loaded, so intervals alone would split it.
+constexpr double always_tied = 0.02;
+// However wide the intervals, a variant 5% slower must stay out.
+constexpr double at_most_tied = 0.035;
+// Converted timestamps stray a nanosecond or two from whole ticks.
+constexpr double tick_ns = gpu_tick_ns + 2;
+
+}  // namespace
+
+Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
+  std::ranges::stable_sort(indices, {}, [&](std::size_t i) {
+    return std::tuple{rows[i].outcome, !rows[i].verified, rows[i].median_ns};
+  });
+  Ranking ranking{.order = std::move(indices)};
+  for (const std::size_t index : ranking.order) {
+    const Summary& best = rows[ranking.order.front()];
+    const Summary& row = rows[index];
+    if (!row.measured() || row.verified != best.verified) break;
+    const double gap = row.median_ns - best.median_ns;
+    const bool overlaps = row.interval && best.interval && row.interval->low <= best.interval->high;
+    if (gap <= std::max(always_tied * best.median_ns, tick_ns) ||
+        (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns))) {
+      ranking.tied.push_back(index);
+    } else if (overlaps) {
+      ranking.undecided.push_back(index);
+    }
+  }
+  return ranking;
+}
+
+}  // namespace launchbench::tune

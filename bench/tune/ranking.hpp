@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/summary.hpp"
+
+namespace launchbench::tune {
+
+struct Ranking {
+  std::vector<std::size_t> order{};      ///< Fastest first; rows with no time come last.
+  std::vector<std::size_t> tied{};       ///< The best, and those that cannot be told from it.
+  std::vector<std::size_t> undecided{};  ///< Slower, but with an interval that reaches the best's.
+};
+
+/// Ranks the rows at `indices`. A row ties with the best when it is within 2% or one timer tick of
+/// it, or within 3.5% or two ticks with overlapping intervals. A row that was compared with a
+/// reference comes before any that was not.
+Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,62 @@
+// The user's file, compiled once for each distinct set of macros and template arguments.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tune/compiler.hpp"
+#include "tune/signature.hpp"
+
+namespace launchbench::tune {
+
+inline constexpr std::size_t max_variants = 4096;
+inline constexpr std::size_t max_source_bytes = std::size_t{64} << 20U;
+
+/// What makes one compilation differ from another.
+struct VariantKey {
+  std::string kernel{};  ///< Empty when the file's only kernel is meant.
+  std::string reference{};
+  std::vector<std::pair<std::string, std::string>> defines{};
+
+  auto operator<=>(const VariantKey&) const = default;
+};
+
+struct Variable {
+  std::string symbol{};
+  std::size_t bytes{0};
+  std::optional<Type> type{};
+};
+
+struct Variant {
+  std::string error{};  ///< The compiler's; the rest is unset when there is one.
+  std::string compiler{};
+  fs::path cubin{};
+  int architecture{0};
+  Kernel kernel{};
+  std::optional<Kernel> reference{};
+  std::map<std::string, Variable> variables{};
+  double spill_bytes{-1};  ///< Negative when unknown.
+};
+
+/// A .cu, .cuh, .ptx or .cubin file.
+class SourceFile {
+ public:
+  /// Throws UsageError for a missing, empty, binary or oversized file.
+  explicit SourceFile(fs::path path);
+
+  /// Compiles in parallel, under `scratch`. `variables` are those that --set names. Throws
+  /// UsageError when a name is not found, or when no variant compiles.
+  [[nodiscard]] std::vector<Variant> compile(std::vector<VariantKey> keys,
+                                             const std::vector<std::string>& variables,
+                                             const CompilerSettings& settings,
+                                             const fs::path& scratch) const;
+
+ private:
+  fs::path path_;
+  std::string contents_;
+};
+
+}  // namespace launchbench::tune

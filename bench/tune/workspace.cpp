@@ -1,0 +1,111 @@
+#include "tune/workspace.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "kernels/instruments.hpp"
+#include "os/files.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// A multiple of 256, which keeps the alignment that cudaMalloc gives.
+constexpr std::size_t guard_bytes = std::size_t{64} << 10U;
+
+// Ordinary values that differ for each buffer: a constant pattern would hide a kernel that copies
+// one buffer's guard into another's, and NaN one that adds to it.
+Bytes guard_for(const Buffer& buffer, std::uint64_t seed) {
+  return initial_contents({.scalar = buffer.scalar,
+                           .count = guard_bytes / size_of(buffer.scalar),
+                           .fill = {Fill::Kind::random, 2, 100}},
+                          ~seed);
+}
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(Buffer description, std::uint64_t seed)
+    : description_{std::move(description)},
+      pristine_{description_.bytes() + 2 * guard_bytes},
+      live_{pristine_.size()} {
+  const Bytes guard = guard_for(description_, seed);
+  detail::copy_bytes(pristine_.data(), guard.data(), guard_bytes);
+  detail::copy_bytes(pristine_.data() + guard_bytes + description_.bytes(), guard.data(), guard_bytes);
+  if (description_.fill.kind == Fill::Kind::poison) return;
+  const Bytes values = initial_contents(description_, seed);
+  detail::copy_bytes(pristine_.data() + guard_bytes, values.data(), values.size());
+}
+
+void* GuardedBuffer::address() const {
+  return live_.data() + guard_bytes;
+}
+
+void GuardedBuffer::restore(cudaStream_t stream) const {
+  LB_CHECK(cudaMemcpyAsync(live_.data(), pristine_.data(), live_.bytes(), cudaMemcpyDefault, stream));
+}
+
+void GuardedBuffer::copy_initial_to(void* target, cudaStream_t stream) const {
+  LB_CHECK(cudaMemcpyAsync(target, pristine_.data() + guard_bytes, description_.bytes(),
+                           cudaMemcpyDefault, stream));
+}
+
+Bytes GuardedBuffer::download(const DeviceBuffer<char>& from) const {
+  Bytes values(description_.bytes(), '\0');
+  detail::copy_bytes(values.data(), from.data() + guard_bytes, values.size());
+  return values;
+}
+
+Bytes GuardedBuffer::contents() const {
+  return download(live_);
+}
+
+Bytes GuardedBuffer::initial() const {
+  return download(pristine_);
+}
+
+std::optional<std::size_t> GuardedBuffer::first_change(std::size_t from, std::size_t bytes) const {
+  difference_.poison();
+  kernels::find_difference(live_.data() + from, pristine_.data() + from, bytes, difference_.data(),
+                           cudaStreamLegacy);
+  const auto first = difference_.to_host().front();
+  if (first == std::numeric_limits<unsigned long long>::max()) return std::nullopt;
+  return from + first;
+}
+
+std::optional<std::string> GuardedBuffer::stray_write() const {
+  const std::size_t end = guard_bytes + description_.bytes();
+  auto changed = first_change(0, description_.role == Buffer::Role::in ? end : guard_bytes);
+  if (!changed) changed = first_change(end, guard_bytes);
+  if (!changed) return std::nullopt;
+  const std::size_t width = size_of(description_.scalar);
+  const auto index = static_cast<long>(*changed / width) - static_cast<long>(guard_bytes / width);
+  if (*changed >= guard_bytes && *changed < end) {
+    return fmt::format("{}, element {} was written, but it is declared in[...]", description_.label, index);
+  }
+  return fmt::format("{} was written out of bounds, at element {} of {}", description_.label, index,
+                     description_.count);
+}
+
+Workspace& Workspace::with(const std::vector<Buffer>& wanted) {
+  static auto* const workspace = new Workspace;  // Never destroyed: CUDA may go first.
+  auto& kept = workspace->buffers_;
+  kept.resize(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (kept[i] && kept[i]->description() != wanted[i]) {
+      kept[i].reset();
+      workspace->files_.clear();
+    }
+  }
+  // The seeds do not follow --seed or the repetition, because stored outputs depend on them.
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (!kept[i]) kept[i] = std::make_unique<GuardedBuffer>(wanted[i], i + 1);
+  }
+  return *workspace;
+}
+
+const Bytes& Workspace::file(const std::string& path) {
+  if (!files_.contains(path)) files_[path] = read_file(path, std::numeric_limits<std::size_t>::max());
+  return files_.at(path);
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,30 @@
+# A system package comes first; otherwise a pinned release is downloaded.
+include(FetchContent)
+
+find_package(CUDAToolkit 12.4 REQUIRED)
+find_package(Threads REQUIRED)
+# CUPTI and NVRTC are opened at run time, so only their headers are needed here.
+find_path(LAUNCHBENCH_CUPTI_INCLUDE cupti.h REQUIRED
+  HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include")
+
+macro(launchbench_dependency name minimum repository tag)
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag}
+    GIT_SHALLOW ON SYSTEM FIND_PACKAGE_ARGS ${minimum} GLOBAL)
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+set(BENCHMARK_ENABLE_TESTING OFF)
+set(BENCHMARK_ENABLE_WERROR OFF)
+set(BENCHMARK_ENABLE_INSTALL ${LAUNCHBENCH_INSTALL})
+set(BENCHMARK_INSTALL_DOCS OFF)
+set(FMT_INSTALL ${LAUNCHBENCH_INSTALL})
+set(INSTALL_GTEST OFF)
+set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+
+launchbench_dependency(benchmark 1.7.1 google/benchmark v1.9.5)
+launchbench_dependency(fmt 9 fmtlib/fmt 11.2.0)
+launchbench_dependency(nlohmann_json 3.11 nlohmann/json v3.12.0)
+launchbench_dependency(CLI11 2.1 CLIUtils/CLI11 v2.5.0)
+if(LAUNCHBENCH_BUILD_TESTS)
+  launchbench_dependency(GTest 1.12 google/googletest v1.17.0)
+endif()

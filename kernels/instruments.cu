@@ -1,0 +1,106 @@
+#include "kernels/device_clock.cuh"
+#include "kernels/instruments.hpp"
+#include "launchbench/random.hpp"
+
+namespace launchbench::kernels {
+namespace {
+
+constexpr unsigned sweep_blocks = 1024;
+constexpr unsigned sweep_threads = 256;
+
+__device__ std::size_t first_index() {
+  return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ std::size_t grid_threads() {
+  return std::size_t{gridDim.x} * blockDim.x;
+}
+
+__device__ std::uint64_t next_tick() {
+  const std::uint64_t before = global_ns();
+  std::uint64_t now = before;
+  while (now == before) now = global_ns();
+  return now;
+}
+
+__global__ void gate_kernel(GateState* state, unsigned ticket, std::uint64_t timeout_ns) {
+  const std::uint64_t start = global_ns();
+  while (state->opened != ticket) {
+    if (global_ns() - start > timeout_ns) {
+      state->timed_out = ticket;
+      return;
+    }
+  }
+}
+
+// Starts and ends on a tick, since some GPUs advance the global timer only once a microsecond.
+__global__ void sm_clock_kernel(double* mhz) {
+  const std::uint64_t start_ns = next_tick();
+  const long long start_cycle = clock64();
+  spin_for(20'000);
+  const std::uint64_t end_ns = next_tick();
+  const long long cycles = clock64() - start_cycle;
+  *mhz = 1000.0 * static_cast<double>(cycles) / static_cast<double>(end_ns - start_ns);
+}
+
+__global__ void read_through_kernel(uint4* zeros, std::size_t count) {
+  unsigned seen = 0;
+  for (std::size_t i = first_index(); i < count; i += grid_threads()) {
+    const uint4 value = zeros[i];
+    seen |= value.x | value.y | value.z | value.w;
+  }
+  if (seen != 0) zeros->x = seen;  // Never true; it keeps the loads.
+}
+
+__global__ void difference_kernel(const unsigned char* left, const unsigned char* right,
+                                  std::size_t bytes, unsigned long long* first) {
+  for (std::size_t i = first_index(); i < bytes; i += grid_threads()) {
+    if (left[i] != right[i]) {
+      atomicMin(first, static_cast<unsigned long long>(i));
+      return;
+    }
+  }
+}
+
+template <class T>
+__global__ void random_kernel(T* values, std::size_t count, std::uint64_t seed) {
+  for (std::size_t i = first_index(); i < count; i += grid_threads()) {
+    values[i] = random_value<T>(seed, i);
+  }
+}
+
+}  // namespace
+
+void gate(GateState* state, unsigned ticket, std::uint64_t timeout_ns, cudaStream_t stream) {
+  gate_kernel<<<1, 1, 0, stream>>>(state, ticket, timeout_ns);
+}
+
+const void* gate_function() {
+  return reinterpret_cast<const void*>(gate_kernel);
+}
+
+void measure_sm_clock(double* mhz, cudaStream_t stream) {
+  sm_clock_kernel<<<1, 1, 0, stream>>>(mhz);
+}
+
+void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {
+  read_through_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
+      static_cast<uint4*>(const_cast<void*>(zeros)), bytes / sizeof(uint4));
+}
+
+void find_difference(const void* left, const void* right, std::size_t bytes,
+                     unsigned long long* first, cudaStream_t stream) {
+  difference_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
+      static_cast<const unsigned char*>(left), static_cast<const unsigned char*>(right), bytes,
+      first);
+}
+
+template <class T>
+void fill_random(T* values, std::size_t count, std::uint64_t seed, cudaStream_t stream) {
+  random_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(values, count, seed);
+}
+
+#define LB_INSTANTIATE(T) template void fill_random(T*, std::size_t, std::uint64_t, cudaStream_t);
+LB_FOR_EACH_ARITHMETIC_TYPE(LB_INSTANTIATE)
+
+}  // namespace launchbench::kernels

@@ -1,0 +1,40 @@
+// The kernels that the harness itself needs. Like every launcher here, these only enqueue:
+// the caller checks cudaGetLastError, outside the timed region.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+// clang-format off
+#define LB_FOR_EACH_ARITHMETIC_TYPE(APPLY)                                              \
+  APPLY(bool) APPLY(char) APPLY(signed char) APPLY(unsigned char) APPLY(short)          \
+  APPLY(unsigned short) APPLY(int) APPLY(unsigned) APPLY(long) APPLY(unsigned long)     \
+  APPLY(long long) APPLY(unsigned long long) APPLY(float) APPLY(double)
+// clang-format on
+
+namespace launchbench::kernels {
+
+/// Lives in pinned host memory.
+struct GateState {
+  volatile unsigned opened;     ///< The host writes a ticket here to open the gate.
+  volatile unsigned timed_out;  ///< The kernel writes its ticket here when it gives up.
+};
+void gate(GateState* state, unsigned ticket, std::uint64_t timeout_ns, cudaStream_t stream);
+const void* gate_function();
+
+/// Writes the SM clock in MHz, measured against the global timer.
+void measure_sm_clock(double* mhz, cudaStream_t stream);
+
+/// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
+void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
+
+/// Lowers `*first` to the offset of the first byte at which the two differ.
+void find_difference(const void* left, const void* right, std::size_t bytes,
+                     unsigned long long* first, cudaStream_t stream);
+
+template <class T>
+void fill_random(T* values, std::size_t count, std::uint64_t seed, cudaStream_t stream);
+
+}  // namespace launchbench::kernels
