@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "kernels/device_clock.cuh"
 #include "kernels/probes.hpp"
 
 namespace launchbench::kernels {
@@ -60,6 +61,25 @@ void touch_shared(std::size_t bytes, Count* count, cudaStream_t stream) {
 
 const void* touch_shared_function() {
   return reinterpret_cast<const void*>(touch_shared_kernel);
+}
+
+// One thread watches the clock, and naps: spinning warps would keep later blocks from starting.
+__global__ void occupy_kernel(std::uint64_t length_ns, Count* count) {
+  if (threadIdx.x == 0) {
+    const std::uint64_t start = global_ns();
+    atomicAdd(count, Count{1});
+    while (global_ns() - start < length_ns) __nanosleep(100);
+  }
+  __syncthreads();
+}
+
+void occupy(std::uint64_t length_ns, Count* count, unsigned grid, unsigned block,
+            cudaStream_t stream) {
+  occupy_kernel<<<grid, block, 0, stream>>>(length_ns, count);
+}
+
+const void* occupy_function() {
+  return reinterpret_cast<const void*>(occupy_kernel);
 }
 
 __global__ void print_kernel(unsigned lines, Count* count) {

@@ -15,6 +15,11 @@ cudaError_t parameter_tally(Count** address);
 void touch_shared(std::size_t bytes, Count* count, cudaStream_t stream);
 const void* touch_shared_function();
 
+/// Each block keeps its place on an SM for about `length_ns`, and counts.
+void occupy(std::uint64_t length_ns, Count* count, unsigned grid, unsigned block,
+            cudaStream_t stream);
+const void* occupy_function();
+
 /// The first `lines` of 32 threads print one line each.
 void print_lines(unsigned lines, Count* count, cudaStream_t stream);
 

@@ -5,7 +5,7 @@ namespace launchbench::kernels {
 namespace {
 
 __device__ void count_block(Count* count) {
-  if (count != nullptr && threadIdx.x == 0) atomicAdd(count, Count{1});
+  if (count != nullptr) atomicAdd(count, Count{1});
 }
 
 }  // namespace
@@ -31,8 +31,8 @@ __global__ void signal_kernel(std::uint64_t length_ns, Count* count, volatile un
   *flag = value;
 }
 
-void spin(std::uint64_t length_ns, Count* count, cudaStream_t stream, const Geometry& geometry) {
-  spin_kernel<<<geometry.grid, geometry.block, geometry.shared_bytes, stream>>>(length_ns, count);
+void spin(std::uint64_t length_ns, Count* count, cudaStream_t stream) {
+  spin_kernel<<<1, 1, 0, stream>>>(length_ns, count);
 }
 
 const void* spin_function() {

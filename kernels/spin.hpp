@@ -3,21 +3,14 @@
 
 #include <cuda_runtime_api.h>
 
-#include <cstddef>
 #include <cstdint>
 
 namespace launchbench::kernels {
 
 using Count = unsigned long long;
 
-struct Geometry {
-  dim3 grid{1};
-  dim3 block{1};
-  std::size_t shared_bytes{0};
-};
-
-/// Each block waits `length_ns` on the global timer, and adds one to `*count` unless it is null.
-void spin(std::uint64_t length_ns, Count* count, cudaStream_t stream, const Geometry& geometry = {});
+/// One thread waits `length_ns` on the global timer, and adds one to `*count` unless it is null.
+void spin(std::uint64_t length_ns, Count* count, cudaStream_t stream);
 /// Its address, for launches through the API. Parameters: (std::uint64_t, Count*).
 const void* spin_function();
 /// The same, written for programmatic dependent launch: the next kernel may start early.

@@ -17,8 +17,10 @@ ExitCode devices_command() {
       console.line(fmt::format("  {:<20}{}", label, text));
     };
     console.line(fmt::format("{}: {} ({})", device.index, device.name, device.uuid), Style::bold);
-    fact("compute capability", fmt::format("{}.{}", device.capability / 10, device.capability % 10));
-    fact("multiprocessors", fmt::format("{} at up to {} MHz", device.sm_count, device.sm_clock_mhz));
+    fact("compute capability",
+         fmt::format("{}.{}", device.capability / 10, device.capability % 10));
+    fact("multiprocessors",
+         fmt::format("{} at up to {} MHz", device.sm_count, device.sm_clock_mhz));
     fact("memory", fmt::format("{} MiB, with {} MiB of L2", device.memory_bytes >> 20U,
                                device.l2_bytes >> 20U));
     fact("peak bandwidth", fmt::format("{:.0f} GB/s", device.peak_gb_s));
@@ -26,8 +28,9 @@ ExitCode devices_command() {
                                 device.max_threads_per_sm));
     fact("shared memory", fmt::format("{} bytes a block", device.max_shared_bytes_per_block));
     fact("driver", fmt::format("{}, for CUDA {}", device.driver, device.driver_cuda));
-    fact("code in this binary", fmt::format("{} (built for {})", device.problem.empty() ? "yes" : "no",
-                                            build_info().architectures));
+    fact("code in this binary",
+         fmt::format("{} (built for {})", device.problem.empty() ? "yes" : "no",
+                     build_info().architectures));
     console.paragraph(device.problem, Style::bad, 2);
   }
   const auto usable = [](const Device& device) { return device.problem.empty(); };

@@ -45,9 +45,9 @@ void summarise_journal(const Plan& plan, const Journal& journal, Measured& measu
     if (never_ran) {
       const bool lacks_gpu = !measured.gpu_problem.empty();
       measured.left_without_gpu += lacks_gpu ? 1 : 0;
-      records = {unmeasured(Outcome::skipped, subject.point.timer,
-                            lacks_gpu ? no_gpu_note(measured)
-                                      : "the run was interrupted before this case")};
+      records = {unmeasured(
+          Outcome::skipped, subject.point.timer,
+          lacks_gpu ? no_gpu_note(measured) : "the run was interrupted before this case")};
     }
     Summary& row = results.rows.emplace_back(summarise(subject, records));
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
@@ -70,8 +70,10 @@ const Device& pick_device(const std::vector<Device>& devices, int index) {
   if (index < std::ssize(devices)) return devices[static_cast<std::size_t>(index)];
   std::vector<std::string> valid;
   valid.reserve(devices.size());
-  for (const Device& device : devices) valid.push_back(fmt::format("{} ({})", device.index, device.name));
-  throw UsageError{fmt::format("there is no device {}; the valid ones are: {}", index, join(valid))};
+  for (const Device& device : devices)
+    valid.push_back(fmt::format("{} ({})", device.index, device.name));
+  throw UsageError{
+      fmt::format("there is no device {}; the valid ones are: {}", index, join(valid))};
 }
 
 Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
@@ -79,8 +81,8 @@ Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
   const Plan defaults;
   return {.cases = std::move(cases),
           .settings = {.device = device,
-                       .budget_s =
-                           options.budget_s.value_or(quick ? quick_budget_s : defaults.settings.budget_s),
+                       .budget_s = options.budget_s.value_or(quick ? quick_budget_s
+                                                                   : defaults.settings.budget_s),
                        .seed = options.seed.value_or(defaults.settings.seed),
                        .quick = quick},
           .repetitions = options.repetitions.value_or(quick ? 1 : defaults.repetitions),
@@ -90,11 +92,13 @@ Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
 Measured measure(const Plan& plan, const Options& options, const fs::path& folder,
                  const std::map<std::size_t, Record>& decided) {
   const JournalHeader header = describe_run(options.command_line, options.selection, plan);
-  Journal journal = options.resume ? Journal::resume(folder, header) : Journal::create(folder, header);
+  Journal journal =
+      options.resume ? Journal::resume(folder, header) : Journal::create(folder, header);
   if (journal.device()) journal.set_device(pick_device(probe_devices(false), plan.settings.device));
   Measured measured{.folder = folder};
   try {
-    for (const auto& [index, record] : decided) journal.append(index, plan.cases[index].name, 0, record);
+    for (const auto& [index, record] : decided)
+      journal.append(index, plan.cases[index].name, 0, record);
     measured.gpu_problem = run_with_journal(plan, journal);
   } catch (const Interrupted&) {
     measured.interrupted = true;

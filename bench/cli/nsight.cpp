@@ -60,11 +60,12 @@ void record_trace(const fs::path& nsys, const Plan& plan, const fs::path& folder
 }
 
 std::string kernel_summary(const fs::path& nsys, const fs::path& folder, const fs::path& scratch) {
-  const Finished stats = run_to_end(
-      {.arguments = {nsys, "stats", "--report=nvtx_kern_sum", "--format=csv", "--timeunit=ns",
-                     "--sqlite=trace.sqlite", "--output=stats", fs::absolute(folder / "trace.nsys-rep")},
-       .folder = scratch},
-      export_limit);
+  const Finished stats =
+      run_to_end({.arguments = {nsys, "stats", "--report=nvtx_kern_sum", "--format=csv",
+                                "--timeunit=ns", "--sqlite=trace.sqlite", "--output=stats",
+                                fs::absolute(folder / "trace.nsys-rep")},
+                  .folder = scratch},
+                 export_limit);
   const fs::path table = scratch / "stats_nvtx_kern_sum.csv";
   if (!stats.succeeded || !fs::exists(table)) {
     throw std::runtime_error{"nsys stats failed:\n" + last_lines(stats.output)};
@@ -140,7 +141,8 @@ std::map<std::string, NsightTime> parse_kernel_summary(const std::string& csv) {
   for (std::size_t i = 1; i < lines.size(); ++i) {
     const auto cells = parse_csv_row(lines[i]);
     const auto cell = [&](std::string_view heading) {
-      const auto column = static_cast<std::size_t>(std::ranges::find(header, heading) - header.begin());
+      const auto column =
+          static_cast<std::size_t>(std::ranges::find(header, heading) - header.begin());
       if (column >= cells.size()) {
         throw std::runtime_error{fmt::format("nsys stats gave no column '{}'", heading)};
       }
@@ -151,7 +153,9 @@ std::map<std::string, NsightTime> parse_kernel_summary(const std::string& csv) {
     const std::string range = cell("NVTX Range");
     const auto prefix = range.find(launch_range_prefix);
     if (prefix == std::string::npos) continue;
-    const auto number = [&](std::string_view heading) { return parse_real(cell(heading)).value_or(0); };
+    const auto number = [&](std::string_view heading) {
+      return parse_real(cell(heading)).value_or(0);
+    };
     Totals& sum = totals[range.substr(prefix + launch_range_prefix.size())];
     sum = {number("NVTX Inst"), sum.kernels + number("Kern Inst"),
            sum.total_ns + number("Total Time (ns)"), number("Med (ns)")};
@@ -173,7 +177,8 @@ void profile_with_nsys(const fs::path& nsys, const Plan& plan, const Measured& m
   for (const Summary& row : measured.results.rows) {
     if (row.measured() && row.point.timer == Timer::kernel) rows.push_back(&row);
   }
-  const std::string summary = rows.empty() ? "" : kernel_summary(nsys, measured.folder, scratch.path());
+  const std::string summary =
+      rows.empty() ? "" : kernel_summary(nsys, measured.folder, scratch.path());
   cross_check(rows, parse_kernel_summary(summary), measured.folder / "crosscheck.csv", console);
   console.line("Open the trace with: nsys-ui " + (measured.folder / "trace.nsys-rep").string());
 }

@@ -18,8 +18,8 @@ void profile_with_nsys(const fs::path& nsys, const Plan& plan, const Measured& m
                        Console& console);
 
 struct NsightTime {
-  double ns{0};          ///< The median of a single kernel, or the mean sum of several.
-  double kernels{0};     ///< In each launch.
+  double ns{0};       ///< The median of a single kernel, or the mean sum of several.
+  double kernels{0};  ///< In each launch.
 };
 /// Reads the CSV of `nsys stats -r nvtx_kern_sum`, by case name.
 std::map<std::string, NsightTime> parse_kernel_summary(const std::string& csv);

@@ -144,7 +144,8 @@ void add_tuning(CLI::App& app, Options& options) {
   add_optional(app, "--atol", tune.absolute_tolerance, "Absolute tolerance (default: by the data)")
       ->check(between(0, 1e300, false));
   add_list(app, "--problem", tune.problem_axes, "An axis that changes the result; ranked apart");
-  add_list(app, "--tunable", tune.tunable_axes, "An axis in --args that must not change the result");
+  add_list(app, "--tunable", tune.tunable_axes,
+           "An axis in --args that must not change the result");
   app.add_option("--bytes", tune.bytes, "Bytes moved, for GB/s (default: each buffer once)");
   app.add_option("--timer", tune.timer, "kernel (default), event, graph, enqueue or host");
   app.add_flag("--dry-run", tune.dry_run, "Compile, check the arguments and print the plan");
@@ -204,7 +205,8 @@ Arguments arguments_in_config(const CLI::App& app, Options& options) {
         if (options.tune.file.empty()) arguments.push_back(value);
       } else if (option->get_expected_max() == 0) {
         arguments.push_back(fmt::format("{}={}", flag, value));
-      } else if (key != "axis" || std::ranges::count(options.tune.axes, name_of(value), name_of) == 0) {
+      } else if (key != "axis" ||
+                 std::ranges::count(options.tune.axes, name_of(value), name_of) == 0) {
         arguments.insert(arguments.end(), {flag, value});
       }
     }
@@ -212,21 +214,23 @@ Arguments arguments_in_config(const CLI::App& app, Options& options) {
   return arguments;
 }
 
-std::optional<Options> parse_for(const Described& described, Arguments arguments, bool read_config) {
+std::optional<Options> parse_for(const Described& described, Arguments arguments,
+                                 bool read_config) {
   Options options{.subcommand = described.subcommand};
   CLI::App app{described.purpose, std::string{"launchbench "} + described.name};
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  app.set_version_flag("--version", fmt::format("launchbench {} ({})", build_info().version,
-                                                build_info().commit));
+  app.set_version_flag(
+      "--version", fmt::format("launchbench {} ({})", build_info().version, build_info().commit));
   if (options.subcommand == Subcommand::run) app.footer(overview());
   bool list_only = false;
   add_options(app, options, list_only);
   for (const auto& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     if (name.starts_with("--benchmark_") && app.get_option_no_throw(name) == nullptr) {
-      throw UsageError{fmt::format("{} is not supported by '{}', which does its own sampling and "
-                                   "reporting; see --help",
-                                   shorten(name), app.get_name())};
+      throw UsageError{
+          fmt::format("{} is not supported by '{}', which does its own sampling and "
+                      "reporting; see --help",
+                      shorten(name), app.get_name())};
     }
   }
   try {
@@ -248,8 +252,8 @@ std::optional<Options> parse_for(const Described& described, Arguments arguments
 
 std::string quoted_for_shell(const std::string& argument) {
   const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view{"_-+=/.,:%"}.find(static_cast<char>(c)) !=
-                                       std::string_view::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view{"_-+=/.,:%"}.find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!argument.empty() && std::ranges::all_of(argument, plain)) return argument;
   return "'" + replace_all(argument, "'", R"('\'')") + "'";

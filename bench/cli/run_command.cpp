@@ -36,7 +36,8 @@ Options with_stored_options(Options options) {
   const int first = options.device == "all" ? 0 : device_number(options.device);
   const JournalHeader stored = read_journal_header(folder_for(options, options.out, first));
   const Selection& given = options.selection;
-  if (given.filter.empty() && given.axes.empty() && !given.quick) options.selection = stored.selection;
+  if (given.filter.empty() && given.axes.empty() && !given.quick)
+    options.selection = stored.selection;
   if (options.device == "0") options.device = std::to_string(stored.settings.device);
   options.repetitions = options.repetitions.value_or(stored.repetitions);
   options.budget_s = options.budget_s.value_or(stored.settings.budget_s);
@@ -61,7 +62,8 @@ void write_as(const std::string& format, const Measured& measured, std::ostream&
   }
 }
 
-ExitCode run_on(int device, const std::vector<Case>& cases, Options options, const fs::path& folder) {
+ExitCode run_on(int device, const std::vector<Case>& cases, Options options,
+                const fs::path& folder) {
   const Tracing tracing{options, device, folder};
   const fs::path extra_out = expand_path(options.extra_out, device);
   if (!extra_out.empty()) announce_output_file(extra_out, folder);
@@ -101,8 +103,9 @@ ExitCode run_command(const Options& given) {
         std::array{options.trace, options.extra_out},
         [](const std::string& path) { return !path.empty() && !contains(path, "%d"); });
     if (shares_a_file || options.format != "console") {
-      throw UsageError{"with --device all, --trace and --benchmark_out need %d in their names, and "
-                       "--benchmark_format must be console"};
+      throw UsageError{
+          "with --device all, --trace and --benchmark_out need %d in their names, and "
+          "--benchmark_format must be console"};
     }
   }
   // Who asks for Google Benchmark's kind of output expects no folder to appear beside it.

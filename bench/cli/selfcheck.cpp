@@ -42,7 +42,8 @@ TimerCheck judge_timer(Timer timer, const std::map<double, Record>& by_length) {
   for (const auto& [length, record] : by_length) {
     if (record.outcome != Outcome::measured) return {.problem = record.note};
     if (record.timer != timer) {
-      return {.problem = fmt::format("{} stood in for it: {}", to_string(record.timer), record.note)};
+      return {.problem =
+                  fmt::format("{} stood in for it: {}", to_string(record.timer), record.note)};
     }
   }
   TimerCheck check{.floor_ns = median(by_length.at(0).samples_ns)};
@@ -55,7 +56,8 @@ TimerCheck judge_timer(Timer timer, const std::map<double, Record>& by_length) {
       worst = share;
       check.error_ns = error;
       if (share > 1) {
-        check.problem = fmt::format("off by {} at {}", format_duration(error), format_duration(length));
+        check.problem =
+            fmt::format("off by {} at {}", format_duration(error), format_duration(length));
       }
     }
     samples.insert(samples.end(), record.samples_ns.begin(), record.samples_ns.end());
@@ -67,7 +69,8 @@ TimerCheck judge_timer(Timer timer, const std::map<double, Record>& by_length) {
 }
 
 ExitCode selfcheck_command(const Options& options) {
-  Plan plan{.settings = {.device = device_number(options.device), .budget_s = 0.05}, .repetitions = 1};
+  Plan plan{.settings = {.device = device_number(options.device), .budget_s = 0.05},
+            .repetitions = 1};
   if (plan.settings.device != 0) pick_device(probe_devices(false), plan.settings.device);
   for (const Timer timer : timers) {
     for (const int us : lengths_us) {

@@ -24,7 +24,8 @@ int capability_in(const std::string& architecture) {
   const auto digits = architecture.substr(0, architecture.find_first_of("af"));
   const auto number = digits.starts_with("sm_") ? parse_integer(digits.substr(3)) : std::nullopt;
   if (!number || *number < 50 || *number > 999 || architecture.size() > digits.size() + 1) {
-    throw UsageError{fmt::format("--arch takes a name such as sm_90, not '{}'", shorten(architecture))};
+    throw UsageError{
+        fmt::format("--arch takes a name such as sm_90, not '{}'", shorten(architecture))};
   }
   return static_cast<int>(*number);
 }
@@ -43,7 +44,8 @@ std::string prepare(Experiment& experiment, const Options& options, int device) 
       capability = pick_device(probe_devices(false), device).capability;
     } catch (const NoGpu& problem) {
       const std::string cause = problem.what();
-      if (options.tune.dry_run) throw UsageError{"with no GPU, --dry-run needs --arch, such as sm_90"};
+      if (options.tune.dry_run)
+        throw UsageError{"with no GPU, --dry-run needs --arch, such as sm_90"};
       throw NoGpu{cause + "; --dry-run --arch sm_90 checks the sweep without one"};
     }
     if (architecture.empty()) architecture = fmt::format("sm_{}", capability);
@@ -53,13 +55,15 @@ std::string prepare(Experiment& experiment, const Options& options, int device) 
   return architecture;
 }
 
-std::vector<ProblemVerdict> rank_problems(const Experiment& experiment, std::vector<Summary>& rows) {
+std::vector<ProblemVerdict> rank_problems(const Experiment& experiment,
+                                          std::vector<Summary>& rows) {
   std::vector<std::vector<std::size_t>> members(experiment.problems.size());
   std::vector<ProblemVerdict> verdicts(members.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Candidate& candidate = experiment.candidates[i];
     members[candidate.problem].push_back(i);
-    if (rows[i].verified) verdicts[candidate.problem].checked_against.insert(candidate.job.expected_from);
+    if (rows[i].verified)
+      verdicts[candidate.problem].checked_against.insert(candidate.job.expected_from);
     if (rows[i].measured()) rows[i].metrics["tied_for_best"] = 0;
   }
   for (std::size_t problem = 0; problem < members.size(); ++problem) {
@@ -74,7 +78,8 @@ void follow_up(Experiment& experiment, const std::vector<Summary>& rows,
                std::vector<ProblemVerdict>& verdicts, Plan plan) {
   plan.repetitions = 1;
   std::vector<std::optional<Summary>*> targets;
-  const auto add = [&](Candidate candidate, tune::Job::Task task, Timer timer, std::optional<Summary>& target) {
+  const auto add = [&](Candidate candidate, tune::Job::Task task, Timer timer,
+                       std::optional<Summary>& target) {
     candidate.job.task = task;
     plan.cases.push_back(experiment.case_for(candidate, candidate.job, timer));
     targets.push_back(&target);
@@ -99,7 +104,8 @@ void follow_up(Experiment& experiment, const std::vector<Summary>& rows,
     }
   }
   const auto records = collect(plan);
-  for (std::size_t i = 0; i < targets.size(); ++i) *targets[i] = summarise(plan.cases[i], records[i]);
+  for (std::size_t i = 0; i < targets.size(); ++i)
+    *targets[i] = summarise(plan.cases[i], records[i]);
 }
 
 void report(const Experiment& experiment, const Measured& measured,
@@ -120,7 +126,9 @@ ExitCode tune_command(const Options& options) {
   print_kernel(experiment, architecture, console);
   if (options.tune.dry_run) {
     print_plan(experiment, console);
-    const auto fails = [](const Candidate& c) { return c.decided && is_failure(c.decided->outcome); };
+    const auto fails = [](const Candidate& c) {
+      return c.decided && is_failure(c.decided->outcome);
+    };
     return std::ranges::any_of(experiment.candidates, fails) ? exit_failed : exit_ok;
   }
 

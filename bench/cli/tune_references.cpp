@@ -34,11 +34,8 @@ std::vector<Peers> peers_in(tune::Experiment& experiment) {
 
 void expect_kind(const Peers& peers, std::size_t kind, const std::string& source) {
   for (Candidate* candidate : peers.members) {
-    tune::Job& job = candidate->job;
-    for (const tune::Buffer& buffer : job.buffers) {
-      if (buffer.is_output()) job.expected.push_back(tune::stored_output(peers.folder, kind, job.expected.size()));
-    }
-    job.expected_from = source;
+    candidate->job.expected = tune::stored_outputs(candidate->job, peers.folder, kind);
+    candidate->job.expected_from = source;
   }
 }
 
@@ -48,7 +45,8 @@ void fail_undecided(const Peers& peers, Timer timer, const std::string& note) {
   }
 }
 
-void settle_by_consensus(const Peers& peers, const std::vector<std::vector<Record>>& records, Timer timer) {
+void settle_by_consensus(const Peers& peers, const std::vector<std::vector<Record>>& records,
+                         Timer timer) {
   std::vector<Metrics> surveys;
   for (std::size_t i = 0; i < peers.members.size(); ++i) {
     const Record& record = records[peers.first_case + i].front();
@@ -61,14 +59,16 @@ void settle_by_consensus(const Peers& peers, const std::vector<std::vector<Recor
   if (surveys.size() < 2) return;
   const tune::Consensus consensus = tune::find_consensus(surveys);
   if (consensus.kind) {
-    expect_kind(peers, *consensus.kind,
-                fmt::format("{} ({} of {} agree)",
-                            consensus.votes > 1 ? "the other configurations" : "the most complete output",
-                            consensus.votes, consensus.voters));
+    expect_kind(
+        peers, *consensus.kind,
+        fmt::format("{} ({} of {} agree)",
+                    consensus.votes > 1 ? "the other configurations" : "the most complete output",
+                    consensus.votes, consensus.voters));
   } else {
-    fail_undecided(peers, timer,
-                   "the configurations disagree, and none is clearly right; give --expect or "
-                   "--reference, raise --rtol, or name an axis that changes the result with --problem");
+    fail_undecided(
+        peers, timer,
+        "the configurations disagree, and none is clearly right; give --expect or "
+        "--reference, raise --rtol, or name an axis that changes the result with --problem");
   }
 }
 
@@ -78,7 +78,8 @@ void establish_references(tune::Experiment& experiment, Plan plan) {
   const std::string& reference = experiment.options().reference;
   auto groups = peers_in(experiment);
   // A lone configuration has nothing to be compared with.
-  if (reference.empty()) std::erase_if(groups, [](const Peers& peers) { return peers.members.size() < 2; });
+  if (reference.empty())
+    std::erase_if(groups, [](const Peers& peers) { return peers.members.size() < 2; });
   plan.repetitions = 1;
   for (Peers& peers : groups) {
     peers.first_case = plan.cases.size();
@@ -99,7 +100,8 @@ void establish_references(tune::Experiment& experiment, Plan plan) {
       expect_kind(peers, 0, "the reference kernel " + reference);
     } else {
       fail_undecided(peers, experiment.timer(),
-                     fmt::format("the reference kernel gave no output ({}): {}", to_string(first.outcome), first.note));
+                     fmt::format("the reference kernel gave no output ({}): {}",
+                                 to_string(first.outcome), first.note));
     }
   }
 }

@@ -38,9 +38,10 @@ std::string labels_of(const tune::Experiment& experiment, const std::vector<Summ
 
 std::string against_suggestion(const tune::Experiment& experiment, const std::vector<Summary>& rows,
                                const ProblemVerdict& verdict, const Summary& suggested) {
-  const std::string opening =
-      fmt::format("CUDA's occupancy calculator suggests {} threads a block", verdict.suggested_threads);
-  if (!suggested.measured()) return fmt::format("{}, which does not work here: {}.", opening, suggested.note);
+  const std::string opening = fmt::format("CUDA's occupancy calculator suggests {} threads a block",
+                                          verdict.suggested_threads);
+  if (!suggested.measured())
+    return fmt::format("{}, which does not work here: {}.", opening, suggested.note);
   const std::string label = label_of(experiment, suggested);
   const std::string which = threads_of(suggested) == verdict.suggested_threads
                                 ? fmt::format("{}; {}", opening, label)
@@ -58,16 +59,19 @@ std::string against_suggestion(const tune::Experiment& experiment, const std::ve
 
 std::string about_launches(const Summary& best, const Summary& by_stream, const Summary& by_graph) {
   if (!by_stream.measured() || !by_graph.measured()) {
-    return "Back-to-back launches could not be timed: " + (by_stream.measured() ? by_graph : by_stream).note;
+    return "Back-to-back launches could not be timed: " +
+           (by_stream.measured() ? by_graph : by_stream).note;
   }
-  const std::string figures =
-      fmt::format("back to back, a launch takes {} in a stream and {} in a graph ({:.2f}× as fast).",
-                  format_duration(by_stream.median_ns), format_duration(by_graph.median_ns),
-                  by_stream.median_ns / by_graph.median_ns);
+  const std::string figures = fmt::format(
+      "back to back, a launch takes {} in a stream and {} in a graph ({:.2f}× as fast).",
+      format_duration(by_stream.median_ns), format_duration(by_graph.median_ns),
+      by_stream.median_ns / by_graph.median_ns);
   // Under another timer, the graph's time is the nearest to the kernel's own.
   const bool exact = best.point.timer == Timer::kernel;
   const double kernel_ns = std::max(exact ? best.median_ns : 0, by_graph.median_ns / 1.2);
-  return (by_stream.median_ns > launch_bound_ratio * kernel_ns ? "Launch-bound: " : "Not launch-bound: ") + figures;
+  return (by_stream.median_ns > launch_bound_ratio * kernel_ns ? "Launch-bound: "
+                                                               : "Not launch-bound: ") +
+         figures;
 }
 
 }  // namespace
@@ -77,7 +81,8 @@ std::int64_t threads_of(const Summary& row) {
   return block[0] * block[1] * block[2];
 }
 
-void print_kernel(const tune::Experiment& experiment, const std::string& architecture, Console& console) {
+void print_kernel(const tune::Experiment& experiment, const std::string& architecture,
+                  Console& console) {
   const tune::Kernel& kernel = experiment.first_variant().kernel;
   std::set<std::string> compilers;
   for (const auto& variant : experiment.variants()) compilers.insert(variant.compiler);
@@ -89,14 +94,16 @@ void print_kernel(const tune::Experiment& experiment, const std::string& archite
                                 join({compilers.begin(), compilers.end()})),
                     Style::dim);
   if (std::ranges::count(kernel.parameters, "", &tune::Parameter::spelling) > 0) {
-    console.paragraph("This file does not record every parameter's type. There, 2 is taken as an "
-                      "integer, 2.0 as a real and a buffer as floats, unless a prefix such as "
-                      "double:in[n] says otherwise.",
-                      Style::warning);
+    console.paragraph(
+        "This file does not record every parameter's type. There, 2 is taken as an "
+        "integer, 2.0 as a real and a buffer as floats, unless a prefix such as "
+        "double:in[n] says otherwise.",
+        Style::warning);
   }
   for (const auto& axis : experiment.unused_axes()) {
-    console.paragraph(fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
-                      Style::warning);
+    console.paragraph(
+        fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
+        Style::warning);
   }
 }
 
@@ -105,8 +112,12 @@ void print_plan(const tune::Experiment& experiment, Console& console) {
   for (const auto& [name, value] : experiment.candidates.front().configuration.values) {
     if (name != "grid") columns.push_back({name, true});
   }
-  columns.insert(columns.end(), {{"grid"}, {"shared"}, {"registers", false, true},
-                                 {"spills", false, true}, {"plan", true}, {"notes"}});
+  columns.insert(columns.end(), {{"grid"},
+                                 {"shared"},
+                                 {"registers", false, true},
+                                 {"spills", false, true},
+                                 {"plan", true},
+                                 {"notes"}});
   Table table{columns};
   Footnotes footnotes;
   for (const auto& candidate : experiment.candidates) {
@@ -117,12 +128,13 @@ void print_plan(const tune::Experiment& experiment, Console& console) {
     for (const auto& [name, value] : candidate.configuration.values) {
       if (name != "grid") cells.push_back(value);
     }
-    cells.insert(cells.end(),
-                 {format_shape(candidate.configuration.grid),
-                  std::to_string(candidate.configuration.shared_bytes),
-                  variant.error.empty() ? std::to_string(variant.kernel.facts.registers) : "",
-                  variant.spill_bytes >= 0 ? fmt::format("{}", variant.spill_bytes) : "",
-                  row.measured() ? "run" : std::string{to_string(row.outcome)}, footnotes.marks_for(row)});
+    cells.insert(
+        cells.end(),
+        {format_shape(candidate.configuration.grid),
+         std::to_string(candidate.configuration.shared_bytes),
+         variant.error.empty() ? std::to_string(variant.kernel.facts.registers) : "",
+         variant.spill_bytes >= 0 ? fmt::format("{}", variant.spill_bytes) : "",
+         row.measured() ? "run" : std::string{to_string(row.outcome)}, footnotes.marks_for(row)});
     table.add(std::move(cells), style_of(row));
   }
   console.line();
@@ -134,14 +146,17 @@ void print_ranking(const tune::Experiment& experiment, const std::vector<Summary
                    std::size_t problem, const ProblemVerdict& verdict, Console& console) {
   const auto& order = verdict.ranking.order;
   const Summary& best = rows[order.front()];
-  const std::vector<std::pair<const char*, const char*>> metrics{
-      {"bandwidth_gb_s", "GB/s"}, {"registers", "regs"}, {"spill_bytes", "spills"},
-      {"shared_bytes", "shared"}, {"occupancy_percent", "occup."}};
+  const std::vector<std::pair<const char*, const char*>> metrics{{"bandwidth_gb_s", "GB/s"},
+                                                                 {"registers", "regs"},
+                                                                 {"spill_bytes", "spills"},
+                                                                 {"shared_bytes", "shared"},
+                                                                 {"occupancy_percent", "occup."}};
   std::vector<Column> columns{{"#"}};
   for (const auto& [name, value] : best.point.values) {
     if (!experiment.is_problem_axis(name)) columns.push_back({name, true});
   }
-  columns.insert(columns.end(), {{std::string{to_string(best.point.timer)} + " time"}, {"95% interval"}});
+  columns.insert(columns.end(),
+                 {{std::string{to_string(best.point.timer)} + " time"}, {"95% interval"}});
   for (const auto& [metric, heading] : metrics) columns.push_back({heading, false, true});
   columns.insert(columns.end(), {{"vs best", false, true}, {"notes"}});
 
@@ -156,7 +171,8 @@ void print_ranking(const tune::Experiment& experiment, const std::vector<Summary
     }
     cells.insert(cells.end(), {median_cell(row), interval_cell(row)});
     for (const auto& [metric, heading] : metrics) cells.push_back(metric_cell(row, metric));
-    cells.push_back(row.measured() ? fmt::format("{:+.1f}%", 100 * (row.median_ns / best.median_ns - 1)) : "");
+    cells.push_back(
+        row.measured() ? fmt::format("{:+.1f}%", 100 * (row.median_ns / best.median_ns - 1)) : "");
     cells.push_back(footnotes.marks_for(row));
     table.add(std::move(cells), tied ? Style::good : style_of(row));
   }
@@ -164,7 +180,8 @@ void print_ranking(const tune::Experiment& experiment, const std::vector<Summary
   console.paragraph(experiment.problems[problem], Style::bold);
   table.print(console);
   if (order.size() > max_rows_shown) {
-    console.line(fmt::format("  and {} more in results.csv", order.size() - max_rows_shown), Style::dim);
+    console.line(fmt::format("  and {} more in results.csv", order.size() - max_rows_shown),
+                 Style::dim);
   }
   footnotes.print(console);
   console.line();
@@ -178,24 +195,29 @@ void print_verdict(const tune::Experiment& experiment, const std::vector<Summary
     return;
   }
   const Summary& best = rows[ranking.tied.front()];
-  console.paragraph(fmt::format("{}: {}, at {}.", ranking.tied.size() == 1 ? "Best" : "Tied for best",
-                                labels_of(experiment, rows, ranking.tied), format_duration(best.median_ns)),
-                    Style::good);
+  console.paragraph(
+      fmt::format("{}: {}, at {}.", ranking.tied.size() == 1 ? "Best" : "Tied for best",
+                  labels_of(experiment, rows, ranking.tied), format_duration(best.median_ns)),
+      Style::good);
   if (!ranking.undecided.empty()) {
-    console.paragraph(fmt::format("Slower, but too noisy to rule out: {}. More --repetitions would settle it.",
-                                  labels_of(experiment, rows, ranking.undecided)));
+    console.paragraph(
+        fmt::format("Slower, but too noisy to rule out: {}. More --repetitions would settle it.",
+                    labels_of(experiment, rows, ranking.undecided)));
   }
-  if (verdict.suggested) console.paragraph(against_suggestion(experiment, rows, verdict, *verdict.suggested));
+  if (verdict.suggested)
+    console.paragraph(against_suggestion(experiment, rows, verdict, *verdict.suggested));
   if (verdict.by_stream && verdict.by_graph) {
     console.paragraph(about_launches(best, *verdict.by_stream, *verdict.by_graph));
   }
   if (best.verified) {
-    console.paragraph(fmt::format("Outputs were checked against {}.",
-                                  join({verdict.checked_against.begin(), verdict.checked_against.end()})));
+    console.paragraph(
+        fmt::format("Outputs were checked against {}.",
+                    join({verdict.checked_against.begin(), verdict.checked_against.end()})));
   } else {
-    console.paragraph("Not verified: there was no output to compare with. Stray writes, NaN and "
-                      "unwritten output were still looked for; give --expect or --reference.",
-                      Style::warning);
+    console.paragraph(
+        "Not verified: there was no output to compare with. Stray writes, NaN and "
+        "unwritten output were still looked for; give --expect or --reference.",
+        Style::warning);
   }
 }
 

@@ -23,7 +23,8 @@ struct ProblemVerdict {
 };
 
 /// The kernel, its compilers, and any doubt about the input.
-void print_kernel(const tune::Experiment& experiment, const std::string& architecture, Console& console);
+void print_kernel(const tune::Experiment& experiment, const std::string& architecture,
+                  Console& console);
 void print_plan(const tune::Experiment& experiment, Console& console);
 void print_ranking(const tune::Experiment& experiment, const std::vector<Summary>& rows,
                    std::size_t problem, const ProblemVerdict& verdict, Console& console);

@@ -28,8 +28,8 @@ Body body_of(const Case& subject) {
   if (subject.body == selfcheck_family) return selfcheck_body;
   if (subject.body == tune::body_key) return tune::run_trial;
   const auto& families = declared_families();
-  const auto found = std::ranges::find(families, subject.body,
-                                       [](const Family& family) { return family.declaration.name; });
+  const auto found = std::ranges::find(
+      families, subject.body, [](const Family& family) { return family.declaration.name; });
   if (found == families.end()) throw std::runtime_error{"this program has no " + subject.body};
   return found->body;
 }
@@ -85,7 +85,8 @@ Reply answer_case(const Request& request, Channel& channel) {
   if (traces_gpu && !execution.tainted) {
     std::ranges::move(activity::take_timeline(), std::back_inserter(reply.trace));
   }
-  if (!execution.tainted && (fresh || (ready.devices.empty() && GpuContext::current() != nullptr))) {
+  if (!execution.tainted &&
+      (fresh || (ready.devices.empty() && GpuContext::current() != nullptr))) {
     reply.devices = {describe_device(settings.device)};
   }
   return reply;

@@ -21,7 +21,7 @@ struct Device {
   int max_shared_bytes_per_block{0};  ///< With the opt-in.
   std::string driver{};
   std::string driver_cuda{};  ///< The newest CUDA version that the driver supports.
-  std::string problem{};  ///< Why this binary cannot use it, when that was checked.
+  std::string problem{};      ///< Why this binary cannot use it, when that was checked.
 
   /// Resident warps as a share of the most that an SM holds. A partly filled warp counts whole.
   [[nodiscard]] double occupancy_percent(int blocks_per_sm, std::uint64_t block_threads) const {

@@ -11,11 +11,11 @@
 namespace launchbench {
 
 struct StopRule {
-  double budget_s{0.1};           ///< Wall-clock time, set-up between samples included.
-  double min_s{0.003};            ///< Outlasts a passing disturbance.
-  double precision{0.01};         ///< Half-width of the median's interval, relative to it.
-  double resolution_ns{0};        ///< A half-width that is enough however small the median.
-  std::size_t min_samples{30};    ///< Before convergence counts.
+  double budget_s{0.1};             ///< Wall-clock time, set-up between samples included.
+  double min_s{0.003};              ///< Outlasts a passing disturbance.
+  double precision{0.01};           ///< Half-width of the median's interval, relative to it.
+  double resolution_ns{0};          ///< A half-width that is enough however small the median.
+  std::size_t min_samples{30};      ///< Before convergence counts.
   std::size_t required_samples{3};  ///< Taken even beyond the budget.
   std::size_t max_samples{2000};
   std::size_t fixed_samples{0};  ///< When not 0, the only criterion.

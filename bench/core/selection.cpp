@@ -19,7 +19,9 @@ constexpr double max_names_to_match = 1e6;
 void require_valid_values(const Declaration& family, const Axis& axis,
                           const std::vector<std::string>& values) {
   const auto declared = parse_values(axis.values);
-  const auto in_range = [&](std::int64_t number) { return number >= axis.min && number <= axis.max; };
+  const auto in_range = [&](std::int64_t number) {
+    return number >= axis.min && number <= axis.max;
+  };
   for (const auto& value : values) {
     std::string wanted;
     if (axis.kind == Axis::Kind::choice) {
@@ -50,10 +52,10 @@ std::vector<AxisValues> axes_of(const Declaration& family, const std::vector<Axi
     }
     const auto given = std::ranges::find(overrides, axis.name, &AxisValues::name);
     const bool reduced = quick && !axis.quick_values.empty();
-    axes.push_back(given != overrides.end()
-                       ? *given
-                       : AxisValues{axis.name,
-                                    parse_values(reduced ? axis.quick_values : axis.values)});
+    axes.push_back(
+        given != overrides.end()
+            ? *given
+            : AxisValues{axis.name, parse_values(reduced ? axis.quick_values : axis.values)});
   }
   return axes;
 }
@@ -61,7 +63,9 @@ std::vector<AxisValues> axes_of(const Declaration& family, const std::vector<Axi
 class Selector {
  public:
   explicit Selector(const Selection& selection)
-      : filter_{selection.filter}, overrides_{parse_axes(selection.axes)}, quick_{selection.quick} {}
+      : filter_{selection.filter},
+        overrides_{parse_axes(selection.axes)},
+        quick_{selection.quick} {}
 
   void add_family(const Declaration& family) {
     const auto axes = axes_of(family, overrides_, quick_);

@@ -40,7 +40,8 @@ void append_range(std::string_view item, std::vector<std::string>& values) {
   if (!first || !last || !step) throw bad("takes whole numbers");
   if (*first > *last) throw bad("starts after its end");
   const bool multiply = parts[2].front() == '*';
-  if (multiply && (*step < 2 || *first < 1)) throw bad("needs a start of 1 and a factor of 2 or more");
+  if (multiply && (*step < 2 || *first < 1))
+    throw bad("needs a start of 1 and a factor of 2 or more");
   if (*step < 1) throw bad("needs a step of 1 or more");
   if (!multiply) {
     const auto span = static_cast<std::uint64_t>(*last) - static_cast<std::uint64_t>(*first);
@@ -144,10 +145,10 @@ std::vector<AxisValues> parse_axes(const std::vector<std::string>& entries) {
 
 void require_column_name(std::string_view name) {
   static const std::unordered_set<std::string_view> taken{
-      "name",           "family",          "timer",        "outcome", "median_ns", "ci_low_ns",
-      "ci_high_ns",     "min_ns",          "p99_ns",       "samples", "verified",  "note",
-      "p25_ns",         "p75_ns",          "repetitions",  "gpu",     "stop_reason",
-      "bandwidth_gb_s", "percent_of_peak", "process_sd_ns"};
+      "name",      "family",      "timer",          "outcome",         "median_ns",
+      "ci_low_ns", "ci_high_ns",  "min_ns",         "p99_ns",          "samples",
+      "verified",  "note",        "p25_ns",         "p75_ns",          "repetitions",
+      "gpu",       "stop_reason", "bandwidth_gb_s", "percent_of_peak", "process_sd_ns"};
   if (name.empty() || taken.contains(name)) {
     throw UsageError{
         fmt::format("'{}' is a column of the results; choose another name", shorten(name))};
@@ -161,8 +162,8 @@ double count_combinations(const std::vector<AxisValues>& axes) {
 }
 
 void refuse_case_count(double count) {
-  throw UsageError{
-      fmt::format("that makes {:.0f} cases, and the limit is {}; narrow the axes", count, max_cases)};
+  throw UsageError{fmt::format("that makes {:.0f} cases, and the limit is {}; narrow the axes",
+                               count, max_cases)};
 }
 
 }  // namespace launchbench

@@ -191,4 +191,25 @@ double busy_ns(std::vector<Span> spans) {
   return static_cast<double>(busy);
 }
 
+std::vector<double> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks) {
+  if (batch.dropped > 0) {
+    throw std::runtime_error{
+        fmt::format("CUPTI dropped {} records, so the times are incomplete; use the event timer",
+                    batch.dropped)};
+  }
+  std::vector<std::vector<Span>> spans_of_pair(marks.size() / 2);
+  for (const Span& span : batch.spans) {
+    const auto passed =
+        static_cast<std::size_t>(std::ranges::lower_bound(marks, span.correlation) - marks.begin());
+    if (passed % 2 == 1) spans_of_pair[passed / 2].push_back(span);
+  }
+  std::vector<double> times;
+  for (auto& spans : spans_of_pair) {
+    if (spans.empty())
+      throw std::runtime_error{"the call ran nothing on the GPU; time it with the host timer"};
+    times.push_back(busy_ns(std::move(spans)));
+  }
+  return times;
+}
+
 }  // namespace launchbench::activity

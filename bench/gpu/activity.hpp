@@ -35,5 +35,8 @@ std::vector<TraceEvent> take_timeline();
 
 /// The time during which at least one span is running.
 double busy_ns(std::vector<Span> spans);
+/// The busy time of what was launched between each pair of marks from next_correlation. Throws
+/// when records were dropped or a pair has none.
+std::vector<double> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks);
 
 }  // namespace launchbench::activity

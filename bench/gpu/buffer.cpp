@@ -76,7 +76,8 @@ Verdict check_chunks(const void* device, std::size_t count, std::size_t element_
   LB_CHECK(cudaGetDevice(&ordinal));
   const std::size_t per_chunk = std::max<std::size_t>(chunk_bytes / element_bytes, 1);
   const std::size_t threads = std::clamp<std::size_t>(
-      std::min<std::size_t>(count / per_chunk, std::thread::hardware_concurrency()), 1, max_threads);
+      std::min<std::size_t>(count / per_chunk, std::thread::hardware_concurrency()), 1,
+      max_threads);
   const std::size_t slice_bytes = std::min(per_chunk, count) * element_bytes;
   // Pinning takes milliseconds, which only a large buffer repays.
   const bool pinned = count >= 32 * per_chunk;
@@ -85,7 +86,8 @@ Verdict check_chunks(const void* device, std::size_t count, std::size_t element_
 
   const auto check_part = [&](std::size_t part) -> Verdict {
     LB_CHECK(cudaSetDevice(ordinal));
-    std::byte* slice = (pinned ? pinned_slices.data() : pageable_slices.data()) + part * slice_bytes;
+    std::byte* slice =
+        (pinned ? pinned_slices.data() : pageable_slices.data()) + part * slice_bytes;
     const std::size_t end = count * (part + 1) / threads;
     for (std::size_t first = count * part / threads; first < end; first += per_chunk) {
       const std::size_t length = std::min(per_chunk, end - first);

@@ -15,7 +15,9 @@ constexpr double max_graph_batch = 100;
 class EventPair {
  public:
   EventPair(Runner& runner, const Estimate& estimate, bool gated)
-      : runner_{runner}, gated_{gated}, timeout_ns_{min_gate_timeout_ns + 2 * estimate.enqueue_ns} {}
+      : runner_{runner},
+        gated_{gated},
+        timeout_ns_{min_gate_timeout_ns + 2 * estimate.enqueue_ns} {}
 
   /// Nothing when the gate timed out, since the reading then includes the host's delay.
   template <class Enqueue>
@@ -96,7 +98,8 @@ class GraphStopwatch : public Stopwatch {
     });
     std::size_t nodes = 0;
     LB_CHECK(cudaGraphGetNodes(graph, nullptr, &nodes));
-    if (nodes == 0) throw std::runtime_error{"the call put nothing on the stream that it was given"};
+    if (nodes == 0)
+      throw std::runtime_error{"the call put nothing on the stream that it was given"};
     executable_ = instantiate(graph);
     replay();  // The first launch also uploads the graph.
     finish_device();

@@ -68,8 +68,9 @@ NvrtcOutput compile_with_nvrtc(const std::string& source, const std::string& fil
                                                nullptr, nullptr),
         "nvrtcCreateProgram");
   NvrtcOutput output;
-  output.succeeded = LB_SYMBOL(library, nvrtcCompileProgram)(
-                         program, static_cast<int>(pointers.size()), pointers.data()) == NVRTC_SUCCESS;
+  output.succeeded =
+      LB_SYMBOL(library, nvrtcCompileProgram)(program, static_cast<int>(pointers.size()),
+                                              pointers.data()) == NVRTC_SUCCESS;
   output.log = without_terminator(fetch(program, LB_SYMBOL(library, nvrtcGetProgramLogSize),
                                         LB_SYMBOL(library, nvrtcGetProgramLog)));
   if (!output.succeeded) return output;

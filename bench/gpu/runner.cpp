@@ -11,7 +11,7 @@ constexpr int min_warm_up_calls = 3;
 constexpr int max_warm_up_calls = 50;
 constexpr double min_warm_up_s = 0.001;
 constexpr double long_call_s = 0.02;
-// Waiting for an idle device takes about a microsecond.
+// Waiting for an idle device takes about a microsecond, and longer just after a large graph.
 constexpr double stray_work_ns = 20'000;
 
 }  // namespace
@@ -40,7 +40,8 @@ Estimate Runner::warm_up() {
     quickest = {std::min(quickest.enqueue_ns, ns_between(start, enqueued)),
                 std::min(quickest.round_trip_ns, ns_since(start)),
                 std::min(quickest.sample_ns, ns_since(begun)),
-                quickest.stray_work && ns_since(waited) > stray_work_ns};
+                quickest.stray_work &&
+                    ns_since(waited) > std::max(stray_work_ns, ns_between(start, waited))};
     if (call == 1) loaded = Clock::now();
     const double warm_s = seconds_since(loaded);
     if (warm_s > long_call_s || (call >= min_warm_up_calls && warm_s > min_warm_up_s)) break;

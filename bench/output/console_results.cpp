@@ -16,9 +16,9 @@ using Rows = std::vector<const Summary*>;
 
 // Bookkeeping that the files carry but that would crowd out a family's own metrics.
 bool is_shown(const std::string& metric) {
-  static const std::set<std::string> hidden{"p25_ns",       "p75_ns",           "process_sd_ns",
-                                            "repetitions",  "sm_clock_mhz",     "calls_per_sample",
-                                            "process_cpu_percent", "gpu_operations"};
+  static const std::set<std::string> hidden{
+      "p25_ns",       "p75_ns",           "process_sd_ns",      "repetitions",
+      "sm_clock_mhz", "calls_per_sample", "process_cpu_percent"};
   return !hidden.contains(metric);
 }
 
@@ -68,8 +68,8 @@ void print_family(const Rows& rows, const std::string& question, Console& consol
     // A plain Google Benchmark has no axes; only its name tells its rows apart.
     std::vector<std::string> cells{contains(row->name, "/timer:") ? "" : row->name};
     for (const auto& [axis, value] : row->point.values) cells.push_back(value);
-    cells.insert(cells.end(),
-                 {std::string{to_string(row->point.timer)}, median_cell(*row), interval_cell(*row)});
+    cells.insert(cells.end(), {std::string{to_string(row->point.timer)}, median_cell(*row),
+                               interval_cell(*row)});
     for (const auto& metric : metrics) cells.push_back(metric_cell(*row, metric));
     cells.push_back(row->measured() ? format_duration(row->p99_ns) : "");
     cells.push_back(row->measured() ? std::to_string(row->samples) : "");

@@ -137,7 +137,8 @@ void write_json(const Results& results, std::ostream& out) {
   ArrayWriter benchmarks{out, "benchmarks"};
   std::map<std::string, std::pair<std::size_t, std::size_t>> positions;
   for (const Summary& row : results.rows) {
-    auto& [family, instances] = positions.try_emplace(row.family, positions.size(), 0).first->second;
+    auto& [family, instances] =
+        positions.try_emplace(row.family, positions.size(), 0).first->second;
     for (std::size_t index = 0; index < row.repetitions.size(); ++index) {
       benchmarks.add(repetition_of(row, family, instances, index));
     }

@@ -73,7 +73,8 @@ Record to_record(const std::vector<Run>& runs) {
     // ReportAggregatesOnly() leaves the median as the only figure.
     const bool only_figure = record.samples_ns.empty() && run.aggregate_name == "median";
     if (run.run_type != Run::RT_Iteration && !only_figure) continue;
-    const double ns = run.GetAdjustedRealTime() / benchmark::GetTimeUnitMultiplier(run.time_unit) * 1e9;
+    const double ns =
+        run.GetAdjustedRealTime() / benchmark::GetTimeUnitMultiplier(run.time_unit) * 1e9;
     if (!std::isfinite(ns) || ns < 0) {
       return unmeasured(Outcome::failed, Timer::host, "its time is negative or not finite");
     }

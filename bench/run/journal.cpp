@@ -112,10 +112,11 @@ Journal Journal::create(const fs::path& folder, const JournalHeader& header) {
     throw UsageError{fmt::format("cannot create {}: {}", folder.string(), error.message())};
   }
   const auto refuse = [&](std::string_view advice) {
-    throw UsageError{fmt::format("{} already holds results; choose another --out{}",
-                                 folder.string(), advice)};
+    throw UsageError{
+        fmt::format("{} already holds results; choose another --out{}", folder.string(), advice)};
   };
-  const bool has_results = fs::exists(folder / "results.json") || fs::exists(folder / "results.csv");
+  const bool has_results =
+      fs::exists(folder / "results.json") || fs::exists(folder / "results.csv");
   if (has_results && !fs::exists(folder / journal_file)) refuse("");
   Journal journal{folder, header, O_CREAT};
   if (has_results || fs::file_size(journal.path_) > 0) refuse(", or continue them with --resume");

@@ -31,9 +31,9 @@ WorkerProcess::WorkerProcess() : WorkerProcess{socket_pair()} {}
 
 WorkerProcess::WorkerProcess(std::pair<FileDescriptor, FileDescriptor> sockets)
     : channel_{std::move(sockets.first)},
-      process_{{.arguments = {own_executable(), worker_command,
-                              std::to_string(sockets.second.get())},
-                .inherited_fd = sockets.second.get()}} {}
+      process_{
+          {.arguments = {own_executable(), worker_command, std::to_string(sockets.second.get())},
+           .inherited_fd = sockets.second.get()}} {}
 
 Reply WorkerProcess::ask(const Request& request, Seconds timeout,
                          const std::function<void(const Reply&)>& on_reply) {

@@ -28,7 +28,8 @@ const Benchmark cost{
      .axes = {choices("call", "create,record,query,elapsed,destroy"),
               choices("flags", "default,no_timing,blocking")},
      .timers = {Timer::enqueue},
-     .where = [](const Point& p) { return !(p.is("call", "elapsed") && p.is("flags", "no_timing")); }},
+     .where =
+         [](const Point& p) { return !(p.is("call", "elapsed") && p.is("flags", "no_timing")); }},
     [](Trial& trial) {
       const unsigned flags = event_flags(trial);
       Event event = make_event(flags);
@@ -111,22 +112,21 @@ const Benchmark dependency{
       trial.verify(counter.reads(trial.calls() * work.operations));
     }};
 
-const Benchmark between{
-    {.name = "event/between",
-     .question = "What does recording an event after every kernel add to each?",
-     .axes = {choices("flags", "no_event,no_timing,default,blocking")},
-     .timers = {Timer::event, Timer::enqueue}},
-    [](Trial& trial) {
-      constexpr std::size_t launches = 32;
-      const bool records = !trial.is("flags", "no_event");
-      const Event event = make_event(event_flags(trial));
-      const Counter counter;
-      trial.measure(repeated(launches, [&](cudaStream_t stream) {
-        kernels::spin(0, counter.data(), stream);
-        if (records) LB_CHECK(cudaEventRecord(event, stream));
-      }));
-      trial.verify(counter.reads(trial.calls() * launches));
-    }};
+const Benchmark between{{.name = "event/between",
+                         .question = "What does recording an event after every kernel add to each?",
+                         .axes = {choices("flags", "no_event,no_timing,default,blocking")},
+                         .timers = {Timer::event, Timer::enqueue}},
+                        [](Trial& trial) {
+                          constexpr std::size_t launches = 32;
+                          const bool records = !trial.is("flags", "no_event");
+                          const Event event = make_event(event_flags(trial));
+                          const Counter counter;
+                          trial.measure(repeated(launches, [&](cudaStream_t stream) {
+                            kernels::spin(0, counter.data(), stream);
+                            if (records) LB_CHECK(cudaEventRecord(event, stream));
+                          }));
+                          trial.verify(counter.reads(trial.calls() * launches));
+                        }};
 
 const Benchmark in_graph{
     {.name = "event/in_graph",

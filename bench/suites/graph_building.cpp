@@ -12,7 +12,8 @@ namespace {
 
 // A chain graph at some point in its life. Each phase is timed after those before it are redone.
 struct Life {
-  explicit Life(const Trial& trial) : topology{topology_of("chain", trial.param<unsigned>("nodes"))} {}
+  explicit Life(const Trial& trial)
+      : topology{topology_of("chain", trial.param<unsigned>("nodes"))} {}
 
   Topology topology;
   Counter before_update;
@@ -47,8 +48,9 @@ void measure_update(Trial& trial, Life& life) {
     cudaGraphExecUpdateResultInfo result{};
     LB_CHECK(cudaGraphExecUpdate(life.executable, life.built.graph, &result));
   };
-  trial.measure({.launch = trial.is("phase", "update_nodes") ? StreamCall{set_each_node} : update_whole,
-                 .prepare = go_back});
+  trial.measure(
+      {.launch = trial.is("phase", "update_nodes") ? StreamCall{set_each_node} : update_whole,
+       .prepare = go_back});
 }
 
 void measure_phase(Trial& trial, Life& life) {
@@ -56,7 +58,8 @@ void measure_phase(Trial& trial, Life& life) {
   const auto launch = [&](cudaStream_t stream) { life.launch(stream); };
   if (trial.is("phase", "define")) {
     trial.measure(
-        {.launch = [&](auto) { life.built = build_by_api(life.topology, spin_nodes(life.arguments)); },
+        {.launch =
+             [&](auto) { life.built = build_by_api(life.topology, spin_nodes(life.arguments)); },
          .prepare = [&](auto) { life.built.graph.reset(); }});
   } else if (trial.is("phase", "instantiate")) {
     trial.measure({.launch = renew, .prepare = [&](auto) { life.executable.reset(); }});
@@ -70,11 +73,13 @@ void measure_phase(Trial& trial, Life& life) {
     life.make_executable();
     trial.measure(launch);
   } else if (trial.is("phase", "destroy")) {
-    trial.measure({.launch = [&](auto) { LB_CHECK(cudaGraphExecDestroy(life.executable.release())); },
-                   .prepare = [&](cudaStream_t stream) {
-                     life.make_executable();
-                     life.launch(stream);
-                   }});
+    trial.measure(
+        {.launch = [&](auto) { LB_CHECK(cudaGraphExecDestroy(life.executable.release())); },
+         .prepare =
+             [&](cudaStream_t stream) {
+               life.make_executable();
+               life.launch(stream);
+             }});
   } else {
     measure_update(trial, life);
   }
@@ -90,8 +95,9 @@ bool timer_suits_phase(const Point& point) {
 const Benchmark phase{
     {.name = "graph/phase",
      .question = "What does each phase in the life of a chain of kernels cost?",
-     .axes = {choices("phase", "define,instantiate,upload,first_launch,replay,update_nodes,"
-                               "update_exec,destroy"),
+     .axes = {choices("phase",
+                      "define,instantiate,upload,first_launch,replay,update_nodes,"
+                      "update_exec,destroy"),
               node_counts("1,10,100,1000").quick("10,100")},
      .timers = {Timer::enqueue, Timer::host, Timer::event},
      .where = timer_suits_phase},
@@ -201,7 +207,8 @@ void predict_break_even(Trial& trial, Race& race, std::size_t many) {
     trial.metric("predicted_replays", 1);
   } else {
     // A gain within the noise of the two slopes would predict any number at all.
-    trial.metric("predicted_replays", gain > 0.03 * stream_pass ? 1 + std::ceil(behind / gain) : never);
+    trial.metric("predicted_replays",
+                 gain > 0.03 * stream_pass ? 1 + std::ceil(behind / gain) : never);
   }
 }
 
@@ -217,7 +224,8 @@ const Benchmark break_even{
     {.name = "graph/break_even",
      .question = "How many runs of a chain repay building its graph? The time is building it and "
                  "running it once.",
-     .axes = {choices("against", "pipelined,wait_each"), node_counts("1,2,10,100,1000").quick("10")},
+     .axes = {choices("against", "pipelined,wait_each"),
+              node_counts("1,2,10,100,1000").quick("10")},
      .timers = {Timer::host}},
     [](Trial& trial) {
       Race race{trial};

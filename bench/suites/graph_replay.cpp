@@ -57,13 +57,15 @@ const Benchmark library{
      .timers = {Timer::host, Timer::enqueue}},
     [](Trial& trial) {
       const auto count = trial.param<int>("n");
-      const auto values = DeviceBuffer<unsigned>::random(trial.param<std::size_t>("n"), trial.seed());
+      const auto values =
+          DeviceBuffer<unsigned>::random(trial.param<std::size_t>("n"), trial.seed());
       const DeviceBuffer<unsigned> sum{1};
       std::size_t bytes = 0;
       LB_CHECK(kernels::sum_with_cub(nullptr, bytes, values.data(), sum.data(), count, nullptr));
       const DeviceBuffer<std::byte> scratch{bytes};
       measure_via(trial, [&](cudaStream_t stream) {
-        LB_CHECK(kernels::sum_with_cub(scratch.data(), bytes, values.data(), sum.data(), count, stream));
+        LB_CHECK(
+            kernels::sum_with_cub(scratch.data(), bytes, values.data(), sum.data(), count, stream));
       });
       unsigned expected = 0;
       for (std::size_t i = 0; i < values.size(); ++i) {
@@ -91,7 +93,8 @@ class NodeChain {
 
   [[nodiscard]] Verdict verdict(std::uint64_t replays) const {
     if (type_ == "memcpy") return matches(cells_, [](std::size_t) { return marker; });
-    if (type_ == "memset") return matches(cells_, [](std::size_t i) { return i == 0 ? marker : i; });
+    if (type_ == "memset")
+      return matches(cells_, [](std::size_t i) { return i == 0 ? marker : i; });
     if (type_ == "empty") return counter_.reads(replays);
     if (type_ != "host") return counter_.reads(replays * length);
     return {host_calls_ == replays * length ? "" : "some host nodes did not run"};
@@ -178,7 +181,8 @@ GraphExec while_loop(cudaStream_t stream, const Counter& counter, kernels::Count
 
 const Benchmark loop{
     {.name = "graph/loop",
-     .question = "What does each round of a loop cost when a conditional node decides, or the host?",
+     .question =
+         "What does each round of a loop cost when a conditional node decides, or the host?",
      .axes = {choices("decider", "graph,host"), numbers("rounds", "1,10,100").within(1, 100'000)},
      .timers = {Timer::host}},
     [](Trial& trial) {

@@ -64,7 +64,8 @@ Topology topology_of(std::string_view shape, unsigned nodes) {
 Edges edges_of(const Topology& topology) {
   Edges edges;
   for (unsigned node = 0; node < topology.size(); ++node) {
-    for (unsigned i = 0; i < topology[node].count; ++i) edges.emplace(topology[node].first + i, node);
+    for (unsigned i = 0; i < topology[node].count; ++i)
+      edges.emplace(topology[node].first + i, node);
   }
   return edges;
 }
@@ -119,7 +120,8 @@ void CaptureBuilder::enqueue(cudaStream_t origin, const NodeKernel& kernel) cons
       if (lane_of_node_[input] != lane) LB_CHECK(cudaStreamWaitEvent(stream, events_[input]));
     }
     const cudaKernelNodeParams call = kernel(node);
-    LB_CHECK(cudaLaunchKernel(call.func, call.gridDim, call.blockDim, call.kernelParams, 0, stream));
+    LB_CHECK(
+        cudaLaunchKernel(call.func, call.gridDim, call.blockDim, call.kernelParams, 0, stream));
     if (crosses_lanes_[node]) LB_CHECK(cudaEventRecord(events_[node], stream));
   }
   for (const Stream& lane : side_lanes_) {

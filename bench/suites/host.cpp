@@ -13,21 +13,21 @@ const Benchmark clock_cost{
      .axes = {choices("clock", "steady,thread_cpu")},
      .needs = Needs::host},
     [](Trial& trial) {
-      const clockid_t clock = trial.is("clock", "steady") ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+      const clockid_t clock =
+          trial.is("clock", "steady") ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
       const long long first = posix_clock_ns(clock);
       long long last = first;
       trial.measure([&] { last = posix_clock_ns(clock); });
       trial.verify(last >= first, "the clock ran backwards");
     }};
 
-const Benchmark nvtx_cost{
-    {.name = "host/nvtx",
-     .question = "What does one of launchbench's NVTX ranges cost?",
-     .needs = Needs::host},
-    [](Trial& trial) {
-      const std::string name = "empty";
-      trial.measure([&] { const Range range{name}; });
-    }};
+const Benchmark nvtx_cost{{.name = "host/nvtx",
+                           .question = "What does one of launchbench's NVTX ranges cost?",
+                           .needs = Needs::host},
+                          [](Trial& trial) {
+                            const std::string name = "empty";
+                            trial.measure([&] { const Range range{name}; });
+                          }};
 
 const Benchmark add{
     {.name = "host/add",

@@ -35,8 +35,8 @@ NvrtcOutput compile(Trial& trial, const std::string& architecture, bool debug) {
 
 // PTX text or a cubin for this GPU, as the `build` axis says.
 std::string image_for(Trial& trial) {
-  const NvrtcOutput output = compile(trial, fmt::format("sm_{}", gpu_of(trial).capability),
-                                     trial.is("build", "debug"));
+  const NvrtcOutput output =
+      compile(trial, fmt::format("sm_{}", gpu_of(trial).capability), trial.is("build", "debug"));
   return trial.is("build", "ptx") ? output.ptx : output.cubin;
 }
 
@@ -45,10 +45,9 @@ void launch_loaded(CUfunction function, const Staging<float>& staging, cudaStrea
   float* output = staging.output.data();
   unsigned long long count = staging.input.size();
   std::array<void*, 3> arguments{static_cast<void*>(&input), static_cast<void*>(&output), &count};
-  LB_CHECK(driver().cuLaunchKernel(function, kernels::stage_blocks(count), 1, 1,
-                                   kernels::stage_threads, 1, 1,
-                                   kernels::stage_threads * sizeof(float), stream, arguments.data(),
-                                   nullptr));
+  LB_CHECK(driver().cuLaunchKernel(
+      function, kernels::stage_blocks(count), 1, 1, kernels::stage_threads, 1, 1,
+      kernels::stage_threads * sizeof(float), stream, arguments.data(), nullptr));
 }
 
 // The kernel as the `build` axis says, ready for its first launch.

@@ -83,7 +83,8 @@ StreamCall launcher(Trial& trial, SpinArguments& arguments) {
     cudaFunction_t handle = nullptr;
     LB_CHECK(cudaGetFuncBySymbol(&handle, function));
     return [&arguments, handle, &cuda = driver()](cudaStream_t stream) {
-      LB_CHECK(cuda.cuLaunchKernel(handle, 1, 1, 1, 1, 1, 1, 0, stream, arguments.pointers(), nullptr));
+      LB_CHECK(
+          cuda.cuLaunchKernel(handle, 1, 1, 1, 1, 1, 1, 0, stream, arguments.pointers(), nullptr));
     };
   }
   if (trial.is("api", "cooperative")) {

@@ -34,7 +34,8 @@ const Benchmark overhead{
                  "with a wait?",
      .axes = {choices("cost", "enqueue,sustained,round_trip")},
      .timers = {Timer::enqueue, Timer::host},
-     .where = [](const Point& p) { return p.is("cost", "enqueue") == (p.timer == Timer::enqueue); }},
+     .where =
+         [](const Point& p) { return p.is("cost", "enqueue") == (p.timer == Timer::enqueue); }},
     [](Trial& trial) {
       const std::size_t launches = trial.is("cost", "sustained") ? 1000 : 1;
       constexpr std::size_t bare_launches = 1000;
@@ -86,23 +87,22 @@ const Benchmark shared_memory{
       trial.verify(counter.reads(trial.calls()));
     }};
 
-const Benchmark checking{
-    {.name = "launch/checking",
-     .question = "What does checking each launch for errors cost?",
-     .axes = {choices("check", "none,last_error,wait")},
-     .timers = {Timer::host}},
-    [](Trial& trial) {
-      constexpr std::size_t launches = 100;
-      const bool asks = !trial.is("check", "none");
-      const bool waits = trial.is("check", "wait");
-      const Counter counter;
-      trial.measure(repeated(launches, [&](cudaStream_t stream) {
-        kernels::spin(0, counter.data(), stream);
-        if (asks) LB_CHECK(cudaGetLastError());
-        if (waits) LB_CHECK(cudaStreamSynchronize(stream));
-      }));
-      trial.verify(counter.reads(trial.calls() * launches));
-    }};
+const Benchmark checking{{.name = "launch/checking",
+                          .question = "What does checking each launch for errors cost?",
+                          .axes = {choices("check", "none,last_error,wait")},
+                          .timers = {Timer::host}},
+                         [](Trial& trial) {
+                           constexpr std::size_t launches = 100;
+                           const bool asks = !trial.is("check", "none");
+                           const bool waits = trial.is("check", "wait");
+                           const Counter counter;
+                           trial.measure(repeated(launches, [&](cudaStream_t stream) {
+                             kernels::spin(0, counter.data(), stream);
+                             if (asks) LB_CHECK(cudaGetLastError());
+                             if (waits) LB_CHECK(cudaStreamSynchronize(stream));
+                           }));
+                           trial.verify(counter.reads(trial.calls() * launches));
+                         }};
 
 // Sends standard output to memory, which keeps it off the terminal and lets it be counted.
 class CapturedOutput {

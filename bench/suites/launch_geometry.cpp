@@ -1,4 +1,5 @@
 // How the shape of a launch changes the time of the same work.
+#include "kernels/probes.hpp"
 #include "suites/workloads.hpp"
 
 namespace launchbench::suites {
@@ -64,13 +65,14 @@ const Benchmark waves{
      .axes = {numbers("wave_percent", "25,50,100,101,150,200,201,250,300,301").within(1, 100'000)}},
     [](Trial& trial) {
       constexpr unsigned block = 256;
-      const auto wave = static_cast<std::uint64_t>(gpu_of(trial).sm_count) *
-                        static_cast<std::uint64_t>(blocks_per_sm(kernels::spin_function(), block));
+      const auto wave =
+          static_cast<std::uint64_t>(gpu_of(trial).sm_count) *
+          static_cast<std::uint64_t>(blocks_per_sm(kernels::occupy_function(), block));
       const auto blocks = (wave * trial.param<std::uint64_t>("wave_percent") + 99) / 100;
       const Counter counter;
       trial.metric("blocks", static_cast<double>(blocks));
       trial.measure([&](cudaStream_t stream) {
-        kernels::spin(10'000, counter.data(), stream, {static_cast<unsigned>(blocks), block});
+        kernels::occupy(10'000, counter.data(), static_cast<unsigned>(blocks), block, stream);
       });
       trial.verify(counter.reads(trial.calls() * blocks));
     }};

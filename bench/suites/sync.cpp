@@ -147,8 +147,9 @@ StreamCall api_wait(const Trial& trial, cudaEvent_t event, const int* on_device)
 const Benchmark method{
     {.name = "sync/method",
      .question = "Which way of learning that a kernel has finished is quickest?",
-     .axes = {choices("method", "stream,event,blocking_event,poll_stream,poll_event,memcpy,"
-                                "host_function,mapped_flag"),
+     .axes = {choices("method",
+                      "stream,event,blocking_event,poll_stream,poll_event,memcpy,"
+                      "host_function,mapped_flag"),
               microseconds("0,100,1000")},
      .timers = {Timer::host}},
     [](Trial& trial) {
@@ -158,7 +159,8 @@ const Benchmark method{
         measure_host_function(trial);
       } else {
         const bool blocks = trial.is("method", "blocking_event");
-        const Event event = make_event(cudaEventDisableTiming | (blocks ? cudaEventBlockingSync : 0));
+        const Event event =
+            make_event(cudaEventDisableTiming | (blocks ? cudaEventBlockingSync : 0));
         const DeviceBuffer<int> result{1};
         measure_wait(trial, api_wait(trial, event, result.data()));
       }
@@ -177,7 +179,8 @@ class Rival {
     }
     thread_ = std::jthread{[this](const std::stop_token& stop) {
       for (std::uint64_t steps = 0; !stop.stop_requested(); ++steps) {
-        // A chain of dependent multiplications runs at one speed, whatever else the core has cached.
+        // A chain of dependent multiplications runs at one speed, whatever else the core has
+        // cached.
         for (std::size_t i = 0; i < 100; ++i) state_ = random_value<std::uint64_t>(state_, i);
         steps_.store(steps, std::memory_order_relaxed);
       }

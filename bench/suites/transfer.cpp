@@ -29,7 +29,8 @@ const Benchmark copy{
               choices("memory", "pageable,pinned,device"),
               numbers("bytes", "4,256,4Ki,64Ki,1Mi,16Mi,256Mi").quick("4,1Mi")},
      .timers = {Timer::host},
-     .where = [](const Point& p) { return p.is("direction", "on_device") == p.is("memory", "device"); }},
+     .where =
+         [](const Point& p) { return p.is("direction", "on_device") == p.is("memory", "device"); }},
     [](Trial& trial) {
       const auto bytes = trial.param<std::size_t>("bytes");
       const bool on_device = trial.is("direction", "on_device");
@@ -48,7 +49,8 @@ const Benchmark copy{
       trial.measure([&](cudaStream_t stream) {
         LB_CHECK(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream));
       });
-      if (target == host.data()) LB_CHECK(cudaMemcpy(arrived.data(), target, bytes, cudaMemcpyDefault));
+      if (target == host.data())
+        LB_CHECK(cudaMemcpy(arrived.data(), target, bytes, cudaMemcpyDefault));
       trial.verify(matches(arrived, [seed = trial.seed()](std::size_t i) {
         return random_value<unsigned char>(seed, i);
       }));
@@ -209,7 +211,8 @@ const Benchmark overlap{
         for (std::size_t slice = 0; slice < slices; ++slice) {
           const std::size_t first = count * slice / slices;
           enqueue_slice(add.arrays(), add.laid_out_at(buffer.data()), first,
-                        count * (slice + 1) / slices - first, slice == 0 ? origin : lanes[slice - 1]);
+                        count * (slice + 1) / slices - first,
+                        slice == 0 ? origin : lanes[slice - 1]);
         }
         for (const Stream& lane : lanes) {
           LB_CHECK(cudaEventRecord(junction, lane));

@@ -37,11 +37,13 @@ FillText parse_fill(const std::string& origin, const std::string& text) {
   FillText fill{word == "random" ? Fill::Kind::random : Fill::Kind::range};
   if (text == word) return fill;
   const auto open = text.find('(');
-  for (const auto& bound : split_outside_brackets(text.substr(open + 1, text.size() - open - 2), false)) {
+  for (const auto& bound :
+       split_outside_brackets(text.substr(open + 1, text.size() - open - 2), false)) {
     fill.operands.push_back({origin, bound});
   }
   if (!text.ends_with(')') || fill.operands.size() != 2) {
-    throw UsageError{fmt::format("{0}: write {1} or {1}(LOW, HIGH), not '{2}'", origin, word, shorten(text))};
+    throw UsageError{
+        fmt::format("{0}: write {1} or {1}(LOW, HIGH), not '{2}'", origin, word, shorten(text))};
   }
   return fill;
 }
@@ -59,9 +61,10 @@ Item parse_item(const std::string& origin, const std::string& whole) {
   const auto* role = std::ranges::find(role_names, trim(std::string_view{text}.substr(0, open)));
   const std::string rest{close == std::string::npos ? "?" : trim(text.substr(close + 1))};
   if (role == role_names.end() || !(rest.empty() || rest.starts_with('='))) {
-    throw UsageError{fmt::format("{}: '{}' is not in[COUNT], out[COUNT], inout[COUNT], sum[COUNT] or "
-                                 "scratch[COUNT], with an optional =FILL",
-                                 origin, shorten(whole))};
+    throw UsageError{
+        fmt::format("{}: '{}' is not in[COUNT], out[COUNT], inout[COUNT], sum[COUNT] or "
+                    "scratch[COUNT], with an optional =FILL",
+                    origin, shorten(whole))};
   }
   item.role = static_cast<Buffer::Role>(role - role_names.begin());
   item.expression.text = text.substr(open + 1, close - open - 1);

@@ -33,12 +33,15 @@ Value real(double value) {
 }
 
 int compare(const Value& left, const Value& right) {
-  const auto order = [](auto a, auto b) { return static_cast<int>(a > b) - static_cast<int>(a < b); };
+  const auto order = [](auto a, auto b) {
+    return static_cast<int>(a > b) - static_cast<int>(a < b);
+  };
   if (left.real || right.real) return order(left.approximate(), right.approximate());
   return order(Wide{left.numerator} * right.denominator, Wide{right.numerator} * left.denominator);
 }
 
-std::optional<bool> apply_comparison(std::string_view symbol, const Value& left, const Value& right) {
+std::optional<bool> apply_comparison(std::string_view symbol, const Value& left,
+                                     const Value& right) {
   if (symbol == "&&") return left.is_true() && right.is_true();
   if (symbol == "||") return left.is_true() || right.is_true();
   const int order = compare(left, right);

@@ -43,7 +43,8 @@ Fill bind_fill(const FillText& text, const Buffer& buffer, const Scope& scope, D
   const bool counts = !is_real(scalar) || fill.kind == Fill::Kind::range;
   for (const double value : {fill.low, spans && !is_real(scalar) ? fill.high - 1 : fill.high}) {
     if (!can_hold(scalar, value) || (counts && std::abs(value) > 0x1p53)) {
-      throw Mismatch{fmt::format("the fill reaches {}, which is no valid {}", value, to_string(scalar))};
+      throw Mismatch{
+          fmt::format("the fill reaches {}, which is no valid {}", value, to_string(scalar))};
     }
   }
   return fill;
@@ -57,7 +58,8 @@ class ParameterWriter {
 
   void add_value(const Item& item, Scalar scalar) {
     const Number number = item.expression.number(scope_);
-    const long double value = std::visit([](auto each) { return static_cast<long double>(each); }, number);
+    const long double value =
+        std::visit([](auto each) { return static_cast<long double>(each); }, number);
     if (!can_hold(scalar, value)) {
       throw Mismatch{fmt::format("{} is no valid {}", to_text(number), to_string(scalar))};
     }
@@ -69,9 +71,10 @@ class ParameterWriter {
     const std::size_t offset = reserve(sizeof(void*));
     if (!item.role) return;
     if (!element) {
-      throw Mismatch{fmt::format("its element type is not a built-in one; give the type and count "
-                                 "of its members, as in float:{}",
-                                 shorten(item.text))};
+      throw Mismatch{
+          fmt::format("its element type is not a built-in one; give the type and count "
+                      "of its members, as in float:{}",
+                      shorten(item.text))};
     }
     const std::int64_t count = item.expression.integer(scope_, 1);
     if (count > max_buffer_bytes / static_cast<std::int64_t>(element->bytes())) {
@@ -90,7 +93,8 @@ class ParameterWriter {
   void finish(std::size_t expected_bytes) {
     // A struct may end in padding, which is shorter than its widest member.
     if (bytes_.size() > expected_bytes || expected_bytes - bytes_.size() >= padding_limit_) {
-      throw Mismatch{fmt::format("it takes {} bytes, and this makes {}", expected_bytes, bytes_.size())};
+      throw Mismatch{
+          fmt::format("it takes {} bytes, and this makes {}", expected_bytes, bytes_.size())};
     }
     bytes_.resize(expected_bytes, '\0');
     job_.parameters.emplace_back(bytes_.begin(), bytes_.end());
@@ -147,7 +151,8 @@ void bind_single(const Item& item, const Parameter& parameter, ParameterWriter& 
   }
   const auto type = parameter.type ? parameter.type : item.type;
   if (parameter.pointer) {
-    if (!item.role && !item.is_null) throw Mismatch{"a pointer takes a buffer, such as in[n], or null"};
+    if (!item.role && !item.is_null)
+      throw Mismatch{"a pointer takes a buffer, such as in[n], or null"};
     if (item.role && contains(parameter.spelling, "**")) {
       throw Mismatch{"a pointer to pointers cannot be filled"};
     }
@@ -172,8 +177,10 @@ std::string DataFiles::raw_copy(std::string name, const Scope& scope, Scalar sca
   auto& [raw, values] = converted_[{name, scalar}];
   if (raw.empty()) {
     std::error_code ignored;
-    const bool elsewhere = !fs::exists(name, ignored) && fs::exists(fallback_folder_ / name, ignored);
-    const std::string file = read_file(elsewhere ? fallback_folder_ / name : fs::path{name}, max_npy_bytes);
+    const bool elsewhere =
+        !fs::exists(name, ignored) && fs::exists(fallback_folder_ / name, ignored);
+    const std::string file =
+        read_file(elsewhere ? fallback_folder_ / name : fs::path{name}, max_npy_bytes);
     try {
       const Bytes decoded = decode_npy(file, scalar);
       values = decoded.size() / size_of(scalar);
@@ -184,13 +191,14 @@ std::string DataFiles::raw_copy(std::string name, const Scope& scope, Scalar sca
     }
   }
   if (values != count) {
-    throw UsageError{fmt::format("{} holds {}, where {} are needed", name, counted(values, "value"), count)};
+    throw UsageError{
+        fmt::format("{} holds {}, where {} are needed", name, counted(values, "value"), count)};
   }
   return raw;
 }
 
-void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel, const Scope& scope,
-                    DataFiles& files, Job& job) {
+void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
+                    const Scope& scope, DataFiles& files, Job& job) {
   if (arguments.size() != kernel.parameters.size()) {
     throw UsageError{fmt::format("--args gives {}, but the kernel takes {}: {}",
                                  counted(arguments.size(), "argument"), kernel.parameters.size(),
@@ -205,13 +213,16 @@ void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel
         bind_members(argument, parameter, writer);
       } else {
         const Item& item = argument.items.front();
-        bind_single(item, parameter.spelling.empty() ? guess_parameter(item, parameter.bytes, scope) : parameter,
-                    writer);
+        bind_single(
+            item,
+            parameter.spelling.empty() ? guess_parameter(item, parameter.bytes, scope) : parameter,
+            writer);
       }
       writer.finish(parameter.bytes);
     } catch (const Mismatch& mismatch) {
       throw UsageError{fmt::format("--args: '{}' does not suit parameter {} of {}: {}",
-                                   shorten(argument.text), i + 1, kernel.signature(), mismatch.what())};
+                                   shorten(argument.text), i + 1, kernel.signature(),
+                                   mismatch.what())};
     }
   }
 }
@@ -223,7 +234,8 @@ void bind_variables(const std::vector<Assignment>& assignments, const Variant& v
     const auto type = variable.type ? variable.type : assignment.type;
     try {
       if (!type || variable.bytes % size_of(type->scalar) != 0) {
-        throw Mismatch{fmt::format("give its element type, as in float:{}=random", assignment.name)};
+        throw Mismatch{
+            fmt::format("give its element type, as in float:{}=random", assignment.name)};
       }
       if (assignment.type && assignment.type != type) {
         throw Mismatch{fmt::format("its type is {}", to_string(type->scalar))};

@@ -28,8 +28,8 @@ class DataFiles {
 
 /// Fills in the job's parameters and buffers. Throws UsageError, showing the signature, for a
 /// wrong count or type.
-void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel, const Scope& scope,
-                    DataFiles& files, Job& job);
+void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
+                    const Scope& scope, DataFiles& files, Job& job);
 void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,
                     const Scope& scope, DataFiles& files, Job& job);
 

@@ -35,8 +35,9 @@ std::vector<fs::path> searched_folders(const CompilerSettings& settings) {
 Compilation run_compiler(std::string name, std::vector<std::string> arguments,
                          const CompilerSettings& settings, const fs::path& folder) {
   arguments.insert(arguments.end(), settings.flags.begin(), settings.flags.end());
-  const Finished run = run_to_end(
-      {.arguments = std::move(arguments), .environment = {"TMPDIR=."}, .folder = folder}, settings.limit);
+  const Finished run =
+      run_to_end({.arguments = std::move(arguments), .environment = {"TMPDIR=."}, .folder = folder},
+                 settings.limit);
   Compilation result{.compiler = std::move(name), .log = run.output, .timed_out = run.timed_out};
   const auto folders = searched_folders(settings);
   for (std::size_t i = 0; i < folders.size(); ++i) {
@@ -62,7 +63,8 @@ std::vector<std::string> nvcc_command(const fs::path& nvcc, const CompilerSettin
 
 bool run_nvrtc(const std::vector<std::string>& flags) {
   std::vector<std::string> options = flags;
-  for (const fs::path& folder : toolkit_include_folders()) options.push_back("-I" + folder.string());
+  for (const fs::path& folder : toolkit_include_folders())
+    options.push_back("-I" + folder.string());
   const NvrtcOutput output =
       compile_with_nvrtc(read_file(unit_source, max_unit_bytes), unit_source, options);
   std::cout << output.log;
@@ -92,8 +94,8 @@ Compilation compile_source(const std::string& text, const CompilerSettings& sett
     includes.push_back("-I" + link_name(includes.size()));
   }
 
-  std::vector<std::string> command{own_executable(), nvrtc_command, "-arch=" + settings.architecture,
-                                   "--ptxas-options=-v"};
+  std::vector<std::string> command{own_executable(), nvrtc_command,
+                                   "-arch=" + settings.architecture, "--ptxas-options=-v"};
   command.insert(command.end(), includes.begin(), includes.end());
   Compilation result = run_compiler("NVRTC", command, settings, folder);
   if (!result.cubin.empty() || result.timed_out) return result;
@@ -116,7 +118,8 @@ Compilation compile_ptx(const std::string& text, const CompilerSettings& setting
   if (!nvcc) throw UsageError{"assembling PTX needs nvcc; put it on PATH or set CUDA_HOME"};
   fs::create_directory(folder);
   write_file(folder / unit_ptx, text);
-  Compilation result = run_compiler("ptxas", nvcc_command(*nvcc, settings, unit_ptx), settings, folder);
+  Compilation result =
+      run_compiler("ptxas", nvcc_command(*nvcc, settings, unit_ptx), settings, folder);
   result.log = replace_all(result.log, unit_ptx, "the PTX");
   return result;
 }
@@ -128,8 +131,9 @@ std::string errors_in(const std::string& log) {
   std::istringstream lines{log};
   for (std::string line; std::getline(lines, line) && kept.size() < max_lines;) {
     if (!line.starts_with(' ')) {
-      in_error = (contains(line, "error") || contains(line, "fatal")) && !contains(line, "warning") &&
-                 !contains(line, "ptxas info") && !contains(line, "detected in the compilation");
+      in_error = (contains(line, "error") || contains(line, "fatal")) &&
+                 !contains(line, "warning") && !contains(line, "ptxas info") &&
+                 !contains(line, "detected in the compilation");
     }
     if (in_error) kept.push_back(shorten(line, 400));
   }

@@ -14,8 +14,14 @@ std::string exceeds_metric(std::size_t other_kind) {
   return fmt::format("completes_{}", other_kind);
 }
 
-std::string stored_output(const std::string& folder, std::size_t kind, std::size_t output) {
-  return fmt::format("{}/kind{}-output{}", folder, kind, output);
+std::vector<std::string> stored_outputs(const Job& job, const std::string& folder,
+                                        std::size_t kind) {
+  std::vector<std::string> files;
+  for (const Buffer& buffer : job.buffers) {
+    if (buffer.is_output())
+      files.push_back(fmt::format("{}/kind{}-output{}", folder, kind, files.size()));
+  }
+  return files;
 }
 
 Consensus find_consensus(const std::vector<Metrics>& surveys) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/record.hpp"
+#include "tune/job.hpp"
 
 namespace launchbench::tune {
 
@@ -16,7 +17,9 @@ inline constexpr std::size_t max_kinds_of_output = 32;
 inline constexpr const char* kind_metric = "output_kind";
 std::string lacks_metric(std::size_t other_kind);
 std::string exceeds_metric(std::size_t other_kind);
-std::string stored_output(const std::string& folder, std::size_t kind, std::size_t output);
+/// The file for each of the job's outputs.
+std::vector<std::string> stored_outputs(const Job& job, const std::string& folder,
+                                        std::size_t kind);
 
 struct Consensus {
   std::optional<std::size_t> kind{};  ///< Nothing when no kind can be called right.

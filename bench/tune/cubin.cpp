@@ -80,17 +80,20 @@ class Elf {
     const std::string_view data = contents(*table);
     for (std::size_t at = 0; at < data.size(); at += sizeof(Elf64_Sym)) {
       const auto symbol = read_at<Elf64_Sym>(data, at);
-      symbols_.emplace_back(name_at(contents(sections_.at(table->sh_link)), symbol.st_name), symbol);
+      symbols_.emplace_back(name_at(contents(sections_.at(table->sh_link)), symbol.st_name),
+                            symbol);
     }
   }
 
   [[nodiscard]] Cubin describe() const {
     const bool new_layout = header_.e_ident[EI_ABIVERSION] >= 8;
-    Cubin cubin{.architecture = static_cast<int>((header_.e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
+    Cubin cubin{.architecture =
+                    static_cast<int>((header_.e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
     for (const auto& [name, symbol] : symbols_) {
       const auto kind = ELF64_ST_TYPE(symbol.st_info);
       if (kind == STT_FUNC && (symbol.st_other & sto_cuda_entry) != 0) cubin.kernels[name];
-      if (kind == STT_OBJECT || kind == stt_cuda_object) cubin.variable_bytes[name] = symbol.st_size;
+      if (kind == STT_OBJECT || kind == stt_cuda_object)
+        cubin.variable_bytes[name] = symbol.st_size;
     }
     for (const Elf64_Shdr& section : sections_) read_section(section, cubin);
     return cubin;
@@ -108,7 +111,8 @@ class Elf {
       for_each_attribute(contents(section), [&](std::uint8_t attribute, std::string_view value) {
         if (attribute != eiattr_regcount) return;
         const auto kernel = cubin.kernels.find(symbols_.at(read_at<std::uint32_t>(value, 0)).first);
-        if (kernel != cubin.kernels.end()) kernel->second.registers = read_at<std::int32_t>(value, 4);
+        if (kernel != cubin.kernels.end())
+          kernel->second.registers = read_at<std::int32_t>(value, 4);
       });
     } else if (name.starts_with(info_prefix)) {
       const auto kernel = cubin.kernels.find(name.substr(info_prefix.size()));
@@ -123,7 +127,8 @@ class Elf {
 
   void read_relocation(const Elf64_Rel& relocation, std::size_t section, Cubin& cubin) const {
     for (const auto& [name, symbol] : symbols_) {
-      if (symbol.st_shndx == section && symbol.st_value == relocation.r_offset && symbol.st_size > 0) {
+      if (symbol.st_shndx == section && symbol.st_value == relocation.r_offset &&
+          symbol.st_size > 0) {
         cubin.pointees[name] = symbols_.at(ELF64_R_SYM(relocation.r_info)).first;
       }
     }

@@ -15,7 +15,8 @@ namespace {
 
 Timer timer_named(const std::string& name) {
   if (const auto timer = parse_timer(name)) return *timer;
-  throw UsageError{fmt::format("--timer takes kernel, event, graph, enqueue or host, not '{}'", shorten(name))};
+  throw UsageError{
+      fmt::format("--timer takes kernel, event, graph, enqueue or host, not '{}'", shorten(name))};
 }
 
 const std::string& file_of(const Options& options) {
@@ -61,7 +62,8 @@ Experiment::Experiment(const Options& options)
   for (const auto& text : options.symbols) assignments_.push_back(parse_assignment(text));
   argument_names_ = names_in(arguments_, assignments_, sweep_.example_scope());
   choose_problem_axes();
-  for (auto& configuration : sweep_.configurations()) candidates.push_back({std::move(configuration)});
+  for (auto& configuration : sweep_.configurations())
+    candidates.push_back({std::move(configuration)});
 }
 
 void Experiment::choose_problem_axes() {
@@ -72,8 +74,8 @@ void Experiment::choose_problem_axes() {
   for (const bool is_problem : {true, false}) {
     for (const auto& name : is_problem ? options_.problem_axes : options_.tunable_axes) {
       if (std::ranges::count(axes, name) == 0) {
-        throw UsageError{fmt::format("--{} {}: there is no such axis", is_problem ? "problem" : "tunable",
-                                     shorten(name))};
+        throw UsageError{fmt::format("--{} {}: there is no such axis",
+                                     is_problem ? "problem" : "tunable", shorten(name))};
       }
       if (is_problem) {
         problem_axes_.insert(name);
@@ -94,13 +96,14 @@ void Experiment::prepare(const std::string& architecture, Seconds compile_limit)
   }
   std::vector<std::string> variables(assignments_.size());
   std::ranges::transform(assignments_, variables.begin(), &Assignment::name);
-  variants_ = source_.compile(std::move(keys), variables,
-                              {.architecture = architecture,
-                               .source_folder = fs::path{options_.file}.parent_path(),
-                               .include_folders = {options_.includes.begin(), options_.includes.end()},
-                               .flags = options_.flags,
-                               .limit = compile_limit},
-                              scratch_.path());
+  variants_ =
+      source_.compile(std::move(keys), variables,
+                      {.architecture = architecture,
+                       .source_folder = fs::path{options_.file}.parent_path(),
+                       .include_folders = {options_.includes.begin(), options_.includes.end()},
+                       .flags = options_.flags,
+                       .limit = compile_limit},
+                      scratch_.path());
   const bool kernel_is_axis = sweep_.example_scope().contains(options_.kernel);
   const std::string& name = first_variant().kernel.name;
   family = "tune/" + (kernel_is_axis ? replace_all(fs::path{options_.file}.stem(), " ", "_")
@@ -134,9 +137,10 @@ void Experiment::bind(Candidate& candidate) {
   bind_arguments(arguments_, variant.kernel, scope, files_, job);
   bind_variables(assignments_, variant, scope, files_, job);
   bind_expected(scope, job);
-  job.bytes_moved = options_.bytes.empty()
-                        ? default_bytes(job)
-                        : static_cast<double>(Expression{"--bytes", options_.bytes}.integer(scope, 0));
+  job.bytes_moved =
+      options_.bytes.empty()
+          ? default_bytes(job)
+          : static_cast<double>(Expression{"--bytes", options_.bytes}.integer(scope, 0));
   if (variant.reference) reference_job(candidate);
   if (const auto limit = exceeded_limit(job, variant.kernel.facts, variant.architecture)) {
     candidate.decided = unmeasured(Outcome::skipped, timer_, *limit);
@@ -145,7 +149,8 @@ void Experiment::bind(Candidate& candidate) {
 
 void Experiment::bind_expected(const Scope& scope, Job& job) {
   if (options_.expected.empty()) return;
-  const auto outputs = static_cast<std::size_t>(std::ranges::count_if(job.buffers, &Buffer::is_output));
+  const auto outputs =
+      static_cast<std::size_t>(std::ranges::count_if(job.buffers, &Buffer::is_output));
   if (outputs != options_.expected.size()) {
     throw UsageError{fmt::format("--args has {}, so give --expect as often, in their order",
                                  counted(outputs, "output"))};
@@ -201,10 +206,12 @@ Job Experiment::reference_job(const Candidate& candidate) {
   }
   Configuration configuration = candidate.configuration;
   if (!options_.reference_block.empty()) {
-    configuration.block = Expression{"--reference-block", options_.reference_block}.shape(configuration.scope());
+    configuration.block =
+        Expression{"--reference-block", options_.reference_block}.shape(configuration.scope());
   }
   if (!options_.reference_grid.empty()) {
-    configuration.grid = Expression{"--reference-grid", options_.reference_grid}.shape(configuration.scope());
+    configuration.grid =
+        Expression{"--reference-grid", options_.reference_grid}.shape(configuration.scope());
   } else {
     configuration.grid = sweep_.grid_for(configuration);
   }
@@ -224,7 +231,8 @@ std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::in
     if (!configuration || configuration->key != base.configuration.key) return std::nullopt;
     Candidate candidate{*configuration, base.variant, base.problem};
     bind(candidate);
-    if (candidate.decided || output_layout(candidate.job) != output_layout(base.job)) return std::nullopt;
+    if (candidate.decided || output_layout(candidate.job) != output_layout(base.job))
+      return std::nullopt;
     candidate.job.expected = base.job.expected;
     candidate.job.expected_from = base.job.expected_from;
     return candidate;

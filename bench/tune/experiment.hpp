@@ -16,7 +16,8 @@ namespace launchbench::tune {
 struct Candidate {
   Configuration configuration{};
   std::size_t variant{0};
-  std::size_t problem{0};  ///< Candidates of one problem compute the same thing, and are ranked together.
+  std::size_t problem{
+      0};  ///< Candidates of one problem compute the same thing, and are ranked together.
   Job job{};
   std::optional<Record> decided{};  ///< Set when its outcome is known without timing it.
 };
@@ -41,12 +42,15 @@ class Experiment {
   [[nodiscard]] const std::vector<Variant>& variants() const { return variants_; }
   /// The first variant that compiled.
   [[nodiscard]] const Variant& first_variant() const;
-  [[nodiscard]] bool is_problem_axis(const std::string& name) const { return problem_axes_.contains(name); }
+  [[nodiscard]] bool is_problem_axis(const std::string& name) const {
+    return problem_axes_.contains(name);
+  }
   [[nodiscard]] std::vector<std::string> unused_axes() const;
 
   std::string family;
   std::vector<Candidate> candidates;
-  std::vector<std::string> problems;  ///< Such as "n=1048576"; one empty text when there is no such axis.
+  std::vector<std::string>
+      problems;  ///< Such as "n=1048576"; one empty text when there is no such axis.
 
  private:
   void choose_problem_axes();

@@ -18,8 +18,22 @@ namespace {
 
 // Longer symbols come before their prefixes. & binds tighter than ==, as in Python.
 constexpr std::array<std::pair<std::string_view, int>, 16> precedences{{
-    {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<<", 6}, {">>", 6}, {"<=", 4}, {">=", 4},
-    {"<", 4},  {">", 4},  {"&", 5},  {"+", 7},  {"-", 7},  {"*", 8},  {"/", 8},  {"%", 8},
+    {"||", 1},
+    {"&&", 2},
+    {"==", 3},
+    {"!=", 3},
+    {"<<", 6},
+    {">>", 6},
+    {"<=", 4},
+    {">=", 4},
+    {"<", 4},
+    {">", 4},
+    {"&", 5},
+    {"+", 7},
+    {"-", 7},
+    {"*", 8},
+    {"/", 8},
+    {"%", 8},
 }};
 
 bool is_word_character(char c) {
@@ -49,15 +63,17 @@ class Parser {
     return values;
   }
 
-  [[noreturn]] void fail(std::size_t place, std::string_view cause, bool with_values = false) const {
+  [[noreturn]] void fail(std::size_t place, std::string_view cause,
+                         bool with_values = false) const {
     constexpr std::size_t shown = 50;
     const std::size_t from = place > shown ? place - shown : 0;
     std::vector<std::string> values;
     for (const auto& name : names) values.push_back(name + "=" + scope_.at(name));
-    throw UsageError{fmt::format(
-        "{}: {} at column {}{}\n  {}\n  {:>{}}", expression_.origin, cause, place + 1,
-        with_values && !values.empty() ? ", with " + join(values) : "",
-        printable(text_.substr(from, 2 * shown)), "^", columns(text_.substr(from, place - from)) + 1)};
+    throw UsageError{fmt::format("{}: {} at column {}{}\n  {}\n  {:>{}}", expression_.origin, cause,
+                                 place + 1,
+                                 with_values && !values.empty() ? ", with " + join(values) : "",
+                                 printable(text_.substr(from, 2 * shown)), "^",
+                                 columns(text_.substr(from, place - from)) + 1)};
   }
 
   std::set<std::string> names;
@@ -112,8 +128,9 @@ class Parser {
     Value left = unary();
     while (true) {
       const std::size_t place = skip_space();
-      const auto* found = std::ranges::find_if(
-          precedences, [&](const auto& entry) { return text_.substr(place).starts_with(entry.first); });
+      const auto* found = std::ranges::find_if(precedences, [&](const auto& entry) {
+        return text_.substr(place).starts_with(entry.first);
+      });
       if (found == precedences.end() || found->second < weakest) return left;
       const std::string_view symbol = found->first;
       at_ += symbol.size();
@@ -128,16 +145,19 @@ class Parser {
     for (const std::string_view symbol : {"-", "+", "!"}) {
       if (!accept(symbol)) continue;
       const Value operand = nested(true, [&] { return unary(); });
-      return computed(place,
-                      [&] { return apply_operator(symbol == "!" ? "==" : symbol, {}, operand, exact_); });
+      return computed(place, [&] {
+        return apply_operator(symbol == "!" ? "==" : symbol, {}, operand, exact_);
+      });
     }
     if (accept("(")) {
       const Value inner = nested(true, [&] { return conditional(); });
       expect(")");
       return inner;
     }
-    if (at_ == text_.size() || !is_word_character(text_[at_])) fail(at_, "expected a number or a name");
-    const bool numeric = std::isdigit(static_cast<unsigned char>(text_[at_])) != 0 || text_[at_] == '.';
+    if (at_ == text_.size() || !is_word_character(text_[at_]))
+      fail(at_, "expected a number or a name");
+    const bool numeric =
+        std::isdigit(static_cast<unsigned char>(text_[at_])) != 0 || text_[at_] == '.';
     return numeric ? literal() : named();
   }
 
@@ -172,7 +192,8 @@ class Parser {
     const std::size_t start = at_;
     while (at_ < text_.size() && is_word_character(text_[at_])) ++at_;
     const std::string whole{text_.substr(start, at_ - start)};
-    for (std::size_t end = whole.size(); end-- > 1 && !scope_.contains(whole) && !is_function(whole);) {
+    for (std::size_t end = whole.size();
+         end-- > 1 && !scope_.contains(whole) && !is_function(whole);) {
       if (whole[end] != 'x' || !scope_.contains(whole.substr(0, end))) continue;
       at_ = start + end;
       return whole.substr(0, end);
@@ -188,7 +209,8 @@ class Parser {
     if (const auto found = scope_.find(name); found != scope_.end()) {
       names.insert(name);
       if (!live_) return {};
-      return number_in(found->second, place, fmt::format("{} is '{}', not a number", name, found->second));
+      return number_in(found->second, place,
+                       fmt::format("{} is '{}', not a number", name, found->second));
     }
     std::vector<std::string> known;
     for (const auto& [each, value] : scope_) known.push_back(each);

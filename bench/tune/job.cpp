@@ -20,7 +20,8 @@ std::string output_layout(const Job& job) {
   for (const Buffer& buffer : job.buffers) {
     if (!buffer.is_output()) continue;
     layout.append(to_string(buffer.scalar)).append(" ");
-    layout.append(buffer.role == Buffer::Role::sum ? "total" : std::to_string(buffer.count)).append(";");
+    layout.append(buffer.role == Buffer::Role::sum ? "total" : std::to_string(buffer.count))
+        .append(";");
   }
   return layout;
 }

@@ -36,7 +36,9 @@ struct Buffer {
   [[nodiscard]] std::size_t bytes() const { return count * size_of(scalar); }
   [[nodiscard]] bool is_output() const { return role != Role::in && role != Role::scratch; }
   /// Whether a launch changes what the next one would start from.
-  [[nodiscard]] bool is_in_place() const { return role != Role::in && fill.kind != Fill::Kind::poison; }
+  [[nodiscard]] bool is_in_place() const {
+    return role != Role::in && fill.kind != Fill::Kind::poison;
+  }
   bool operator==(const Buffer&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "core/demangle.hpp"
@@ -26,7 +27,9 @@ std::string unqualified(const std::string& name) {
 
 // Words and single marks, without comments and string literals.
 std::vector<std::string_view> tokens_of(std::string_view source) {
-  const auto in_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  const auto in_word = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
   std::vector<std::string_view> tokens;
   while (!source.empty()) {
     std::size_t length = 1;
@@ -88,13 +91,26 @@ std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& sou
     const std::string full = replace_all(demangle(symbol), "(anonymous namespace)::", "");
     // Including CUB brings a kernel of its own.
     if (name.starts_with("cub::") && contains(name, "EmptyKernel")) continue;
-    found.push_back({name, full.substr(full.starts_with("void ") ? 5 : 0), symbol, contains(name, "<")});
+    found.push_back(
+        {name, full.substr(full.starts_with("void ") ? 5 : 0), symbol, contains(name, "<")});
   }
   for (FoundKernel& kernel : kernels_in_text(source)) {
-    const auto same = [&](const FoundKernel& other) { return unqualified(other.name) == kernel.name; };
+    const auto same = [&](const FoundKernel& other) {
+      return unqualified(other.name) == kernel.name;
+    };
     if (std::ranges::none_of(found, same)) found.push_back(std::move(kernel));
   }
   return found;
+}
+
+std::optional<std::string> evident_kernel(const std::string& source) {
+  const auto found = kernels_in_text(source);
+  // A namespace, a macro or a header of the user's could each change the answer.
+  const bool may_hide_more =
+      std::ranges::any_of(std::array{"namespace", "#if", "#define", "#include \""},
+                          [&](const char* word) { return contains(source, word); });
+  if (found.size() != 1 || found.front().is_template || may_hide_more) return std::nullopt;
+  return found.front().name;
 }
 
 std::string only_kernel(const std::vector<FoundKernel>& found, const std::string& file) {
@@ -122,7 +138,8 @@ void require_nameable(const std::vector<FoundKernel>& found, const std::string& 
            same);
   }
   if (same.size() > 1) {
-    refuse(fmt::format("{} is overloaded; give --kernel one of these in full:", base_of(wanted)), same);
+    refuse(fmt::format("{} is overloaded; give --kernel one of these in full:", base_of(wanted)),
+           same);
   }
 }
 
@@ -136,7 +153,8 @@ std::string symbol_named(const std::vector<FoundKernel>& found, const std::strin
     return !(wanted.empty() || equals(kernel.name) || equals(base_of(kernel.name)) ||
              equals(kernel.shown) || equals(kernel.symbol));
   });
-  if (same.size() != 1) refuse_missing(same.empty() ? found : same, same.empty() ? wanted : "", file);
+  if (same.size() != 1)
+    refuse_missing(same.empty() ? found : same, same.empty() ? wanted : "", file);
   return same.front().symbol;
 }
 

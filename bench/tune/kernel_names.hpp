@@ -1,6 +1,7 @@
 // Which kernels a file has, for choosing one and for saying why a name does not do.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct FoundKernel {
 /// The kernels in the cubin, and those in `source` that left no code, such as templates.
 std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& source);
 
+/// The kernel's name, where the text alone shows that there is one and that the name will do.
+std::optional<std::string> evident_kernel(const std::string& source);
 /// The name of the file's only kernel. Throws UsageError, listing the kernels, for any other count.
 std::string only_kernel(const std::vector<FoundKernel>& found, const std::string& file);
 /// Throws UsageError when `wanted` is missing, overloaded, or a template without arguments.

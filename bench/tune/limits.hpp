@@ -10,6 +10,7 @@
 namespace launchbench::tune {
 
 /// Why the job cannot be launched on `architecture` (90 for sm_90), naming the limit.
-std::optional<std::string> exceeded_limit(const Job& job, const CubinKernel& kernel, int architecture);
+std::optional<std::string> exceeded_limit(const Job& job, const CubinKernel& kernel,
+                                          int architecture);
 
 }  // namespace launchbench::tune

@@ -35,18 +35,20 @@ LoadedKernel::LoadedKernel(const Job& job, Trial& trial)
   }
   const std::int64_t shared = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + job.shared_bytes;
   if (shared > device.max_shared_bytes_per_block) {
-    trial.skip(fmt::format("{} bytes of shared memory exceed this GPU's limit of {} a block", shared,
-                           device.max_shared_bytes_per_block));
+    trial.skip(fmt::format("{} bytes of shared memory exceed this GPU's limit of {} a block",
+                           shared, device.max_shared_bytes_per_block));
   }
   // On the function, so that it holds for direct launches and for graphs alike.
   const auto dynamic = static_cast<std::size_t>(job.shared_bytes);
   LB_CHECK(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                        static_cast<int>(dynamic)));
   int blocks_per_sm = 0;
-  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, function_, threads, dynamic));
+  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, function_, threads,
+                                                                dynamic));
   int least_grid = 0;
   int suggested = 0;
-  LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(&least_grid, &suggested, function_, nullptr, dynamic, 0));
+  LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(&least_grid, &suggested, function_, nullptr,
+                                                     dynamic, 0));
   trial.metric("registers", registers);
   trial.metric("local_bytes", attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
   if (job.spill_bytes >= 0) trial.metric("spill_bytes", job.spill_bytes);
@@ -77,9 +79,9 @@ void LoadedKernel::launch(BoundParameters& parameters, cudaStream_t stream) cons
   const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
   const auto& [gx, gy, gz] = job_.grid;
   const auto& [bx, by, bz] = job_.block;
-  check(driver().cuLaunchKernel(function_, narrow(gx), narrow(gy), narrow(gz), narrow(bx), narrow(by),
-                                narrow(bz), narrow(job_.shared_bytes), stream, parameters.pointers(),
-                                nullptr),
+  check(driver().cuLaunchKernel(function_, narrow(gx), narrow(gy), narrow(gz), narrow(bx),
+                                narrow(by), narrow(bz), narrow(job_.shared_bytes), stream,
+                                parameters.pointers(), nullptr),
         "cuLaunchKernel");
 }
 

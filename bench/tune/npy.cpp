@@ -47,7 +47,8 @@ Layout parse_header(std::string_view header) {
                 .big_endian = type[1] == '>',
                 .fortran_order = value_of(header, "fortran_order").starts_with("True")};
   const std::string_view shape = value_of(header, "shape");
-  if (!shape.starts_with('(') || !contains(shape, ")")) throw UsageError{"its shape is not a tuple"};
+  if (!shape.starts_with('(') || !contains(shape, ")"))
+    throw UsageError{"its shape is not a tuple"};
   for (const auto& item : split(shape.substr(1, shape.find(')') - 1), ',')) {
     if (item.empty()) continue;
     const auto extent = parse_integer(item);
@@ -75,8 +76,11 @@ std::size_t stored_index(const Layout& layout, std::size_t index) {
 
 Bytes decode_npy(std::string_view file, Scalar wanted) {
   if (file.size() < 12 || !file.starts_with("\x93NUMPY")) throw UsageError{"it is not a .npy file"};
-  const auto byte = [&](std::size_t at) -> std::size_t { return static_cast<unsigned char>(file[at]); };
-  if (byte(6) < 1 || byte(6) > 3) throw UsageError{fmt::format("its version, {}, is unknown", byte(6))};
+  const auto byte = [&](std::size_t at) -> std::size_t {
+    return static_cast<unsigned char>(file[at]);
+  };
+  if (byte(6) < 1 || byte(6) > 3)
+    throw UsageError{fmt::format("its version, {}, is unknown", byte(6))};
   const std::size_t start = byte(6) == 1 ? 10 : 12;
   std::size_t header_bytes = 0;
   for (std::size_t at = start; at-- > 8;) header_bytes = header_bytes * 256 + byte(at);

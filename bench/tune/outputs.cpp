@@ -39,13 +39,15 @@ std::optional<std::string> find_nan(const Buffer& buffer, const Bytes& contents)
   const std::size_t width = size_of(buffer.scalar);
   for (std::size_t i = 0; i < buffer.count; ++i) {
     // Only a value whose top exponent bits are all set can be NaN; most are ruled out by one byte.
-    if ((contents[(i + 1) * width - 1] & 0x7C) != 0x7C || !std::isnan(load(buffer.scalar, contents, i))) {
+    if ((contents[(i + 1) * width - 1] & 0x7C) != 0x7C ||
+        !std::isnan(load(buffer.scalar, contents, i))) {
       continue;
     }
     const bool poison = contents.substr(i * width, width) == Bytes(width, '\xFF');
     const bool unset = buffer.fill.kind == Fill::Kind::poison;
-    return fmt::format("{}, element {} {}{}", buffer.label, i, poison ? "was never written" : "is NaN",
-                       unset ? " (if the kernel adds to it or skips part, give it a fill: =zeros)" : "");
+    return fmt::format(
+        "{}, element {} {}{}", buffer.label, i, poison ? "was never written" : "is NaN",
+        unset ? " (if the kernel adds to it or skips part, give it a fill: =zeros)" : "");
   }
   return std::nullopt;
 }
@@ -85,16 +87,18 @@ bool Comparison::differs_at(std::size_t index) const {
   const long double expected = load(scalar_, expected_, index);
   const long double error = std::abs(found - expected);
   return found != expected &&
-         !(std::isfinite(error) && error <= tolerance_.absolute + tolerance_.relative * std::abs(expected));
+         !(std::isfinite(error) &&
+           error <= tolerance_.absolute + tolerance_.relative * std::abs(expected));
 }
 
 std::optional<std::string> Comparison::first_mismatch() const {
   for (std::size_t i = 0; i < count_; ++i) {
     if (!differs_at(i)) continue;
     const int digits = scalar_ == Scalar::f64 || !is_real(scalar_) ? 20 : 8;
-    return fmt::format("{}, {} is {:.{}g}, expected {:.{}g}", buffer_.label,
-                       buffer_.role == Buffer::Role::sum ? "the total" : fmt::format("element {}", i),
-                       load(scalar_, found_, i), digits, load(scalar_, expected_, i), digits);
+    return fmt::format(
+        "{}, {} is {:.{}g}, expected {:.{}g}", buffer_.label,
+        buffer_.role == Buffer::Role::sum ? "the total" : fmt::format("element {}", i),
+        load(scalar_, found_, i), digits, load(scalar_, expected_, i), digits);
   }
   return std::nullopt;
 }

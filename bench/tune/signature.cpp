@@ -103,23 +103,23 @@ struct launchbench_element<launchbench_T[launchbench_N]> : launchbench_element<l
 std::string kernel_probe(const std::string& tag, const std::string& kernel) {
   // "name(float*, int)" picks one of several overloads.
   const std::size_t list = kernel.ends_with(')') ? opening_of_last(kernel, '(') : kernel.size();
-  const std::string address =
-      list == kernel.size()
-          ? "&" + kernel
-          : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list), kernel.substr(0, list));
+  const std::string address = list == kernel.size()
+                                  ? "&" + kernel
+                                  : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list),
+                                                kernel.substr(0, list));
   return fmt::format(
       "#line 1 \"--{0}\"\n"
-      "__device__ void* launchbench_{0} = (void*)({1}); "
-      "__device__ void* launchbench_{0}_types = "
-      "(void*)&launchbench_probe<decltype(launchbench_describe({1}))>;\n",
+      "__device__ auto launchbench_{0} = {1}; "
+      "__device__ auto launchbench_{0}_types = "
+      "&launchbench_probe<decltype(launchbench_describe({1}))>;\n",
       tag, address);
 }
 
 std::string variable_probe(const std::string& tag, const std::string& variable) {
   return fmt::format(
       "#line 1 \"--set\"\n"
-      "__device__ void* launchbench_{}_types = "
-      "(void*)&launchbench_probe<launchbench_element<decltype({})>::type>;\n",
+      "__device__ auto launchbench_{}_types = "
+      "&launchbench_probe<launchbench_element<decltype({})>::type>;\n",
       tag, variable);
 }
 
@@ -149,9 +149,8 @@ std::optional<Type> probed_variable_type(const Cubin& cubin, const std::string& 
 }
 
 Kernel kernel_from_binary(const Cubin& cubin, const std::string& symbol, const std::string& ptx) {
-  Kernel kernel{.symbol = symbol,
-                .name = name_without_parameters(symbol),
-                .facts = cubin.kernels.at(symbol)};
+  Kernel kernel{
+      .symbol = symbol, .name = name_without_parameters(symbol), .facts = cubin.kernels.at(symbol)};
   const std::string full = demangle(symbol);
   const auto spellings = full.ends_with(')') ? inside_last(full, '(') : std::vector<std::string>{};
   const auto& sizes = kernel.facts.parameter_bytes;

@@ -45,11 +45,13 @@ bool mentions_a_name(const std::string& text, const Scope& scope) {
   std::string words = text;
   std::ranges::replace_if(
       words, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.'; }, ' ');
-  return std::ranges::any_of(split(words, ' '), [&](const auto& word) { return scope.contains(word); });
+  return std::ranges::any_of(split(words, ' '),
+                             [&](const auto& word) { return scope.contains(word); });
 }
 
 // A macro's value or a template argument: an axis as it is, an expression of axes, or plain C++.
-std::string substitute(const Expression& expression, const Scope& scope, std::set<std::string>* used) {
+std::string substitute(const Expression& expression, const Scope& scope,
+                       std::set<std::string>* used) {
   if (printable(expression.text) != expression.text) {
     throw UsageError{expression.origin + " must not hold control characters"};
   }
@@ -73,7 +75,8 @@ std::string with_template_arguments(const char* origin, const std::string& name,
   }
   auto arguments = split_outside_brackets(name.substr(open + 1, close - open - 1), true);
   for (auto& argument : arguments) argument = substitute({origin, argument}, scope, used);
-  return substitute({origin, name.substr(0, open + 1) + join(arguments) + name.substr(close)}, {}, used);
+  return substitute({origin, name.substr(0, open + 1) + join(arguments) + name.substr(close)}, {},
+                    used);
 }
 
 }  // namespace
@@ -90,7 +93,9 @@ Sweep::Sweep(const Options& options)
   for (const AxisValues& axis : axes_) {
     require_column_name(axis.name);
     if (!is_geometry(axis.name)) example_[axis.name] = axis.values.front();
-    const auto is_cache_state = [](const auto& value) { return value == "warm" || value == "cold"; };
+    const auto is_cache_state = [](const auto& value) {
+      return value == "warm" || value == "cold";
+    };
     if (axis.name == "cache" && !std::ranges::all_of(axis.values, is_cache_state)) {
       throw UsageError{"--axis cache takes warm and cold"};
     }
@@ -105,9 +110,8 @@ Sweep::Sweep(const Options& options)
   for (const auto& text : options.constraints) {
     const Expression constraint{"--where", text};
     const auto names = constraint.names(example_);
-    const bool late = std::ranges::any_of(names, [](const auto& name) {
-      return name == "grid" || name.starts_with("grid.");
-    });
+    const bool late = std::ranges::any_of(
+        names, [](const auto& name) { return name == "grid" || name.starts_with("grid."); });
     (late ? late_constraints_ : early_constraints_).push_back(constraint);
     used_.insert(names.begin(), names.end());
   }
@@ -133,7 +137,8 @@ void Sweep::take_geometry(const char* name, std::string text, Expression& expres
       if (seen.insert(shape).second) axis.values.push_back(format_shape(shape));
     }
     if (axis.values.size() == 1 && contains(text, ",")) {
-      throw UsageError{fmt::format("--{}: commas list values to sweep; write a shape as 32x32", name)};
+      throw UsageError{
+          fmt::format("--{}: commas list values to sweep; write a shape as 32x32", name)};
     }
     axes_.push_back(std::move(axis));
   } else {
@@ -153,7 +158,8 @@ VariantKey Sweep::key_for(const Scope& scope, std::set<std::string>* used) const
       throw UsageError{fmt::format("-D takes NAME or NAME=VALUE, not '{}'", shorten(define))};
     }
     const std::string bare_value = scope.contains(name) ? name : "1";
-    const std::string value{trim(equals == std::string::npos ? bare_value : define.substr(equals + 1))};
+    const std::string value{
+        trim(equals == std::string::npos ? bare_value : define.substr(equals + 1))};
     key.defines.emplace_back(name, substitute({"-D " + name, value}, scope, used));
   }
   return key;
@@ -168,7 +174,8 @@ std::optional<Configuration> Sweep::configure(const AxisPoint& values) const {
     return shape;
   };
   const auto hold = [&](const std::vector<Expression>& constraints) {
-    return std::ranges::all_of(constraints, [&](const auto& c) { return as_real(c.number(scope)) != 0; });
+    return std::ranges::all_of(constraints,
+                               [&](const auto& c) { return as_real(c.number(scope)) != 0; });
   };
   Configuration configuration{.block = geometry("block", block_)};
   if (!hold(early_constraints_)) return std::nullopt;
@@ -179,7 +186,8 @@ std::optional<Configuration> Sweep::configure(const AxisPoint& values) const {
   std::ranges::copy_if(values, std::back_inserter(configuration.values),
                        [](const auto& value) { return !is_geometry(value.first); });
   configuration.values.emplace_back("block", format_shape(configuration.block));
-  if (grid_.text.empty()) configuration.values.emplace_back("grid", format_shape(configuration.grid));
+  if (grid_.text.empty())
+    configuration.values.emplace_back("grid", format_shape(configuration.grid));
   return configuration;
 }
 
@@ -195,7 +203,8 @@ std::vector<Configuration> Sweep::configurations() const {
   return kept;
 }
 
-std::optional<Configuration> Sweep::with_block(const Configuration& base, const Shape& block) const {
+std::optional<Configuration> Sweep::with_block(const Configuration& base,
+                                               const Shape& block) const {
   AxisPoint values = base.values;
   std::ranges::find(values, "block", &AxisPoint::value_type::first)->second = format_shape(block);
   return configure(values);

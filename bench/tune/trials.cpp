@@ -39,16 +39,9 @@ class ConfigurationTrial {
         parameters_{job, addresses()} {}
 
   void survey() {
-    const auto outputs = checked_outputs();
-    std::size_t kind = 0;
-    while (kind < max_kinds_of_output && fs::exists(stored_output(job_.survey_folder, kind, 0)) &&
-           mismatch(outputs, stored_kind(kind, outputs.size()))) {
-      ++kind;
-    }
-    trial_.metric(kind_metric, static_cast<double>(kind));
-    if (kind < max_kinds_of_output && !fs::exists(stored_output(job_.survey_folder, kind, 0))) {
-      store_new_kind(outputs, kind);
-    }
+    run_once(false);
+    const bool like_first = is_stored(0) && is_identical_to(stored_kind(0));
+    trial_.metric(kind_metric, like_first ? 0 : static_cast<double>(file_under_kind()));
     trial_.measure_once([&] { return checked_launch_ns_; });
   }
 
@@ -70,23 +63,28 @@ class ConfigurationTrial {
     verify();
     const auto by_time = static_cast<std::size_t>(max_batch_ns / checked_launch_ns_);
     const std::size_t batch = std::clamp<std::size_t>(
-        std::min(by_time, max_batch_bytes / std::max<std::size_t>(in_place_bytes(), 1)), 2, max_batch);
+        std::min(by_time, max_batch_bytes / std::max<std::size_t>(in_place_bytes(), 1)), 2,
+        max_batch);
     std::vector<std::pair<const GuardedBuffer*, DeviceBuffer<char>>> copies;
     std::vector<BoundParameters> launches;
     while (launches.size() < batch) {
       auto own = addresses();
       for (std::size_t i = 0; i < own.size(); ++i) {
         if (!job_.buffers[i].is_in_place()) continue;
-        own[i] = copies.emplace_back(workspace_.buffers()[i].get(), job_.buffers[i].bytes()).second.data();
+        own[i] = copies.emplace_back(workspace_.buffers()[i].get(), job_.buffers[i].bytes())
+                     .second.data();
       }
       launches.emplace_back(job_, own);
     }
-    Work work{.launch = [&](cudaStream_t stream) {
-                for (auto& parameters : launches) kernel_.launch(parameters, stream);
-              },
-              .prepare = [&](cudaStream_t stream) {
-                for (const auto& [original, copy] : copies) original->copy_initial_to(copy.data(), stream);
-              },
+    Work work{.launch =
+                  [&](cudaStream_t stream) {
+                    for (auto& parameters : launches) kernel_.launch(parameters, stream);
+                  },
+              .prepare =
+                  [&](cudaStream_t stream) {
+                    for (const auto& [original, copy] : copies)
+                      original->copy_initial_to(copy.data(), stream);
+                  },
               .operations = batch};
     GraphExec graph;
     if (job_.task == Job::Task::graph) {
@@ -140,22 +138,35 @@ class ConfigurationTrial {
       const auto differs = std::ranges::mismatch(first_run, buffer.contents()).in1;
       if (differs == first_run.end()) continue;
       const auto offset = static_cast<std::size_t>(differs - first_run.begin());
-      fail(fmt::format("{}, element {} was never written, or differs between two runs (if the kernel "
-                       "adds to it or skips part, give it a fill: =zeros)",
-                       buffer.description().label, offset / size_of(buffer.description().scalar)));
+      fail(fmt::format(
+          "{}, element {} was never written, or differs between two runs (if the kernel "
+          "adds to it or skips part, give it a fill: =zeros)",
+          buffer.description().label, offset / size_of(buffer.description().scalar)));
     }
   }
 
+  // Stored outputs hold no NaN, so an identical one needs no closer look.
+  bool is_identical_to(const std::vector<std::string>& files) {
+    auto file = files.begin();
+    return std::ranges::all_of(workspace_.buffers(), [&](const auto& buffer) {
+      const Buffer& described = buffer->description();
+      if (!described.is_output()) return true;
+      return described.role != Buffer::Role::sum && !is_poisoned_integer_output(described) &&
+             buffer->holds(workspace_.file_on_device(*file++));
+    });
+  }
+
   std::vector<Output> checked_outputs() {
-    run_once(false);
     std::vector<Output> outputs;
     for (const auto& buffer : workspace_.buffers()) {
       if (!buffer->description().is_output()) continue;
       outputs.push_back({*buffer, buffer->contents()});
-      if (const auto problem = find_nan(buffer->description(), outputs.back().values)) fail(*problem);
+      if (const auto problem = find_nan(buffer->description(), outputs.back().values))
+        fail(*problem);
     }
     require_integers_written(outputs);
-    for (auto& [buffer, values] : outputs) values = comparable(buffer.description(), std::move(values));
+    for (auto& [buffer, values] : outputs)
+      values = comparable(buffer.description(), std::move(values));
     return outputs;
   }
 
@@ -170,16 +181,30 @@ class ConfigurationTrial {
   }
 
   void verify() {
-    const auto outputs = checked_outputs();
-    if (job_.expected.empty()) return;
-    const auto problem = mismatch(outputs, job_.expected);
+    run_once(false);
+    if (job_.expected.empty()) {
+      checked_outputs();
+      return;
+    }
+    const auto problem =
+        is_identical_to(job_.expected) ? std::nullopt : mismatch(checked_outputs(), job_.expected);
     trial_.verify(!problem, problem.value_or("") + " from " + job_.expected_from);
   }
 
-  [[nodiscard]] std::vector<std::string> stored_kind(std::size_t kind, std::size_t outputs) const {
-    std::vector<std::string> files(outputs);
-    for (std::size_t i = 0; i < outputs; ++i) files[i] = stored_output(job_.survey_folder, kind, i);
-    return files;
+  [[nodiscard]] bool is_stored(std::size_t kind) const {
+    return fs::exists(stored_kind(kind).front());
+  }
+
+  [[nodiscard]] std::vector<std::string> stored_kind(std::size_t kind) const {
+    return stored_outputs(job_, job_.survey_folder, kind);
+  }
+
+  std::size_t file_under_kind() {
+    const auto outputs = checked_outputs();
+    std::size_t kind = 0;
+    while (is_stored(kind) && mismatch(outputs, stored_kind(kind))) ++kind;
+    if (kind < max_kinds_of_output && !is_stored(kind)) store_new_kind(outputs, kind);
+    return kind;
   }
 
   void store_new_kind(const std::vector<Output>& outputs, std::size_t kind) {
@@ -189,10 +214,14 @@ class ConfigurationTrial {
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         const auto& [buffer, ours] = outputs[i];
         const Buffer& described = buffer.description();
-        const Bytes& theirs = workspace_.file(stored_output(job_.survey_folder, other, i));
+        const Bytes& theirs = workspace_.file(stored_kind(other)[i]);
         const Bytes initial = comparable(described, buffer.initial());
-        lacks = lacks && Comparison{described, ours, theirs, job_.tolerance}.differs_only_where_untouched(initial);
-        exceeds = exceeds && Comparison{described, theirs, ours, job_.tolerance}.differs_only_where_untouched(initial);
+        lacks = lacks &&
+                Comparison{described, ours, theirs, job_.tolerance}.differs_only_where_untouched(
+                    initial);
+        exceeds = exceeds &&
+                  Comparison{described, theirs, ours, job_.tolerance}.differs_only_where_untouched(
+                      initial);
       }
       if (lacks) trial_.metric(lacks_metric(other), 1);
       if (exceeds) trial_.metric(exceeds_metric(other), 1);
@@ -200,7 +229,7 @@ class ConfigurationTrial {
     fs::create_directories(job_.survey_folder);
     // The first file marks the kind as stored, so it is written last.
     for (std::size_t i = outputs.size(); i-- > 0;) {
-      write_file(stored_output(job_.survey_folder, kind, i), outputs[i].values);
+      write_file(stored_kind(kind)[i], outputs[i].values);
     }
   }
 

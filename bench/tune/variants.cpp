@@ -37,12 +37,18 @@ class SourceBuilder {
   SourceBuilder(const fs::path& path, const std::string& text,
                 const std::vector<std::string>& variables, const CompilerSettings& settings,
                 const fs::path& scratch)
-      : file_{path.string()}, text_{text}, variables_{variables}, settings_{settings}, scratch_{scratch} {}
+      : file_{path.string()},
+        text_{text},
+        variables_{variables},
+        settings_{settings},
+        scratch_{scratch} {}
 
   std::string only_kernel_in(const VariantKey& key) const {
+    if (const auto evident = evident_kernel(text_)) return *evident;
     const Compilation plain = compile_source(unit_for(key), settings_, scratch_ / "discovery");
     if (plain.cubin.empty()) refuse(errors_in(plain.log));
-    return only_kernel(find_kernels(read_cubin(read_file(plain.cubin, max_cubin_bytes)), text_), file_);
+    return only_kernel(find_kernels(read_cubin(read_file(plain.cubin, max_cubin_bytes)), text_),
+                       file_);
   }
 
   Variant build(const VariantKey& key, std::size_t index) {
@@ -51,7 +57,8 @@ class SourceBuilder {
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       unit += variable_probe(fmt::format("set{}", i), variables_[i]);
     }
-    const Compilation built = compile_source(unit, settings_, scratch_ / fmt::format("variant{}", index));
+    const Compilation built =
+        compile_source(unit, settings_, scratch_ / fmt::format("variant{}", index));
     if (built.cubin.empty()) {
       const std::string errors = errors_in(built.log);
       if (errors.starts_with("--")) check_names_once(key);
@@ -65,12 +72,14 @@ class SourceBuilder {
                     .reference = probed_kernel(cubin, "reference")};
     if (!kernel || (!key.reference.empty() && !variant.reference)) {
       check_names_once(key);
-      throw UsageError{shorten(kernel ? key.reference : key.kernel) + " is not a __global__ function"};
+      throw UsageError{shorten(kernel ? key.reference : key.kernel) +
+                       " is not a __global__ function"};
     }
     variant.kernel = *kernel;
     variant.spill_bytes = spill_bytes_in(built.log, kernel->symbol);
     for (std::size_t i = 0; i < variables_.size(); ++i) {
-      Variable& variable = variant.variables[variables_[i]] = variable_in(cubin, variables_[i], file_);
+      Variable& variable = variant.variables[variables_[i]] =
+          variable_in(cubin, variables_[i], file_);
       variable.type = probed_variable_type(cubin, fmt::format("set{}", i));
     }
     return variant;
@@ -84,8 +93,10 @@ class SourceBuilder {
   // Macros go into the text, since nvcc would pass them to a shell.
   [[nodiscard]] std::string unit_for(const VariantKey& key) const {
     std::string unit = "#line 1 \"-D\"\n";
-    for (const auto& [name, value] : key.defines) unit += fmt::format("#define {} {}\n\n", name, value);
-    const std::string quoted = replace_all(replace_all(printable(file_), "\\", "\\\\"), "\"", "\\\"");
+    for (const auto& [name, value] : key.defines)
+      unit += fmt::format("#define {} {}\n\n", name, value);
+    const std::string quoted =
+        replace_all(replace_all(printable(file_), "\\", "\\\\"), "\"", "\\\"");
     return fmt::format("{}#line 1 \"{}\"\n{}\n\n", unit, quoted, text_);
   }
 
@@ -104,7 +115,8 @@ class SourceBuilder {
     const auto found = find_kernels(cubin, text_);
     for (const auto& name : {key.kernel, key.reference}) {
       // A template in a header is in neither list, so its own error says more.
-      if (!name.empty() && !(contains(name, "<") && found.empty())) require_nameable(found, name, file_);
+      if (!name.empty() && !(contains(name, "<") && found.empty()))
+        require_nameable(found, name, file_);
     }
     for (const auto& name : variables_) variable_in(cubin, name, file_);
   }
@@ -135,8 +147,8 @@ void in_parallel(std::size_t count, const Task& task) {
   for (auto& thread : threads) thread.get();
 }
 
-std::vector<Variant> from_binary(const fs::path& path, const Compilation& built, const std::string& ptx,
-                                 const std::vector<VariantKey>& keys,
+std::vector<Variant> from_binary(const fs::path& path, const Compilation& built,
+                                 const std::string& ptx, const std::vector<VariantKey>& keys,
                                  const std::vector<std::string>& variables) {
   Cubin cubin;
   try {
@@ -150,7 +162,8 @@ std::vector<Variant> from_binary(const fs::path& path, const Compilation& built,
   };
   std::vector<Variant> variants;
   for (const VariantKey& key : keys) {
-    if (!key.defines.empty()) throw UsageError{"-D has no effect on a file that is already compiled"};
+    if (!key.defines.empty())
+      throw UsageError{"-D has no effect on a file that is already compiled"};
     Variant& variant = variants.emplace_back(Variant{.compiler = built.compiler,
                                                      .cubin = built.cubin,
                                                      .architecture = cubin.architecture,
@@ -184,11 +197,13 @@ std::vector<Variant> SourceFile::compile(std::vector<VariantKey> keys,
                                          const CompilerSettings& settings,
                                          const fs::path& scratch) const {
   if (keys.size() > max_variants) {
-    throw UsageError{fmt::format("that needs {} compilations, and the limit is {}", keys.size(), max_variants)};
+    throw UsageError{
+        fmt::format("that needs {} compilations, and the limit is {}", keys.size(), max_variants)};
   }
   if (path_.extension() == ".cubin") {
     write_file(scratch / "given.cubin", contents_);
-    return from_binary(path_, {.compiler = "none", .cubin = scratch / "given.cubin"}, "", keys, variables);
+    return from_binary(path_, {.compiler = "none", .cubin = scratch / "given.cubin"}, "", keys,
+                       variables);
   }
   SourceBuilder builder{path_, contents_, variables, settings, scratch};
   if (path_.extension() == ".ptx") {
@@ -203,7 +218,8 @@ std::vector<Variant> SourceFile::compile(std::vector<VariantKey> keys,
   }
   std::vector<Variant> variants(keys.size());
   in_parallel(keys.size(), [&](std::size_t i) { variants[i] = builder.build(keys[i], i); });
-  if (std::ranges::none_of(variants, [](const Variant& variant) { return variant.error.empty(); })) {
+  if (std::ranges::none_of(variants,
+                           [](const Variant& variant) { return variant.error.empty(); })) {
     builder.refuse(variants.front().error);
   }
   return variants;

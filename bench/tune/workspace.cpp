@@ -30,7 +30,8 @@ GuardedBuffer::GuardedBuffer(Buffer description, std::uint64_t seed)
       live_{pristine_.size()} {
   const Bytes guard = guard_for(description_, seed);
   detail::copy_bytes(pristine_.data(), guard.data(), guard_bytes);
-  detail::copy_bytes(pristine_.data() + guard_bytes + description_.bytes(), guard.data(), guard_bytes);
+  detail::copy_bytes(pristine_.data() + guard_bytes + description_.bytes(), guard.data(),
+                     guard_bytes);
   if (description_.fill.kind == Fill::Kind::poison) return;
   const Bytes values = initial_contents(description_, seed);
   detail::copy_bytes(pristine_.data() + guard_bytes, values.data(), values.size());
@@ -41,7 +42,8 @@ void* GuardedBuffer::address() const {
 }
 
 void GuardedBuffer::restore(cudaStream_t stream) const {
-  LB_CHECK(cudaMemcpyAsync(live_.data(), pristine_.data(), live_.bytes(), cudaMemcpyDefault, stream));
+  LB_CHECK(
+      cudaMemcpyAsync(live_.data(), pristine_.data(), live_.bytes(), cudaMemcpyDefault, stream));
 }
 
 void GuardedBuffer::copy_initial_to(void* target, cudaStream_t stream) const {
@@ -63,24 +65,31 @@ Bytes GuardedBuffer::initial() const {
   return download(pristine_);
 }
 
-std::optional<std::size_t> GuardedBuffer::first_change(std::size_t from, std::size_t bytes) const {
+std::optional<std::size_t> GuardedBuffer::first_difference(std::size_t from, const char* other,
+                                                           std::size_t bytes) const {
   difference_.poison();
-  kernels::find_difference(live_.data() + from, pristine_.data() + from, bytes, difference_.data(),
-                           cudaStreamLegacy);
+  kernels::find_difference(live_.data() + from, other, bytes, difference_.data(), cudaStreamLegacy);
   const auto first = difference_.to_host().front();
   if (first == std::numeric_limits<unsigned long long>::max()) return std::nullopt;
   return from + first;
 }
 
+bool GuardedBuffer::holds(const DeviceBuffer<char>& other) const {
+  return other.size() == description_.bytes() &&
+         !first_difference(guard_bytes, other.data(), other.size());
+}
+
 std::optional<std::string> GuardedBuffer::stray_write() const {
   const std::size_t end = guard_bytes + description_.bytes();
-  auto changed = first_change(0, description_.role == Buffer::Role::in ? end : guard_bytes);
-  if (!changed) changed = first_change(end, guard_bytes);
+  auto changed = first_difference(0, pristine_.data(),
+                                  description_.role == Buffer::Role::in ? end : guard_bytes);
+  if (!changed) changed = first_difference(end, pristine_.data() + end, guard_bytes);
   if (!changed) return std::nullopt;
   const std::size_t width = size_of(description_.scalar);
   const auto index = static_cast<long>(*changed / width) - static_cast<long>(guard_bytes / width);
   if (*changed >= guard_bytes && *changed < end) {
-    return fmt::format("{}, element {} was written, but it is declared in[...]", description_.label, index);
+    return fmt::format("{}, element {} was written, but it is declared in[...]", description_.label,
+                       index);
   }
   return fmt::format("{} was written out of bounds, at element {} of {}", description_.label, index,
                      description_.count);
@@ -94,6 +103,7 @@ Workspace& Workspace::with(const std::vector<Buffer>& wanted) {
     if (kept[i] && kept[i]->description() != wanted[i]) {
       kept[i].reset();
       workspace->files_.clear();
+      workspace->device_files_.clear();
     }
   }
   // The seeds do not follow --seed or the repetition, because stored outputs depend on them.
@@ -104,8 +114,16 @@ Workspace& Workspace::with(const std::vector<Buffer>& wanted) {
 }
 
 const Bytes& Workspace::file(const std::string& path) {
-  if (!files_.contains(path)) files_[path] = read_file(path, std::numeric_limits<std::size_t>::max());
+  if (!files_.contains(path))
+    files_[path] = read_file(path, std::numeric_limits<std::size_t>::max());
   return files_.at(path);
+}
+
+const DeviceBuffer<char>& Workspace::file_on_device(const std::string& path) {
+  const Bytes& contents = file(path);
+  const auto [entry, is_new] = device_files_.try_emplace(path, contents.size());
+  if (is_new) detail::copy_bytes(entry->second.data(), contents.data(), contents.size());
+  return entry->second;
 }
 
 }  // namespace launchbench::tune

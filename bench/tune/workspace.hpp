@@ -23,11 +23,14 @@ class GuardedBuffer {
   void copy_initial_to(void* target, cudaStream_t stream) const;
   [[nodiscard]] Bytes contents() const;
   [[nodiscard]] Bytes initial() const;
+  /// Whether the contents equal `other` bit for bit. Far quicker than fetching them.
+  [[nodiscard]] bool holds(const DeviceBuffer<char>& other) const;
   /// Names a write to a guard zone, or to a buffer that is only an input.
   [[nodiscard]] std::optional<std::string> stray_write() const;
 
  private:
-  [[nodiscard]] std::optional<std::size_t> first_change(std::size_t from, std::size_t bytes) const;
+  [[nodiscard]] std::optional<std::size_t> first_difference(std::size_t from, const char* other,
+                                                            std::size_t bytes) const;
   [[nodiscard]] Bytes download(const DeviceBuffer<char>& from) const;
 
   Buffer description_;
@@ -42,13 +45,17 @@ class Workspace {
   /// The process's one workspace, with buffers to match `wanted`.
   static Workspace& with(const std::vector<Buffer>& wanted);
 
-  [[nodiscard]] const std::vector<std::unique_ptr<GuardedBuffer>>& buffers() const { return buffers_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<GuardedBuffer>>& buffers() const {
+    return buffers_;
+  }
   /// The contents of a stored output.
   const Bytes& file(const std::string& path);
+  const DeviceBuffer<char>& file_on_device(const std::string& path);
 
  private:
   std::vector<std::unique_ptr<GuardedBuffer>> buffers_;
   std::map<std::string, Bytes> files_;
+  std::map<std::string, DeviceBuffer<char>> device_files_;
 };
 
 }  // namespace launchbench::tune

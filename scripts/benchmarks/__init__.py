@@ -1,0 +1,1 @@
+"""Measures launchbench itself: against its own targets, and beside other tools."""

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from programs import BUILD, strict_json
+from scipy import stats
+
+COLUMNS = "timer,outcome,median_ns,ci_low_ns,ci_high_ns,min_ns,p99_ns,samples,verified,note"
+COMPARE_PY = Path("/usr/share/benchmark/compare.py")
+
+
+def samples_in(folder):
+    entries = map(json.loads, (folder / "journal.jsonl").read_text().splitlines())
+    return [np.sort(entry["record"]["samples_ns"]) for entry in entries if "record" in entry]
+
+
+def test_csv_and_json_hold_the_same_figures(faulty):
+    result = faulty.run("--filter", "probe/(logged|zero|seeded)|odd").expect(0)
+    assert ",".join(result.rows[0]).startswith(f"name,family,i,ms,{COLUMNS}")
+    summaries = result.json["summaries"]
+    assert summaries[-1]["name"] == '=plain,"odd" (name)/manual_time'
+    assert result.rows[-1]["name"] == "'" + summaries[-1]["name"]
+    for row, summary in zip(result.rows, summaries, strict=True):
+        for column in ("median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns", "samples"):
+            assert float(row[column]) == summary[column]
+
+
+def test_one_sample_and_a_zero_time_stay_strict_json(faulty):
+    one, zero = faulty.once("logged/i:1/|zero").expect(0).json["summaries"]
+    assert (one["median_ns"], one["ci_low_ns"], one["ci_high_ns"]) == (1000, None, None)
+    assert zero["median_ns"] == 0
+    assert zero["note"] == "replays: never"
+    assert not {"bandwidth_gb_s", "undefined_percent", "replays"} & set(zero["metrics"])
+
+
+@pytest.mark.parametrize("repetitions", [3, 8])
+def test_statistics_match_scipy(faulty, repetitions):
+    result = faulty.run("--filter", "seeded", "--repetitions", repetitions).expect(0)
+    (row,) = result.json["summaries"]
+    processes = samples_in(result.folder)
+    medians = [np.median(samples) for samples in processes]
+    interval = np.exp(stats.ttest_1samp(np.log(medians), 0).confidence_interval())
+    pooled = np.concatenate(processes)
+    ours = [row[key] for key in ("median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns")]
+    theirs = [np.median(medians), *interval, pooled.min(), np.percentile(pooled, 99)]
+    assert ours == pytest.approx(theirs, abs=2e-3)
+    assert row["metrics"]["process_sd_ns"] == pytest.approx(np.std(medians, ddof=1), abs=2e-3)
+
+
+def test_one_process_gets_scipys_interval_for_a_median(faulty):
+    result = faulty.once("seeded").expect(0)
+    (row,) = result.json["summaries"]
+    interval = stats.quantile_test(samples_in(result.folder)[0]).confidence_interval()
+    assert (row["ci_low_ns"], row["ci_high_ns"]) == pytest.approx(tuple(interval), abs=2e-3)
+
+
+def test_the_budget_counts_set_up_between_samples(faulty):
+    (row,) = faulty.once("slow_setup", "--budget", 0.05).expect(0).rows
+    assert row["stop_reason"] == "budget"
+    assert int(row["samples"]) <= 51
+    assert "--budget" in row["note"]
+
+
+@pytest.mark.skipif(not COMPARE_PY.exists(), reason="libbenchmark-tools is not installed")
+def test_googles_compare_py_reads_our_json(faulty, tmp_path):
+    old, new = (faulty.run("--filter", "logged/i:2/|how:wrong").folder for _ in range(2))
+    files = [old / "results.json", new / "results.json"]
+    command = [sys.executable, COMPARE_PY, "-d", tmp_path / "diff.json", "benchmarks", *files]
+    subprocess.run(command, check=True, capture_output=True)
+    first, overall = json.loads((tmp_path / "diff.json").read_text())
+    assert first["name"] == "probe/logged/i:2/ms:0/timer:host"
+    assert [pair["real_time"] for pair in first["measurements"]] == [2000] * 3
+    assert overall["name"] == "OVERALL_GEOMEAN"
+
+
+def test_nvtx_ranges_are_registered_and_nested(launchbench, tmp_path):
+    env = {"NVTX_INJECTION64_PATH": f"{BUILD}/tests/nvtx/libnvtx_log.so", "NVTX_LOG": "log"}
+    launchbench.once("host/add/n:32/", env=env).expect(0)
+    expected = ["push launchbench host/add/n:32/timer:host"]
+    for phase in ("setup", "warmup", "measure", "check"):
+        expected += [f"push launchbench {phase}", "pop launchbench"]
+    assert (tmp_path / "log").read_text().splitlines() == [*expected, "pop launchbench"]
+
+
+def test_trace_has_each_phase_within_its_case(launchbench, tmp_path):
+    launchbench("--filter", "host/add/n:32/", "--trace", "out/trace.json", out="out").expect(0)
+    events = strict_json((tmp_path / "out/trace.json").read_text())["traceEvents"]
+    *phases, case = [event for event in events if event["ph"] == "X"]
+    assert [phase["name"] for phase in phases] == ["setup", "warmup", "measure", "check"]
+    assert all(case["ts"] <= phase["ts"] <= case["ts"] + case["dur"] for phase in phases)

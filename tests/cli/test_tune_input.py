@@ -1,0 +1,213 @@
+"""What `tune` accepts and refuses, through --dry-run."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from programs import ROOT
+
+SAXPY = (ROOT / "examples/tune/saxpy.cu").read_text()
+SAXPY_ARGS = "n, 2.0, in[n], inout[n]"
+SIGNATURE = "saxpy(int, float, float const*, float*)"
+MANY = """
+namespace ns { template <class T, int N> __global__ void k(T* p) { *p = N; } }
+__global__ void twice(float* p) { *p = 1; }
+__global__ void twice(int* p, int n) { *p = n; }
+extern "C" __global__ void plain(double* p, long n) { *p = n; }
+static __global__ void __launch_bounds__(64) hidden(unsigned char* p) { *p = 1; }
+__device__ int table[4][2];
+"""
+
+
+@pytest.fixture
+def tune(launchbench, tmp_path):
+    def dry_run(source, arguments, *options, name="k.cu", grid="ceil(n/block.x)"):
+        if source is not None:
+            (tmp_path / name).write_bytes(source if isinstance(source, bytes) else source.encode())
+        fixed = ["--dry-run", "--arch", "sm_90", "--axis", "n=1000", "--block", "256"]
+        return launchbench("tune", name, "--args", arguments, "--grid", grid, *fixed, *options)
+
+    return dry_run
+
+
+def test_plan_shows_the_grid_and_names_each_limit(tune):
+    options = ["--block", "32,2048,1x1x128", "--axis", "kib=64,300", "--shared", "kib*1024"]
+    plan = tune(SAXPY, SAXPY_ARGS, *options).expect(0).words
+    assert SIGNATURE in plan
+    assert "NVRTC" in plan
+    assert "1000 64 32 32 65536" in plan
+    assert plan.count(" run ") == 1
+    for limit in ("1024 threads", "64 for block.z", "limit of 232448"):
+        assert limit in plan
+
+
+@pytest.mark.parametrize("name", ["reduce", "transpose"])
+def test_example_configs_compile(launchbench, name):
+    config = ROOT / f"examples/tune/{name}.toml"
+    plan = launchbench("tune", "--config", config, "--dry-run", "--arch", "sm_90").expect(0)
+    assert " run" in plan.stdout
+
+
+def test_command_line_overrides_a_windows_config(launchbench, tmp_path):
+    (tmp_path / "k.cu").write_text(SAXPY)
+    lines = ['file = "k.cu"', f'args = "{SAXPY_ARGS}"', 'axis = ["n=10,20"]', 'block = "32,64"']
+    lines += ['grid = "ceil(n / block.x)"  # a comment', "dry_run = true", 'arch = "sm_90"']
+    (tmp_path / "c.toml").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    assert "4 configurations" in launchbench("tune", "--config", "c.toml").expect(0).stdout
+    assert "2 configurations" in launchbench("tune", "--config", "c.toml", "--axis", "n=5").stdout
+    (tmp_path / "c.toml").write_text("blocks = 3")
+    assert "unknown option 'blocks'" in launchbench("tune", "--config", "c.toml").expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("2.5, 2.0, in[n], inout[n]", "parameter 1"),
+        ("1<<40, 2.0, in[n], inout[n]", "no valid int"),
+        ("n, 1e39, in[n], inout[n]", "no valid float"),
+        ("n, 2.0, 7, inout[n]", "a pointer takes a buffer"),
+        ("n, in[n], in[n], inout[n]", "not a pointer"),
+        ("n, 2.0, out[n], inout[n]", "cannot write"),
+        ("n, 2.0, double:in[n], inout[n]", "its type is float"),
+        ("n, 2.0, in[n]", "gives 3 arguments"),
+    ],
+)
+def test_wrong_arguments_are_refused_with_the_signature(tune, arguments, cause):
+    message = tune(SAXPY, arguments).expect(2).stderr
+    assert cause in message
+    assert SIGNATURE in message
+
+
+@pytest.mark.parametrize(
+    ("kernel", "arguments", "shown"),
+    [
+        ("ns::k<float,4>", "out[1]", "ns::k<float, 4>(float*)"),
+        ("ns::k<short, block.x/2>", "out[1]", "ns::k<short, 128>(short*)"),
+        ("twice(int*, int)", "out[1], 3", "twice(int*, int)"),
+        ("plain", "out[1], 1<<40", "plain(double*, long)"),
+        ("hidden", "out[1]", "__launch_bounds__ of 64"),
+    ],
+)
+def test_kernels_resolve(tune, kernel, arguments, shown):
+    result = tune(MANY, arguments, "--kernel", kernel, "--set", "table=range").expect(0)
+    assert shown in result.words
+
+
+@pytest.mark.parametrize(
+    ("options", "parts"),
+    [
+        (["--kernel", "twise"], ["no kernel 'twise'", "twice(float*)", "k<...>", "plain"]),
+        (["--kernel", "table"], ["no kernel 'table'"]),
+        (["--kernel", "twice"], ["overloaded", "twice(int*, int)"]),
+        (["--kernel", "ns::k"], ["is a template"]),
+        (["--kernel", "hidden", "--set", "tabel=1"], ["no device variable 'tabel'", "table"]),
+        ([], ["several kernels"]),
+    ],
+)
+def test_unusable_names_list_the_candidates(tune, options, parts):
+    message = tune(MANY, "out[1]", *options).expect(2).stderr
+    assert all(part in message for part in parts), message
+
+
+def test_a_tutorial_file_compiles_unedited_and_no_shell_sees_its_path(tune, tmp_path):
+    folder = tmp_path / "my $(touch hit) `touch hit`, 'files'"
+    (folder / "inc").mkdir(parents=True)
+    (folder / "sibling.h").write_text("#define SCALE 2\n")
+    (folder / "inc/far.h").write_text("#include <vector>\n")
+    source = b"""\xef\xbb\xbf#include <stdio.h> // caf\xe9
+        #include <cuda_fp16.h>
+        #include <cuda_bf16.h>
+        #include <far.h>
+        #include "sibling.h"
+        static_assert(WIDTH == 128 && sizeof(TEXT) == 13);
+        __global__ void k(const half* a, __nv_bfloat16* b, half s) { *b = float(*a * s) * SCALE; }
+        int main() { std::vector<int> v; k<<<1, 1>>>(0, 0, 0); puts("hi"); }"""
+    options = ["-I", folder / "inc", "-DWIDTH=block.x/2", "-D", 'TEXT="$(touch hit)"']
+    name = f"{folder.name}/a b.cu"
+    result = tune(source.replace(b"\n", b"\r\n"), "in[n], out[n], 0.5", *options, name=name)
+    assert "nvcc" in result.expect(0).stdout
+    assert not list(tmp_path.rglob("hit"))
+    assert "only letters" in tune(SAXPY, SAXPY_ARGS, "--flag=-DX=$(id)").expect(2).stderr
+
+
+def test_structs_vectors_and_enums(tune):
+    source = """
+        struct View { int n; float* data; }; enum Mode { a, b };
+        __global__ void k(View v, int2 size, Mode m, float4* q, void* raw, int* unused) {}"""
+    good = "{int:n, float:out[n]}, {1, 2}, 1, in[n], char:in[9], null"
+    assert "k(View, int2, Mode, float4*, void*, int*)" in tune(source, good).expect(0).stdout
+    assert "takes 16 bytes" in tune(source, good.replace("int:n, ", "")).expect(2).stderr
+    assert "float:in[9]" in tune(source, good.replace("char:", "")).expect(2).stderr
+
+
+def test_compile_errors_show_the_users_line(tune):
+    assert "k.cu(3)" in tune("\n\n__global__ void k() { oops; }", "").expect(2).stderr
+    source = "__global__ void k() {\n static_assert(V != 2); }"
+    partly = tune(source, "", "--axis", "V=1,2,3", "-D", "V").expect(1).words
+    assert "3 variants" in partly
+    assert "k.cu(2)" in partly
+
+
+def test_an_endless_compile_is_killed(tune, tmp_path):
+    os.mkfifo(tmp_path / "never.h")
+    message = tune('#include "never.h"\n' + SAXPY, SAXPY_ARGS, "--timeout", 1).expect(2).stderr
+    assert "did not finish" in message
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "cause"),
+    [
+        (None, "k.cu", "cannot read"),
+        (b" \n", "k.cu", "is empty"),
+        (b"\x7fELF\0\0", "k.cu", "binary"),
+        (SAXPY.encode("utf-16"), "k.cu", "UTF-16"),
+        (b"int x;", "k.cu", "no __global__"),
+        (b"text", "k.cubin", "not a cubin"),
+        (b"text", "k.ptx", "does not compile"),
+    ],
+    ids=range(7),
+)
+def test_files_that_are_no_kernel(tune, source, name, cause):
+    assert cause in tune(source, "", name=name).expect(2).stderr
+
+
+@pytest.mark.parametrize("kind", ["ptx", "cubin"])
+@pytest.mark.parametrize("linkage", ["", 'extern "C" '])
+def test_compiled_files(tune, tmp_path, kind, linkage):
+    (tmp_path / "k.cu").write_text(SAXPY.replace("__global__", linkage + "__global__"))
+    command = [shutil.which("nvcc"), f"-{kind}", "-arch=sm_90", "k.cu"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    plan = tune(None, SAXPY_ARGS, name=f"k.{kind}").expect(0).words
+    assert ("does not record" in plan) == bool(linkage)
+    assert "takes 4" in tune(None, "n", name=f"k.{kind}").expect(2).stderr
+    if kind == "cubin":
+        other = tune(None, SAXPY_ARGS, "--arch", "sm_80", name="k.cubin").expect(2)
+        assert "sm_90 does not run on sm_80" in other.stderr
+        cut = (tmp_path / "k.cubin").read_bytes()[:900]
+        assert "cut short" in tune(cut, SAXPY_ARGS, name="k.cubin").expect(2).stderr
+
+
+def test_npy_files_must_fit(tune, tmp_path):
+    np.save(tmp_path / "x1000.npy", np.ones((10, 100)))
+    np.save(tmp_path / "short.npy", np.ones(9, dtype=np.float32))
+    tune(SAXPY, "n, 2, in[n]=x{n}.npy, inout[n]", "--expect", "x1000.npy").expect(0)
+    assert "9 values" in tune(SAXPY, SAXPY_ARGS, "--expect", "short.npy").expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--grid", "ceil(m/block.x)"], "unknown name 'm'"),
+        (["--grid", "n/(block.x-256)"], "division by zero"),
+        (["--block", "0"], "1 or more"),
+        (["--shared", "-1"], "0 or more"),
+        (["--where", "block.x > 999"], "leaves no configuration"),
+        (["--axis", "a=1:1000:+1", "--axis", "b=1:1000:+1"], "1000000 cases"),
+        (["--axis", "name=1"], "a column of the results"),
+        (["--arch", "hopper"], "such as sm_90"),
+    ],
+)
+def test_bad_sweeps(tune, options, cause):
+    assert cause in tune(SAXPY, SAXPY_ARGS, *options).expect(2).stderr

@@ -1,0 +1,37 @@
+import subprocess
+
+import pytest
+from hypothesis import settings
+from programs import FAULTY, LAUNCHBENCH, Program
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail GPU tests instead of skipping")
+    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+
+
+@pytest.fixture(scope="session")
+def gpu_problem():
+    probe = subprocess.run([LAUNCHBENCH, "devices"], capture_output=True, text=True, check=False)
+    return (probe.stderr.strip() or "no usable GPU") if probe.returncode else None
+
+
+@pytest.fixture(autouse=True)
+def _requirements(request):
+    if request.node.get_closest_marker("slow") and not request.config.getoption("--slow"):
+        pytest.skip("takes minutes; run with --slow")
+    if request.node.get_closest_marker("gpu") and (problem := request.getfixturevalue("gpu_problem")):
+        (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(problem)
+
+
+@pytest.fixture
+def launchbench(tmp_path):
+    return Program(LAUNCHBENCH, tmp_path)
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    return Program(FAULTY, tmp_path)

@@ -1,0 +1,85 @@
+"""The timers against work of known length. The bounds are wide: they tell right from wrong."""
+
+
+import pytest
+from programs import wait_for
+
+pytestmark = pytest.mark.gpu
+
+
+def test_selfcheck_passes(launchbench):
+    assert launchbench("selfcheck").expect(0).stdout.count("  ok") == 5
+
+
+def test_every_family_runs_and_is_verified(launchbench):
+    result = launchbench.run("--quick").expect(0)
+    measured = [row for row in result.rows if row["outcome"] == "measured"]
+    assert {row["family"] for row in measured} == {row["family"] for row in result.rows}
+    assert {row["family"] for row in measured if row["verified"] == "false"} == {"host/nvtx"}
+    assert all(row["name"].endswith(f"timer:{row['timer']}") for row in measured)
+    assert not [row["name"] for row in measured if "[cupti_overhead]" in row["note"]]
+    assert max(map(len, result.stdout.splitlines()[:-1])) <= 100
+
+
+def test_awkward_work_is_timed_truly_or_labelled(faulty):
+    result = faulty.once("work/spin").expect(0)
+    times, rows = result.medians("how", "timer"), result.by("how", "timer")
+    plain = times["plain,kernel"]
+    assert 5000 < plain < 8000
+    assert times["delayed,kernel"] == pytest.approx(plain, abs=1000)
+    assert times["delayed,event"] == pytest.approx(times["plain,event"], abs=2000)
+    assert times["delayed,host"] > times["plain,host"] + 150_000
+    assert times["twice,kernel"] == pytest.approx(2 * plain, abs=1000)
+    assert times["waiting,kernel"] == pytest.approx(2 * plain, abs=1000)
+    assert times["default_stream,kernel"] == pytest.approx(plain, abs=1000)
+    assert times["default_stream,event"] > 5000
+    assert "[gate_opened]" in rows["waiting,event"]["note"]
+    assert "[gate_opened]" in rows["flood,event"]["note"]
+    assert "[gate_opened]" not in rows["delayed,event"]["note"]
+    assert "[stray_work]" in rows["stray,event"]["note"]
+
+
+def test_a_cold_cache_is_slower_and_refused_for_graphs(faulty):
+    result = faulty.once("work/copy").expect(0)
+    times = result.medians("cache", "timer")
+    assert times["cold,kernel"] > times["warm,kernel"]
+    assert result.by("cache", "timer")["cold,graph"]["outcome"] == "skipped"
+
+
+def test_block_sleeps_and_spin_does_not_in_any_order(launchbench):
+    axes = ["--axis", "mode=spin,block,hybrid", "--axis", "us=50000"]
+    for row in launchbench.once("sync/mode", *axes).expect(0).rows:
+        cpu = float(row["cpu_percent"])
+        assert cpu > 80 if row["mode"] == "spin" else cpu < 20, row["name"]
+
+
+def test_launch_blocking_turns_the_gate_off_and_says_so(launchbench):
+    env = {"CUDA_LAUNCH_BLOCKING": "1"}
+    result = launchbench.once("event/timing/us:10/|queue_depth", env=env).expect(0)
+    assert all("[launch_blocking]" in row["note"] for row in result.rows if row["median_ns"])
+    assert result.json["context"]["environment"]["CUDA_LAUNCH_BLOCKING"] == "1"
+
+
+def test_limits_are_skips_that_name_the_limit(launchbench):
+    axes = ["block=2048", "shared_kib=4096", "group_blocks=1Mi"]
+    options = [word for axis in axes for word in ("--axis", axis)]
+    rows = launchbench.once("block_size|shared_memory|launch/group", *options).expect(0).rows
+    assert {row["outcome"] for row in rows} == {"skipped"}
+    assert all(any(character.isdigit() for character in row["note"]) for row in rows)
+
+
+def test_a_google_benchmark_gets_the_kernel_timer(faulty):
+    (row,) = faulty.once("^adapted", "--quick").expect(0).rows
+    assert (row["timer"], row["own_counter"]) == ("kernel", "3")
+    assert 5000 < float(row["median_ns"]) < 8000
+
+
+def test_another_process_on_the_gpu_is_noticed(launchbench, tmp_path):
+    other = launchbench.start("--filter", "sync/mode", "--out", "other")
+    try:
+        journal = tmp_path / "other/journal.jsonl"
+        wait_for(lambda: journal.exists() and '"record"' in journal.read_text())
+        assert "[gpu_shared]" in launchbench.once("kernel/spin/us:0").rows[0]["note"]
+    finally:
+        other.terminate()
+        other.wait()

@@ -1,0 +1,126 @@
+import subprocess
+
+import numpy as np
+import pytest
+from programs import ROOT
+
+pytestmark = pytest.mark.gpu
+
+EXAMPLES = ROOT / "examples/tune"
+HEAD = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+
+
+@pytest.fixture
+def tune(launchbench, tmp_path):
+    def run(source, arguments, *options, name="k.cu"):
+        (tmp_path / name).write_text(source)
+        fixed = ["--axis", "n=1000", "--block", 256, "--grid", "ceil(n/block.x)", "--repetitions", 1]
+        return launchbench.run("tune", name, "--args", arguments, *fixed, *options)
+
+    return run
+
+
+def test_saxpy_example_gives_a_whole_verdict(tune, tmp_path):
+    x, y = np.random.default_rng(1).random((2, 1000), dtype=np.float32)
+    for name, values in {"x": x, "y": y, "expected": 2 * x.astype(float) + y}.items():
+        np.save(tmp_path / name, values)
+    source, arguments = (EXAMPLES / "saxpy.cu").read_text(), "n, 2.0, in[n]=x.npy, inout[n]=y.npy"
+    result = tune(source, arguments, "--block", "64,256", "--expect", "expected.npy").expect(0)
+    for part in ("occupancy calculator", "Launch-bound", "checked against the --expect files"):
+        assert part in result.words
+    assert {row["verified"] for row in result.rows} == {"true"}
+    wrong = tune(source, arguments, "--expect", "x.npy").expect(1)
+    assert "argument 4, element 0" in wrong.rows[0]["note"]
+
+
+@pytest.mark.parametrize(("name", "problems"), [("reduce", 2), ("transpose", 1)])
+def test_examples_are_verified(launchbench, name, problems):
+    result = launchbench.run("tune", "--config", EXAMPLES / f"{name}.toml", "--quick").expect(0)
+    assert {row["verified"] for row in result.rows} == {"true"}
+    assert result.words.count("Outputs were checked") == problems
+
+
+def test_each_wrong_variant_fails_alone_even_the_first(tune):
+    source = f"""__global__ void k(float* in, float* out, int* marks, int n) {{
+        {HEAD}
+        if (BUG == 3 && i == n) out[i] = in[i];
+        if (i >= (BUG == 2 ? n / 2 : n)) return;
+        out[i] = in[i] + (BUG == 1 && i == 7);
+        if (BUG != 4 || i != 9) marks[i] = -1;
+        if (BUG == 5) out[i] = sqrtf(-in[i]);
+        if (BUG == 6) in[i] = 0;
+        if (BUG == 7) __trap();
+    }}"""
+    options = ["--axis", "BUG=1:9:+1", "-D", "BUG"]
+    rows = tune(source, "in[n], out[n], out[n], n", *options).expect(1).by("BUG")
+    for bug, note in {
+        "1": "argument 2, element 7 is",
+        "2": "element 500 was never written",
+        "3": "out of bounds, at element 1000",
+        "4": "argument 3, element 9 was never written",
+        "5": "element 0 is NaN",
+        "6": "declared in[...]",
+        "7": "cudaError",
+    }.items():
+        assert note in rows[bug]["note"]
+        assert rows[bug]["median_ns"] == rows[bug]["tied_for_best"] == ""
+    assert rows["8"]["verified"] == rows["9"]["verified"] == "true"
+
+
+def test_half_done_in_place_loses_and_a_dead_heat_has_no_winner(tune):
+    source = f"__global__ void k(float* y, int n) {{ {HEAD} if (i < n / PART) y[i] += STEP; }}"
+    rows = tune(source, "inout[n], n", "--axis", "PART=2,1", "-DPART", "-DSTEP=1").by("PART")
+    assert (rows["2"]["outcome"], rows["1"]["outcome"]) == ("failed", "measured")
+    disputed = tune(source, "inout[n], n", "--axis", "STEP=1,2", "-DSTEP", "-DPART=1").expect(1)
+    assert "No verdict" in disputed.stdout
+
+
+def test_an_ignored_macro_ties_and_a_slower_variant_stays_out(tune):
+    source = (ROOT / "tests/fixtures/known_length.cu").read_text()
+    options = ["--axis", "IGNORED=1:5:+1", "--axis", "NS=20000,24000", "-DIGNORED", "-DNS"]
+    rows = tune(source, "out[1]", *options, "--block", 1, "--grid", 1).expect(0).rows
+    assert {(row["NS"], row["tied_for_best"]) for row in rows} == {("20000", "1"), ("24000", "0")}
+
+
+@pytest.mark.parametrize("timer", ["kernel", "event", "graph", "host"])
+def test_large_shared_memory_and_symbols_on_every_timer(tune, tmp_path, timer):
+    source = f"""namespace ns {{ __constant__ float scale[2]; }} __device__ int offset;
+        __global__ void k(float* out, int n) {{
+          extern __shared__ volatile float big[]; {HEAD}
+          big[15000 + threadIdx.x] = ns::scale[1] + offset;
+          if (i < n) out[i] = big[15000 + threadIdx.x];
+        }}"""
+    np.save(tmp_path / "seven", np.full(1000, 7))
+    options = ["--set", "ns::scale=range(3,5)", "--set", "offset=3", "--expect", "seven.npy"]
+    result = tune(source, "out[n], n", *options, "--shared", "62Ki", "--timer", timer).expect(0)
+    assert (result.rows[0]["timer"], result.rows[0]["verified"]) == (timer, "true")
+    assert "in a graph" in result.words
+
+
+def test_in_place_data_never_drifts(tune):
+    source = f"""__global__ void k(float* y, int n) {{
+        {HEAD} if (i >= n) return;
+        if (y[i] > 1) __trap();
+        y[i] = 1e30f * y[i] + 2;
+    }}"""
+    result = tune(source, "inout[n], n", "--block", "128,256").expect(0)
+    assert "in a graph" in result.words
+
+
+def test_a_hang_costs_one_row(tune):
+    source = """__global__ void k(int* out) {
+        for (int i = 0; blockDim.x == 2 && i < 4000; ++i) __nanosleep(1000000);
+        *out = 1; }"""
+    rows = tune(source, "out[1]", "--block", "1,2,3", "--grid", 1, "--timeout", 1).expect(1).rows
+    assert [row["outcome"] for row in rows] == ["measured", "timeout", "measured"]
+
+
+def test_ptx_of_half_precision(tune, tmp_path):
+    source = f"""#include <cuda_fp16.h>
+        __global__ void k(const half* in, half* out, half s, int n) {{ {HEAD} if (i < n) out[i] = in[i] * s; }}"""
+    (tmp_path / "h.cu").write_text(source)
+    subprocess.run(["nvcc", "-ptx", "-arch=sm_75", "h.cu"], cwd=tmp_path, check=True)
+    np.save(tmp_path / "halves", np.arange(1000) / 2)
+    ptx, arguments = (tmp_path / "h.ptx").read_text(), "in[n]=range, out[n], 0.5, n"
+    result = tune(ptx, arguments, "--expect", "halves.npy", "--rtol", 0, name="k.ptx").expect(0)
+    assert result.rows[0]["verified"] == "true"

@@ -1,0 +1,105 @@
+"""Runs the built programs, and reads what they leave."""
+
+import csv
+import json
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
+LAUNCHBENCH = BUILD / "bin/launchbench"
+FAULTY = BUILD / "bin/launchbench_faulty"
+DATA = ROOT / "tests/data"
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def strict_json(text):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
+
+
+def read_csv(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+    folder: Path
+
+    @property
+    def rows(self):
+        return read_csv(self.folder / "results.csv")
+
+    @property
+    def json(self):
+        return strict_json((self.folder / "results.json").read_text(encoding="utf-8"))
+
+    @property
+    def words(self):
+        """Standard output without its line wrapping."""
+        return " ".join(self.stdout.split())
+
+    def by(self, *columns):
+        return {",".join(row[column] for column in columns): row for row in self.rows}
+
+    def medians(self, *columns):
+        rows = self.by(*columns).items()
+        return {key: float(row["median_ns"]) for key, row in rows if row["median_ns"]}
+
+    def expect(self, code):
+        assert self.code == code, self.stderr + self.stdout
+        return self
+
+
+@dataclass
+class Program:
+    path: Path
+    folder: Path
+
+    def __call__(self, *arguments, env=None, under=(), out=None, **options):
+        command = [*under, self.path, *arguments, *(["--out", out] if out else [])]
+        done = subprocess.run(
+            [str(word) for word in command],
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            timeout=900,
+            check=False,
+            **options,
+        )
+        return Finished(done.returncode, done.stdout, done.stderr, self.folder / (out or ""))
+
+    def run(self, *arguments, **options):
+        """Measures into a new folder."""
+        return self(*arguments, out=tempfile.mkdtemp(dir=self.folder), **options)
+
+    def once(self, pattern, *arguments, **options):
+        return self.run("--filter", pattern, "--repetitions", 1, *arguments, **options)
+
+    def start(self, *arguments, env=None):
+        return subprocess.Popen(
+            [str(word) for word in (self.path, *arguments)],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )

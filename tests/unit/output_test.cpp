@@ -1,0 +1,43 @@
+#include <sstream>
+
+#include "core/text.hpp"
+#include "output/csv.hpp"
+#include "output/progress.hpp"
+#include "output/table.hpp"
+#include "support.hpp"
+
+namespace launchbench {
+namespace {
+
+TEST(Text, ScalesDurations) {
+  EXPECT_EQ(format_duration(32), "32.00 ns");
+  EXPECT_EQ(format_duration(999.97), "1.00 µs");
+  EXPECT_EQ(format_duration(100'840), "100.8 µs");
+  EXPECT_EQ(format_duration(4.8e10), "48.00 s");
+}
+
+TEST(Csv, KeepsTextAsTextAndNumbersPlain) {
+  std::ostringstream out;
+  write_csv_row(out, {"=1+1", "-5", "-x", "a,\"b\"", "\xFF"});
+  EXPECT_EQ(out.str(), "'=1+1,-5,'-x,\"a,\"\"b\"\"\",\xEF\xBF\xBD\r\n");
+  EXPECT_EQ(plain_number(268435456), "268435456");
+  EXPECT_EQ(plain_number(0.0000123456), "0.00001235");
+}
+
+TEST(Table, FitsTheConsoleAndCannotSteerIt) {
+  Table table{{{"name", true}, {"median"}, {"extra", false, true}}};
+  table.add({std::string(300, 'n') + "\033[2J", "1.86 µs", "dropped"}, Style::bad);
+  std::ostringstream out;
+  Console console{out, false};
+  table.print(console);
+  for (const auto& line : split(out.str(), '\n')) EXPECT_LE(columns(line), console_width);
+  EXPECT_THAT(out.str(), HasSubstr("…  1.86 µs"));
+  EXPECT_FALSE(contains(out.str(), "\033"));
+}
+
+TEST(Progress, ShowsTheShareDoneAndTheTimeLeft) {
+  EXPECT_EQ(progress_text(1, 3, 75), "[==========>                   ] 1/3, 1 min 15 s left");
+}
+
+}  // namespace
+}  // namespace launchbench

@@ -1,0 +1,109 @@
+#include "core/selection.hpp"
+
+#include "core/text.hpp"
+#include "core/values.hpp"
+#include "run/supervisor.hpp"
+#include "support.hpp"
+
+namespace launchbench {
+namespace {
+
+std::vector<std::string> selected(const Selection& selection) {
+  const std::vector<Family> families{
+      {{.name = "a/sizes",
+        .axes = {numbers("n", "1,2,4").quick("2"), choices("mode", "x,y")},
+        .where =
+            [](const Point& point) { return point.is("mode", "x") || point.number("n") == 4; }}},
+      {{.name = "b/blocks",
+        .axes = {shapes("block", "32x8")},
+        .timers = {Timer::event, Timer::host}}}};
+  std::vector<std::string> names;
+  for (const Case& subject : select_cases(families, {"plain/8"}, selection))
+    names.push_back(subject.name);
+  return names;
+}
+
+TEST(Values, ExpandsEveryForm) {
+  EXPECT_THAT(parse_values("32:128:+32"), ElementsAre("32", "64", "96", "128"));
+  EXPECT_THAT(parse_values("1Ki:4Ki:*2, 2Ki ,1M"), ElementsAre("1024", "2048", "4096", "1000000"));
+  EXPECT_THAT(parse_values("spin,32x8,0.5,ns::k"), ElementsAre("spin", "32x8", "0.5", "ns::k"));
+  EXPECT_THAT(parse_values("9223372036854775806:9223372036854775807:+5"),
+              ElementsAre("9223372036854775806"));
+}
+
+TEST(Values, RefusesWithTheCause) {
+  for (const auto& [text, cause] :
+       std::vector<std::pair<const char*, const char*>>{{"1,,2", "empty"},
+                                                        {"1:8", "FIRST:LAST"},
+                                                        {"8:1:+1", "starts after"},
+                                                        {"1:8:+0", "step"},
+                                                        {"0:8:*2", "factor"},
+                                                        {"1:8:*1", "factor"},
+                                                        {"99999999999999999999", "overflows"},
+                                                        {"9000000000Gi", "overflows"},
+                                                        {"a/b", "slash"},
+                                                        {"1:1000000:+1", "1000000 cases"}}) {
+    EXPECT_THAT(refusal_of([input = text] { return parse_values(input); }), HasSubstr(cause))
+        << text;
+  }
+}
+
+TEST(Values, RangesHaveTheirArithmeticLengthAndSurviveRewriting) {
+  std::mt19937 random{2};
+  for (int round = 0; round < 300; ++round) {
+    const auto first = random() % 1000;
+    const auto last = first + random() % 1000;
+    const auto step = 1 + random() % 50;
+    const auto values = parse_values(std::to_string(first) + ":" + std::to_string(last) + ":+" +
+                                     std::to_string(step));
+    EXPECT_EQ(values.size(), (last - first) / step + 1);
+    EXPECT_EQ(parse_values(join(values, ",")), values);
+  }
+}
+
+TEST(Values, Fuzz) {
+  fuzz("n=32:64:+32,1Ki:64Mi:*2,32x8,spin", "019:+*,xKMi=- ", 5000,
+       [](const std::string& text) { return parse_axes({text}); });
+}
+
+TEST(Selection, FiltersTheNamesThatTheAxesGive) {
+  EXPECT_EQ(selected({}).size(), 7);
+  EXPECT_THAT(selected({.filter = "mode:y"}), ElementsAre("a/sizes/n:4/mode:y/timer:kernel"));
+  EXPECT_THAT(selected({.filter = "-timer"}), ElementsAre("plain/8"));
+  EXPECT_THAT(selected({.filter = R"(n:\d\d/)", .axes = {"n=7,12"}}),
+              ElementsAre("a/sizes/n:12/mode:x/timer:kernel"));
+  EXPECT_THAT(selected({.filter = "^a", .quick = true}),
+              ElementsAre("a/sizes/n:2/mode:x/timer:kernel"));
+  EXPECT_EQ(selected({.filter = "n:1/", .quick = true}).size(), 1);
+}
+
+TEST(Selection, ChecksValuesOnlyWhereTheyAreUsed) {
+  const auto refusal = [](const Selection& selection) {
+    return refusal_of([&] { return selected(selection); });
+  };
+  EXPECT_THAT(refusal({.axes = {"n=0"}}), HasSubstr("from 1 to"));
+  EXPECT_THAT(refusal({.axes = {"n=big"}}), HasSubstr("not 'big'"));
+  EXPECT_THAT(refusal({.axes = {"mode=z"}}), HasSubstr("one of x, y"));
+  EXPECT_THAT(refusal({.axes = {"block=0x8"}}), HasSubstr("a shape"));
+  EXPECT_THAT(refusal({.filter = "^b", .axes = {"n=1"}}), HasSubstr("their axes are: block"));
+  EXPECT_THAT(refusal({.filter = "("}), HasSubstr("not a valid regular expression"));
+  EXPECT_THAT(refusal({.filter = "a{999}{999}"}), HasSubstr("too large"));
+  EXPECT_THAT(refusal({.axes = {"block=1:60000:+1"}}), HasSubstr("120005 cases"));
+}
+
+TEST(RunningOrder, KeepsCuptiLastAndGroupsTogether) {
+  std::vector<Case> cases(24);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    cases[i] = {.stage = i % 2 == 0 ? Stage::cupti : Stage::gpu, .group = i % 3};
+  }
+  const auto order = running_order(cases, 1, {});
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    EXPECT_EQ(cases[order[place]].stage, place < 12 ? Stage::gpu : Stage::cupti);
+    EXPECT_EQ(cases[order[place]].group, cases[order[place / 4 * 4]].group);
+  }
+  EXPECT_EQ(running_order(cases, 1, {}), order);
+  EXPECT_NE(running_order(cases, 1, order), order);
+}
+
+}  // namespace
+}  // namespace launchbench

@@ -1,0 +1,126 @@
+#include "core/statistics.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/sampler.hpp"
+#include "core/summary.hpp"
+#include "support.hpp"
+
+namespace launchbench {
+namespace {
+
+std::vector<double> noisy(std::mt19937& random, std::size_t count, double level, double spread) {
+  std::lognormal_distribution<double> noise{std::log(level), spread};
+  std::vector<double> samples(count);
+  for (double& sample : samples) sample = noise(random);
+  return sorted(samples);
+}
+
+TEST(Statistics, StudentTMatchesTheTables) {
+  EXPECT_NEAR(student_t95(1), 12.706205, 1e-5);
+  EXPECT_NEAR(student_t95(2), 4.302653, 1e-5);
+  EXPECT_NEAR(student_t95(9), 2.262157, 1e-5);
+  EXPECT_NEAR(student_t95(120), 1.979930, 1e-5);
+}
+
+TEST(Statistics, MedianIntervalTakesTheBinomialRanks) {
+  std::vector<double> ranks(100);
+  std::iota(ranks.begin(), ranks.end(), 1);
+  EXPECT_EQ(median_interval(ranks).low, 40);
+  EXPECT_EQ(median_interval(ranks).high, 61);
+  ranks.resize(3);
+  EXPECT_EQ(median_interval(ranks).low, 1);
+  EXPECT_EQ(median_interval(ranks).high, 3);
+}
+
+TEST(Statistics, IntervalCoversTheTruthWhenProcessesDiffer) {
+  std::mt19937 random{7};
+  constexpr int runs = 2000;
+  int covered = 0;
+  int covered_by_one = 0;
+  for (int run = 0; run < runs; ++run) {
+    std::vector<std::vector<double>> processes;
+    for (const double level : noisy(random, 3, 3000, 0.04))
+      processes.push_back(noisy(random, 100, level, 0.03));
+    const Interval all = process_interval(processes, 0).value_or(Interval{});
+    const Interval one = median_interval(processes.front());
+    covered += all.low <= 3000 && 3000 <= all.high ? 1 : 0;
+    covered_by_one += one.low <= 3000 && 3000 <= one.high ? 1 : 0;
+  }
+  EXPECT_GT(covered, 0.94 * runs);
+  EXPECT_LT(covered, 0.98 * runs);
+  EXPECT_LT(covered_by_one, 0.3 * runs);
+}
+
+TEST(Statistics, IdenticalReadingsStillSpanOneTick) {
+  const Interval interval = process_interval({{864, 864}, {864, 864}}, 32).value_or(Interval{});
+  EXPECT_EQ(interval.low, 832);
+  EXPECT_EQ(interval.high, 896);
+  EXPECT_FALSE(process_interval({{864}}, 32));
+}
+
+TEST(Statistics, TwoPeaksAreToldFromTailsAndTicks) {
+  std::mt19937 random{3};
+  auto mixed = noisy(random, 140, 1000, 0.01);
+  for (const double slow : noisy(random, 60, 1300, 0.01)) mixed.push_back(slow);
+  EXPECT_TRUE(is_two_peaked(mixed, 0));
+  for (int run = 0; run < 50; ++run) EXPECT_FALSE(is_two_peaked(noisy(random, 200, 1000, 0.4), 0));
+  std::vector<double> ticks(50, 320);
+  ticks.resize(100, 352);
+  EXPECT_FALSE(is_two_peaked(ticks, 32));
+}
+
+TEST(StopRule, SaysWhyItStops) {
+  std::mt19937 random{5};
+  const StopRule rule;
+  const auto steady = noisy(random, 40, 1000, 0.001);
+  const auto wild = noisy(random, 40, 1000, 1);
+  EXPECT_EQ(reason_to_stop(rule, steady, 0.01), StopReason::converged);
+  EXPECT_EQ(reason_to_stop(rule, steady, 0.001), std::nullopt);
+  EXPECT_EQ(reason_to_stop(rule, wild, 0.01), std::nullopt);
+  EXPECT_EQ(reason_to_stop(rule, wild, 0.1), StopReason::budget);
+  EXPECT_EQ(reason_to_stop(rule, noisy(random, 2000, 1000, 1), 0.01), StopReason::sample_limit);
+  EXPECT_EQ(reason_to_stop(rule, {5e9}, 5), std::nullopt);
+  EXPECT_EQ(reason_to_stop({.fixed_samples = 40}, wild, 0), StopReason::fixed_count);
+}
+
+TEST(Warnings, ClockIsJudgedAgainstNominalAndItself) {
+  EXPECT_THAT(clock_warnings(1980, 1975, 1980), ElementsAre());
+  EXPECT_THAT(clock_warnings(345, 345, 1980), ElementsAre(Warning::clock_low));
+  EXPECT_THAT(clock_warnings(1980, 1700, 1980), ElementsAre(Warning::clock_drift));
+}
+
+TEST(Summary, LowClockKeepsItsFiguresAndGainsAWarning) {
+  const Summary row = summarise({}, {{.samples_ns = {5, 6, 7}, .warnings = {Warning::clock_low}}});
+  EXPECT_EQ(row.median_ns, 6);
+  EXPECT_THAT(row.full_note(), HasSubstr("[clock_low] the SM clock"));
+}
+
+TEST(Summary, DerivedMetricsFollowTheRowsMedian) {
+  const auto repetition = [](double ns, double replays) {
+    return Record{.samples_ns = {ns},
+                  .metrics = {{"replays", replays}},
+                  .bytes = 4000,
+                  .peak_gb_s = 8,
+                  .nominal_ns = 900};
+  };
+  const double never = std::numeric_limits<double>::infinity();
+  const Summary row =
+      summarise({}, {repetition(1000, never), repetition(990, 4), repetition(5000, never)});
+  EXPECT_EQ(row.median_ns, 1000);
+  EXPECT_EQ(row.metrics.at("bandwidth_gb_s"), 4);
+  EXPECT_EQ(row.metrics.at("percent_of_peak"), 50);
+  EXPECT_EQ(row.metrics.at("added_latency_ns"), 100);
+  EXPECT_EQ(row.note, "replays: never");
+}
+
+TEST(Summary, TimesOfDifferentTimersAreNeverCombined) {
+  const Summary row = summarise({}, {{.timer = Timer::kernel, .samples_ns = {1}},
+                                     {.timer = Timer::graph, .samples_ns = {2}}});
+  EXPECT_EQ(row.outcome, Outcome::failed);
+}
+
+}  // namespace
+}  // namespace launchbench

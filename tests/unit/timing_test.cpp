@@ -1,0 +1,95 @@
+// The parts of timing and checking that are pure arithmetic.
+#include <limits>
+
+#include "cli/nsight.hpp"
+#include "cli/selfcheck.hpp"
+#include "gpu/activity.hpp"
+#include "gpu/device_query.hpp"
+#include "launchbench/buffer.hpp"
+#include "launchbench/hybrid_wait.hpp"
+#include "support.hpp"
+
+namespace launchbench {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
+  EXPECT_EQ(activity::busy_ns({{100, 200}, {500, 600}}), 200);
+  EXPECT_EQ(activity::busy_ns({{150, 300}, {100, 200}, {160, 170}}), 200);
+}
+
+TEST(KernelTime, LostRecordsAreAnErrorAndNeverAZero) {
+  const std::vector<std::uint32_t> marks{10, 13, 20, 23};
+  const activity::Span flush{0, 900, 15};
+  EXPECT_THAT(
+      activity::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
+      ElementsAre(5, 8));
+  EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
+  EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
+               std::runtime_error);
+}
+
+TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {
+  const auto readings = [](double scale, Timer used) {
+    std::map<double, Record> records;
+    for (const double length : {0.0, 1e4, 1e5}) {
+      const double reading = 800 + length * scale;
+      records[length] = {
+          .timer = used, .samples_ns = {reading, reading, reading + 32}, .resolution_ns = 32};
+    }
+    return records;
+  };
+  const TimerCheck right = judge_timer(Timer::kernel, readings(1, Timer::kernel));
+  EXPECT_EQ(right.problem, "");
+  EXPECT_EQ(right.floor_ns, 800);
+  EXPECT_EQ(right.resolution_ns, 32);
+  EXPECT_THAT(judge_timer(Timer::kernel, readings(1.01, Timer::kernel)).problem,
+              HasSubstr("off by 1.00 µs"));
+  EXPECT_THAT(judge_timer(Timer::kernel, readings(1, Timer::graph)).problem,
+              HasSubstr("graph stood in"));
+}
+
+TEST(Nsight, ReadsSingleKernelsByMedianAndOthersByTotal) {
+  const auto times = parse_kernel_summary(
+      "NVTX Range,NVTX Inst,Kern Inst,Total Time (ns),Med (ns),Kernel Name\n"
+      "launchbench:launch a/b/n:1,10,10,9000,864.0,\"k(int, int)\"\n"
+      "launchbench:measure,1,10,9000,864.0,k\n"
+      "launchbench:launch two,10,10,1000,90,first\n"
+      "launchbench:launch two,10,10,3000,290,second\n");
+  ASSERT_EQ(times.size(), 2);
+  EXPECT_EQ(times.at("a/b/n:1").ns, 864);
+  EXPECT_EQ(times.at("two").ns, 400);
+  EXPECT_EQ(times.at("two").kernels, 2);
+}
+
+TEST(Device, MissingCodeNamesBothCapabilitiesAndTheRemedy) {
+  const std::string message = no_code_message({.name = "T4", .capability = 75}, "9.0");
+  EXPECT_THAT(message, HasSubstr("compute capability 7.5"));
+  EXPECT_THAT(message, HasSubstr("built for 9.0"));
+  EXPECT_THAT(message, HasSubstr("-DCMAKE_CUDA_ARCHITECTURES=75"));
+}
+
+TEST(Matches, NamesTheFirstBadElementAndNeverPassesNaN) {
+  const std::vector<float> values{1, 1.001F, std::numeric_limits<float>::quiet_NaN()};
+  const auto one = [](std::size_t) { return 1; };
+  EXPECT_THAT(matches(values.data(), 2, one).problem, HasSubstr("element 1"));
+  EXPECT_TRUE(matches(values.data(), 2, one, 1e-3).ok());
+  EXPECT_THAT(matches(values.data(), 3, one, 1e9).problem, HasSubstr("element 2"));
+  const long large = (1L << 60) + 1;
+  EXPECT_FALSE(matches(&large, 1, [](std::size_t) { return 1L << 60; }, 1e-3).ok());
+}
+
+TEST(HybridWait, SleepsOnlyThroughLongWaitsAndRecoversFromShorterOnes) {
+  HybridWait wait;
+  EXPECT_EQ(wait.planned_sleep(), 0ns);
+  wait.observe(0ns, 10ms);
+  EXPECT_GT(wait.planned_sleep(), 9ms);
+  EXPECT_LT(wait.planned_sleep(), 9900us);
+  for (int i = 0; i < 8; ++i) wait.observe(wait.planned_sleep(), 1us);
+  EXPECT_EQ(wait.planned_sleep(), 0ns);
+  EXPECT_EQ(wait([] { return 7; }), 7);
+}
+
+}  // namespace
+}  // namespace launchbench

@@ -1,0 +1,128 @@
+#include <cmath>
+
+#include "support.hpp"
+#include "tune/consensus.hpp"
+#include "tune/npy.hpp"
+#include "tune/outputs.hpp"
+#include "tune/ranking.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+Bytes packed(Scalar scalar, const std::vector<double>& values) {
+  Bytes bytes(values.size() * size_of(scalar), '\0');
+  for (std::size_t i = 0; i < values.size(); ++i) store(scalar, bytes, i, values[i]);
+  return bytes;
+}
+
+std::string npy(const std::string& descr, const std::string& order, const std::string& shape,
+                const Bytes& data) {
+  const std::string header =
+      "{'descr': '" + descr + "', 'fortran_order': " + order + ", 'shape': " + shape + ", }\n";
+  return std::string{"\x93NUMPY\1\0", 8} + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST(Npy, ConvertsTypeOrderAndEndianness) {
+  const Bytes six = packed(Scalar::f64, {1, 2, 3, 4, 5, 6});
+  EXPECT_EQ(decode_npy(npy("<f8", "False", "(6,)", six), Scalar::f16),
+            packed(Scalar::f16, {1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(decode_npy(npy("<f8", "True", "(2, 3)", six), Scalar::i32),
+            packed(Scalar::i32, {1, 3, 5, 2, 4, 6}));
+  EXPECT_EQ(decode_npy(npy(">u2", "False", "()", "\1\2"), Scalar::u16), packed(Scalar::u16, {258}));
+}
+
+TEST(Npy, RefusesWhatItCannotHold) {
+  const auto refusal = [](const std::string& file, Scalar wanted) {
+    return refusal_of([&] { return decode_npy(file, wanted); });
+  };
+  EXPECT_THAT(refusal(npy("<f4", "False", "(1,)", packed(Scalar::f32, {2.5})), Scalar::i32),
+              HasSubstr("2.5, which is no valid int"));
+  EXPECT_THAT(
+      refusal(npy("<f4", "False", "(1,)", packed(Scalar::f32, {std::nan("")})), Scalar::f32),
+      HasSubstr("nan"));
+  EXPECT_THAT(refusal(npy("|O", "False", "(1,)", "pickle"), Scalar::f32), HasSubstr("dtype"));
+  EXPECT_THAT(refusal(npy("<f4", "False", "(9999999999, 9999999999)", ""), Scalar::f32),
+              HasSubstr("too large"));
+  EXPECT_THAT(refusal(npy("<f4", "False", "(2,)", "abcd"), Scalar::f32),
+              HasSubstr("needs 2 values"));
+}
+
+TEST(Npy, Fuzz) {
+  const auto file = npy("<i2", "True", "(2, 2)", packed(Scalar::i16, {1, 2, 3, 4}));
+  for (const char* alphabet : {"", "(),09-':<>fiu1248"}) {
+    fuzz(file, alphabet, 10000,
+         [](const std::string& text) { return decode_npy(text, Scalar::f32); });
+  }
+}
+
+TEST(Fill, StaysWithinItsBounds) {
+  const Bytes indices = initial_contents(
+      {.scalar = Scalar::i32, .count = 5000, .fill = {Fill::Kind::random, 3, 6}}, 1);
+  std::set<long double> seen;
+  for (std::size_t i = 0; i < 5000; ++i) seen.insert(load(Scalar::i32, indices, i));
+  EXPECT_THAT(seen, ElementsAre(3, 4, 5));
+  EXPECT_EQ(
+      initial_contents({.scalar = Scalar::u8, .count = 4, .fill = {Fill::Kind::range, 1, 4}}, 1),
+      packed(Scalar::u8, {1, 2, 3, 1}));
+}
+
+std::string mismatch(Scalar scalar, const std::vector<double>& found,
+                     const std::vector<double>& expected, Tolerance tolerance = {}) {
+  const Buffer buffer{.label = "y", .role = Buffer::Role::out, .scalar = scalar};
+  return Comparison{buffer, packed(scalar, found), packed(scalar, expected), tolerance}
+      .first_mismatch()
+      .value_or("same");
+}
+
+TEST(Comparison, ToleranceFitsTheTypeAndTheData) {
+  EXPECT_EQ(mismatch(Scalar::f32, {1.00001, 1e-6, 1}, {1, 0, 1}), "same");
+  EXPECT_THAT(mismatch(Scalar::f64, {1, 1.00001}, {1, 1}), HasSubstr("y, element 1"));
+  EXPECT_THAT(mismatch(Scalar::f32, {1e-9, 2e-9}, {1e-9, 1e-9}), HasSubstr("element 1"));
+  EXPECT_THAT(mismatch(Scalar::f32, {1e30, 1, 2}, {1e30, 1, 1}), HasSubstr("element 2"));
+  EXPECT_THAT(mismatch(Scalar::f32, {1e30}, {HUGE_VAL}), HasSubstr("element 0"));
+  EXPECT_EQ(mismatch(Scalar::f32, {1.1}, {1}, {.relative = 0.2}), "same");
+  EXPECT_THAT(mismatch(Scalar::i32, {1000001}, {1000000}, {.relative = 0.2}),
+              HasSubstr("1000001, expected 1000000"));
+}
+
+TEST(Comparison, FindsUnwrittenAndNaNInEveryRealType) {
+  for (const Scalar scalar : {Scalar::f16, Scalar::bf16, Scalar::f32, Scalar::f64}) {
+    const Buffer buffer{.label = "y", .scalar = scalar, .count = 2};
+    const Bytes unwritten = packed(scalar, {HUGE_VAL}) + Bytes(size_of(scalar), '\xFF');
+    EXPECT_EQ(find_nan(buffer, unwritten), "y, element 1 was never written");
+    EXPECT_EQ(find_nan(buffer, packed(scalar, {std::nan(""), 1})), "y, element 0 is NaN");
+  }
+}
+
+TEST(Consensus, TrustsNeitherTheFirstNorAnIncompleteMajority) {
+  const auto of = [](double kind) { return Metrics{{kind_metric, kind}}; };
+  const Metrics completes_first{{kind_metric, 1}, {exceeds_metric(0), 1}};
+  EXPECT_EQ(find_consensus({of(0), of(1), of(1)}).kind, 1);
+  EXPECT_EQ(find_consensus({of(0), of(1)}).kind, std::nullopt);
+  EXPECT_EQ(find_consensus({of(0), completes_first}).kind, 1);
+  EXPECT_EQ(find_consensus({of(0), of(0), completes_first}).kind, std::nullopt);
+  EXPECT_EQ(find_consensus({of(0), of(max_kinds_of_output), of(max_kinds_of_output)}).kind,
+            std::nullopt);
+}
+
+TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {
+  const auto row = [](double ns, double half_width, bool verified = true) {
+    return Summary{.outcome = Outcome::measured,
+                   .median_ns = ns,
+                   .interval = Interval{ns - half_width, ns + half_width},
+                   .verified = verified};
+  };
+  const Ranking ranking = rank({{.outcome = Outcome::failed},
+                                row(10500, 2000),
+                                row(10100, 32),
+                                row(10000, 32),
+                                row(10300, 32),
+                                row(5000, 32, false)},
+                               {0, 1, 2, 3, 4, 5});
+  EXPECT_THAT(ranking.order, ElementsAre(3, 2, 4, 1, 5, 0));
+  EXPECT_THAT(ranking.tied, ElementsAre(3, 2));
+  EXPECT_THAT(ranking.undecided, ElementsAre(1));
+}
+
+}  // namespace
+}  // namespace launchbench::tune
