@@ -47,6 +47,9 @@ std::string against_suggestion(const tune::Experiment& experiment, const std::ve
                                 ? fmt::format("{}; {}", opening, label)
                                 : fmt::format("{}; the nearest swept, {},", opening, label);
   const Summary& best = rows[verdict.ranking.tied.front()];
+  if (suggested.name == best.name && threads_of(best) != verdict.suggested_threads) {
+    return opening + "; the best is the nearest to that of those swept.";
+  }
   const auto pair = tune::rank({best, suggested}, {0, 1});
   const std::string time = format_duration(suggested.median_ns);
   if (pair.tied.size() == 2) return fmt::format("{} takes {}: no gain over it.", which, time);

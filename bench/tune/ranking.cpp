@@ -15,6 +15,16 @@ constexpr double at_most_tied = 0.035;
 // Converted timestamps stray a nanosecond or two from whole ticks.
 constexpr double tick_ns = gpu_tick_ns + 2;
 
+// A repetition's configurations share their buffers, and where those lie in memory can move all
+// the times together. That widens each interval, yet leaves the order in no doubt.
+bool loses_every_repetition(const Summary& row, const Summary& best) {
+  return row.repetitions.size() >= 3 &&
+         std::ranges::equal(row.repetitions, best.repetitions,
+                            [](const auto& ours, const auto& theirs) {
+                              return ours.median_ns > (1 + at_most_tied) * theirs.median_ns;
+                            });
+}
+
 }  // namespace
 
 Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
@@ -31,7 +41,7 @@ Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices)
     if (gap <= std::max(always_tied * best.median_ns, tick_ns) ||
         (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns))) {
       ranking.tied.push_back(index);
-    } else if (overlaps) {
+    } else if (overlaps && !loses_every_repetition(row, best)) {
       ranking.undecided.push_back(index);
     }
   }

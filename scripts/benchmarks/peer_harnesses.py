@@ -58,7 +58,8 @@ def eight_cases(vectors: Any) -> Cases:
 def with_cupy(cases: Cases, _flags: list[str]) -> Readings:
     from cupyx.profiler import benchmark
 
-    return {name: 1e9 * float(np.median(benchmark(call).gpu_times)) for name, call in cases.items()}
+    times = {name: benchmark(call, name=name).gpu_times for name, call in cases.items()}
+    return {name: 1e9 * float(np.median(seconds)) for name, seconds in times.items()}
 
 
 def with_triton(cases: Cases, _flags: list[str]) -> Readings:

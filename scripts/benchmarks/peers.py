@@ -5,10 +5,16 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.commands import EIGHT_CASES, ROOT, measure, read_rows, timed
 
-Column = tuple[dict[str, float], float]
+
+class Column(NamedTuple):
+    readings: dict[str, float]
+    command_s: float
+    measuring_s: float | None = None
+
 
 PEERS = {
     "NVBench": ["nvbench"],
@@ -25,20 +31,20 @@ def short(name: str) -> str:
 def ours(out: Path) -> Column:
     run = measure(out / "ours", "--filter", EIGHT_CASES)
     print(f"On {run.rows[0]['gpu']}; readings in µs.\n")
-    return {short(name): ns for name, ns in run.medians.items()}, run.seconds
+    return Column({short(name): ns for name, ns in run.medians.items()}, run.seconds)
 
 
 def nsight_systems(out: Path) -> Column:
     run = measure(out / "nsys", "profile", "--filter", EIGHT_CASES)
     rows = read_rows(out / "nsys/crosscheck.csv")
-    return {short(row["name"]): float(row["nsys_ns"]) for row in rows}, run.seconds
+    return Column({short(row["name"]): float(row["nsys_ns"]) for row in rows}, run.seconds)
 
 
 def peer(arguments: list[str]) -> Column:
     command = [sys.executable, "-m", "benchmarks.peer_harnesses", *arguments]
-    output, _ = timed(command, ROOT / "scripts")
+    output, command_s = timed(command, ROOT / "scripts")
     readings, seconds = json.loads(output.rpartition("\nreadings")[2].splitlines()[0])
-    return readings, seconds
+    return Column(readings, command_s, seconds)
 
 
 def peers(out: Path) -> None:
@@ -52,8 +58,13 @@ def peers(out: Path) -> None:
         except RuntimeError as error:
             print(f"Could not run {name}: {error}\n")
 
-    print("| Case | " + " | ".join(columns) + " |\n|---|" + "--:|" * len(columns))
-    for case in columns["launchbench"][0]:
-        cells = (f"{readings[case] / 1000:.2f}" for readings, _ in columns.values())
-        print(f"| `{case}` | " + " | ".join(cells) + " |")
-    print("| wall time, s | " + " | ".join(f"{s:.1f}" for _, s in columns.values()) + " |")
+    def line(label: str, cells: list[str]) -> None:
+        print("| " + " | ".join([label, *cells]) + " |")
+
+    line("Case", list(columns))
+    line("---", ["--:"] * len(columns))
+    for case in columns["launchbench"].readings:
+        line(f"`{case}`", [f"{column.readings[case] / 1000:.2f}" for column in columns.values()])
+    line("whole command, s", [f"{column.command_s:.1f}" for column in columns.values()])
+    measuring = [column.measuring_s for column in columns.values()]
+    line("of that, after start-up, s", [f"{seconds:.1f}" if seconds else "" for seconds in measuring])

@@ -84,7 +84,7 @@ def scale(out: Path) -> None:
 
 
 def gate_runs(out: Path) -> None:
-    """Forty runs for trying the regression gate; `gate` reads them."""
-    for i in range(40):
-        selection = ["--filter", "work/planted|work/spin/how:plain", "--repetitions", "10"]
+    """Runs for trying the regression gate; `gate` reads them."""
+    for i in range(21):
+        selection = ["--filter", "work/planted|work/spin/how:plain", "--repetitions", "30"]
         measure(out / f"run{i:02}", *selection, program=ROOT / "build/bin/launchbench_faulty")

@@ -13,6 +13,7 @@ from programs import ROOT, read_csv
 
 pytestmark = pytest.mark.gpu
 
+EXAMPLES = ROOT / "examples/tune"
 TEN_NODES = "graph/replay/via:graph/nodes:10/timer:host"
 SPIN = "kernel/spin/us:10/timer:kernel"
 
@@ -78,10 +79,17 @@ def test_trace_holds_ranges_calls_and_kernels(launchbench, tmp_path):
 @pytest.mark.parametrize("check", ["memcheck", "racecheck"])
 def test_all_sound_gpu_work_is_clean_under_the_sanitizer(launchbench, faulty, check):
     under = [tool("compute-sanitizer"), "--tool", check, "--error-exitcode", 9]
-    suites = ["launch", "sync", "event", "graph/[a-l]", "graph/[m-z]", "kernel", "transfer", "jit|^startup"]
-    jobs = [(launchbench, ["--filter", f"^{suite}"]) for suite in suites]
-    jobs.append((faulty, ["--filter", "^work/", "--axis", "how=plain,twice,waiting,stray"]))
-    jobs += [(launchbench, ["tune", "--config", path]) for path in ROOT.glob("examples/tune/*.toml")]
+    # Small sizes, since racecheck slows a kernel with shared memory a thousandfold.
+    small = ["--axis", "n=5000"]
+    jobs = [(launchbench, ["--filter", suite]) for suite in ("^sync", "^event", "^graph/[a-l]", "^graph/[m-z]", "^jit|^startup")]
+    jobs += [(launchbench, ["--filter", suite, *small]) for suite in ("^kernel", "^transfer")]
+    jobs += [
+        (launchbench, ["--filter", "^launch/[bgw]", *small, "--axis", "side=70"]),
+        (launchbench, ["--filter", "^launch/[^bgw]"]),
+        (faulty, ["--filter", "^work/", "--axis", "how=plain,twice,waiting,stray"]),
+        (launchbench, ["tune", "--config", EXAMPLES / "reduce.toml", *small]),
+        (launchbench, ["tune", "--config", EXAMPLES / "transpose.toml", "--axis=rows=50", "--axis=columns=70"]),
+    ]
 
     def run(job):
         program, arguments = job

@@ -122,6 +122,12 @@ TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {
   EXPECT_THAT(ranking.order, ElementsAre(3, 2, 4, 1, 5, 0));
   EXPECT_THAT(ranking.tied, ElementsAre(3, 2));
   EXPECT_THAT(ranking.undecided, ElementsAre(1));
+
+  Summary best = row(10000, 3000);
+  Summary always_slower = row(11000, 3000);
+  best.repetitions = {{8000}, {10000}, {10100}};
+  always_slower.repetitions = {{9000}, {11000}, {11100}};
+  EXPECT_THAT(rank({best, always_slower}, {0, 1}).undecided, ElementsAre());
 }
 
 }  // namespace
