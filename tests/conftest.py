@@ -2,14 +2,18 @@ import subprocess
 
 import pytest
 from hypothesis import settings
-from programs import FAULTY, LAUNCHBENCH, Program
+from programs import FAULTY, LAUNCHBENCH, Finished, Program
+
+from launchbench_report.cli import main
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-gpu", action="store_true", help="fail GPU tests instead of skipping")
+    parser.addoption(
+        "--require-gpu", action="store_true", help="fail GPU tests instead of skipping"
+    )
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
 
 
@@ -23,7 +27,9 @@ def gpu_problem():
 def _requirements(request):
     if request.node.get_closest_marker("slow") and not request.config.getoption("--slow"):
         pytest.skip("takes minutes; run with --slow")
-    if request.node.get_closest_marker("gpu") and (problem := request.getfixturevalue("gpu_problem")):
+    if request.node.get_closest_marker("gpu") and (
+        problem := request.getfixturevalue("gpu_problem")
+    ):
         (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(problem)
 
 
@@ -35,3 +41,14 @@ def launchbench(tmp_path):
 @pytest.fixture
 def faulty(tmp_path):
     return Program(FAULTY, tmp_path)
+
+
+@pytest.fixture
+def report(capsys, tmp_path):
+    """Runs launchbench-report in this process."""
+
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return Finished(code, *capsys.readouterr(), tmp_path)
+
+    return run

@@ -86,7 +86,7 @@ Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
                        .seed = options.seed.value_or(defaults.settings.seed),
                        .quick = quick},
           .repetitions = options.repetitions.value_or(quick ? 1 : defaults.repetitions),
-          .timeout_s = options.timeout_s};
+          .timeout_s = options.timeout_s.value_or(defaults.timeout_s)};
 }
 
 Measured measure(const Plan& plan, const Options& options, const fs::path& folder,
@@ -103,8 +103,10 @@ Measured measure(const Plan& plan, const Options& options, const fs::path& folde
   } catch (const Interrupted&) {
     measured.interrupted = true;
   } catch (const std::system_error& error) {
-    throw std::runtime_error{fmt::format(
-        "{}. Finished cases are kept; mend the cause and continue with --resume", error.what())};
+    throw std::runtime_error{fmt::format("{}. Finished cases are kept{}", error.what(),
+                                         options.subcommand == Subcommand::run
+                                             ? "; mend the cause and continue with --resume"
+                                             : "")};
   }
   summarise_journal(plan, journal, measured);
   measured.lock = std::move(journal).release();

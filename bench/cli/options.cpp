@@ -92,7 +92,7 @@ void add_measuring(CLI::App& app, Options& options) {
   add_optional(app, "--budget", options.budget_s,
                "Seconds of sampling for each repetition of a case, at most (default 0.1)")
       ->check(between(1e-6, 3600, false));
-  app.add_option("--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
+  add_optional(app, "--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
       ->check(between(1e-3, 1e6, false));
   add_optional(app, "--seed", options.seed, "For the order of cases and their inputs (default 1)")
       ->check(between(0, 1e12, true));
@@ -179,6 +179,31 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   }
 }
 
+// Older versions of CLI11 read an array only from one line, and with no comma at its end.
+std::string with_arrays_on_one_line(const std::string& text) {
+  std::string joined;
+  bool in_array = false;
+  char quote = '\0';
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (quote != '\0') {
+      if (c == quote || c == '\n') quote = '\0';
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else if (c == '#') {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+      continue;
+    } else if (c == '[' || c == ']') {
+      in_array = c == '[';
+      if (!in_array && joined.ends_with(',')) joined.pop_back();
+    } else if (in_array && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      continue;
+    }
+    joined += c;
+  }
+  return joined;
+}
+
 // Turns a config file into arguments, which the real command line then overrides.
 Arguments arguments_in_config(const CLI::App& app, Options& options) {
   const fs::path path = options.tune.config;
@@ -190,7 +215,7 @@ Arguments arguments_in_config(const CLI::App& app, Options& options) {
   if (contains(text, {"\0", 1})) refuse("it is not UTF-8 text");
   const auto name_of = [](const std::string& axis) { return split(axis, '=').front(); };
   Arguments arguments;
-  std::istringstream stream{text};
+  std::istringstream stream{with_arrays_on_one_line(text)};
   for (const CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(stream)) {
     if (item.name == "++" || item.name == "--") continue;  // The start and end of a [section].
     const std::string key = replace_all(item.name, "_", "-");

@@ -21,7 +21,7 @@ struct Options {
   std::optional<int> repetitions{};
   std::optional<double> budget_s{};
   std::optional<std::uint64_t> seed{};
-  double timeout_s{60};
+  std::optional<double> timeout_s{};
 
   std::string out{};
   bool resume{false};

@@ -6,6 +6,8 @@
 #include "cli/commands.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
+#include "os/errors.hpp"
+#include "run/journal.hpp"
 
 namespace launchbench {
 namespace {
@@ -51,6 +53,10 @@ void announce_output_file(const fs::path& path, const fs::path& results_folder) 
   std::error_code ignored;
   if (fs::weakly_canonical(fs::absolute(path), ignored).parent_path() / "" ==
       fs::weakly_canonical(fs::absolute(results_folder), ignored) / "") {
+    for (const char* own : {journal_file, "results.json", "results.csv", "crosscheck.csv"}) {
+      if (path.filename() == own)
+        throw UsageError{path.string() + " is one of the run's own files; choose another name"};
+    }
     fs::create_directories(results_folder, ignored);
   }
   require_writable(path);

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "output/console_results.hpp"
+#include "run/journal.hpp"
 #include "run/worker_process.hpp"
 
 namespace launchbench {
@@ -50,7 +51,8 @@ std::string prepare(Experiment& experiment, const Options& options, int device) 
     }
     if (architecture.empty()) architecture = fmt::format("sm_{}", capability);
   }
-  experiment.prepare(architecture, Seconds{std::max(options.timeout_s, 10.0)});
+  experiment.prepare(architecture,
+                     Seconds{std::max(make_plan(options, {}, device).timeout_s, 10.0)});
   require_runs_on(experiment.first_variant().architecture, capability);
   return architecture;
 }
@@ -133,6 +135,9 @@ ExitCode tune_command(const Options& options) {
   }
 
   const fs::path folder = expand_path(options.out.empty() ? default_folder() : options.out, device);
+  // Found before the survey, which may be long.
+  if (fs::exists(folder / journal_file))
+    throw UsageError{folder.string() + " already holds results; choose another --out"};
   const Tracing tracing{options, device, folder};
   const Plan settings = make_plan(options, {}, device);
   establish_references(experiment, settings);

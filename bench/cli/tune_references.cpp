@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/commands.hpp"
 #include "tune/consensus.hpp"
 
 namespace launchbench {
@@ -58,12 +59,23 @@ void settle_by_consensus(const Peers& peers, const std::vector<std::vector<Recor
   }
   if (surveys.size() < 2) return;
   const tune::Consensus consensus = tune::find_consensus(surveys);
-  if (consensus.kind) {
+  if (consensus.blank) {
+    complain(
+        "most configurations give only zeros or infinities, which verifies nothing; is an input or "
+        "a --set missing?");
+  } else if (consensus.kind) {
     expect_kind(
         peers, *consensus.kind,
         fmt::format("{} ({} of {} agree)",
                     consensus.votes > 1 ? "the other configurations" : "the most complete output",
                     consensus.votes, consensus.voters));
+    // It can show the others to be incomplete, but it cannot vouch for itself.
+    for (std::size_t i = 0; consensus.votes == 1 && i < peers.members.size(); ++i) {
+      const Metrics& survey = records[peers.first_case + i].front().metrics;
+      const auto kind = survey.find(tune::kind_metric);
+      if (kind != survey.end() && kind->second == static_cast<double>(*consensus.kind))
+        peers.members[i]->job.expected.clear();
+    }
   } else {
     fail_undecided(
         peers, timer,

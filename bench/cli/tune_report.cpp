@@ -103,6 +103,13 @@ void print_kernel(const tune::Experiment& experiment, const std::string& archite
         "double:in[n] says otherwise.",
         Style::warning);
   }
+  for (const tune::Parameter& parameter : kernel.parameters) {
+    if (parameter.pointer || parameter.type || parameter.spelling.empty()) continue;
+    console.paragraph(
+        fmt::format("Only the size of {} can be checked, not the types of its members.",
+                    parameter.spelling),
+        Style::warning);
+  }
   for (const auto& axis : experiment.unused_axes()) {
     console.paragraph(
         fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
@@ -202,13 +209,26 @@ void print_verdict(const tune::Experiment& experiment, const std::vector<Summary
       fmt::format("{}: {}, at {}.", ranking.tied.size() == 1 ? "Best" : "Tied for best",
                   labels_of(experiment, rows, ranking.tied), format_duration(best.median_ns)),
       Style::good);
+  auto unverified = ranking.order;
+  std::erase_if(unverified, [&](std::size_t i) {
+    return !rows[i].measured() || rows[i].median_ns >= best.median_ns;
+  });
+  if (!unverified.empty()) {
+    console.paragraph(
+        fmt::format("Faster, but with outputs of a size that nothing could be compared with: {}. "
+                    "Use sum[...] or --reference to verify them.",
+                    labels_of(experiment, rows, unverified)),
+        Style::warning);
+  }
   if (!ranking.undecided.empty()) {
     console.paragraph(
         fmt::format("Slower, but too noisy to rule out: {}. More --repetitions would settle it.",
                     labels_of(experiment, rows, ranking.undecided)));
   }
-  if (verdict.suggested)
+  if (verdict.suggested &&
+      (!verdict.suggested->measured() || verdict.suggested->verified == best.verified)) {
     console.paragraph(against_suggestion(experiment, rows, verdict, *verdict.suggested));
+  }
   if (verdict.by_stream && verdict.by_graph) {
     console.paragraph(about_launches(best, *verdict.by_stream, *verdict.by_graph));
   }

@@ -61,6 +61,14 @@ bool is_identifier(std::string_view text) {
          std::ranges::all_of(text, allowed);
 }
 
+std::vector<std::string> words_in(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.'; }, ' ');
+  auto words = split(text, ' ');
+  std::erase(words, "");
+  return words;
+}
+
 std::string printable(std::string_view text) {
   std::string clean{text};
   std::ranges::replace_if(clean, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');

@@ -14,6 +14,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool is_identifier(std::string_view text);
+/// The runs of letters, digits, underscores and dots.
+std::vector<std::string> words_in(std::string text);
 
 /// Control characters become spaces, so that a user's text cannot steer the terminal.
 std::string printable(std::string_view text);

@@ -65,4 +65,17 @@ std::vector<fs::path> toolkit_include_folders() {
   return {};
 }
 
+std::map<std::string, std::string> timing_variables() {
+  std::map<std::string, std::string> variables;
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
+        "CUDA_MODULE_DATA_LOADING", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_SCALE_LAUNCH_QUEUES",
+        "CUDA_DEVICE_MAX_COPY_CONNECTIONS", "CUDA_CACHE_DISABLE", "CUDA_FORCE_PTX_JIT",
+        "CUDA_DISABLE_PTX_JIT", "CUDA_AUTO_BOOST", "CUDA_DISABLE_PERF_BOOST",
+        "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUDA_GRAPHS_USE_NODE_PRIORITY"}) {
+    if (const auto value = environment(name)) variables[name] = *value;
+  }
+  return variables;
+}
+
 }  // namespace launchbench

@@ -1,6 +1,7 @@
-// Finding the parts of the CUDA Toolkit that are used at run time.
+// The CUDA installation at run time: where its parts are, and how it is set.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,5 +17,7 @@ std::vector<fs::path> toolkit_folders();
 std::vector<std::string> toolkit_library(const std::string& file_name);
 std::optional<fs::path> find_nvcc();
 std::vector<fs::path> toolkit_include_folders();
+/// The CUDA_* variables that change timing, where they are set.
+std::map<std::string, std::string> timing_variables();
 
 }  // namespace launchbench

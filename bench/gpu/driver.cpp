@@ -37,7 +37,8 @@ void check(CUresult status, const char* call, SourceLine where) {
       call, where};
 }
 
-CUresult unload_module(CUmodule loaded) {
+// NOLINTNEXTLINE(bugprone-exception-escape): a module exists only once the driver has loaded.
+CUresult unload_module(CUmodule loaded) noexcept {
   return driver().cuModuleUnload(loaded);
 }
 

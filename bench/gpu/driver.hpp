@@ -10,9 +10,10 @@ namespace launchbench {
 
 void* driver_address(const char* name);
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
+// NOLINTBEGIN(bugprone-macro-parentheses): declares a member.
 #define LB_DRIVER_FUNCTION(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(driver_address(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   LB_DRIVER_FUNCTION(cuGetErrorName);
@@ -32,7 +33,7 @@ const Driver& driver();
 
 void check(CUresult status, const char* call, SourceLine where = SourceLine::current());
 
-CUresult unload_module(CUmodule loaded);
+CUresult unload_module(CUmodule loaded) noexcept;
 using Module = Owner<CUmodule, unload_module>;
 
 /// Loads PTX text or a cubin into the current context.

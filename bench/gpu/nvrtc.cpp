@@ -18,6 +18,7 @@ void check(nvrtcResult status, const char* call, SourceLine where = SourceLine::
 
 struct Nvrtc {
   SharedLibrary library{toolkit_library(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000))};
+  decltype(&nvrtcDestroyProgram) destroy{LB_SYMBOL(library, nvrtcDestroyProgram)};
   int major{0};
   int minor{0};
 
@@ -34,8 +35,9 @@ const Nvrtc& nvrtc() {
   return loaded;
 }
 
-void destroy_program(nvrtcProgram program) {
-  LB_SYMBOL(nvrtc().library, nvrtcDestroyProgram)(&program);
+// NOLINTNEXTLINE(bugprone-exception-escape): a program exists only once the library has loaded.
+void destroy_program(nvrtcProgram program) noexcept {
+  nvrtc().destroy(&program);
 }
 
 std::string fetch(nvrtcProgram program, decltype(nvrtcGetPTXSize)* get_size,

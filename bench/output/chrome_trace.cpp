@@ -27,14 +27,14 @@ std::size_t ChromeTrace::track_number(const std::string& track) {
 void ChromeTrace::add(const std::vector<TraceEvent>& events) {
   if (events.empty()) return;
   // Microseconds since 1970 would lose their nanoseconds in a double.
-  if (!origin_ns_) origin_ns_ = std::ranges::min(events, {}, &TraceEvent::start_ns).start_ns;
+  if (origin_ns_ == 0) origin_ns_ = std::ranges::min(events, {}, &TraceEvent::start_ns).start_ns;
   for (const TraceEvent& event : events) {
     Json json{{"ph", "X"},
               {"name", event.name},
               {"cat", event.category},
               {"pid", 1},
               {"tid", track_number(event.track)},
-              {"ts", static_cast<double>(event.start_ns - *origin_ns_) / 1000},
+              {"ts", static_cast<double>(event.start_ns - origin_ns_) / 1000},
               {"dur", static_cast<double>(event.end_ns - event.start_ns) / 1000}};
     if (event.correlation != 0) json["args"] = {{"correlation", event.correlation}};
     out_ << ",\n" << dump(json);

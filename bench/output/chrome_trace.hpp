@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -23,7 +22,7 @@ class ChromeTrace {
 
   std::ostream& out_;
   std::map<std::string, std::size_t> tracks_;
-  std::optional<std::int64_t> origin_ns_;
+  std::int64_t origin_ns_{0};
 };
 
 }  // namespace launchbench

@@ -5,6 +5,7 @@
 #include "core/build_info.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "core/toolkit.hpp"
 #include "core/values.hpp"
 #include "os/files.hpp"
 #include "output/csv.hpp"
@@ -19,20 +20,6 @@ std::string cpu_model() {
     if (line.starts_with("model name")) return std::string{trim(line.substr(line.find(':') + 1))};
   }
   return "unknown";
-}
-
-// Only those that change timing: others hold paths or, in a container, anything at all.
-Json cuda_variables() {
-  Json variables = Json::object();
-  for (const char* name :
-       {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
-        "CUDA_MODULE_DATA_LOADING", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_SCALE_LAUNCH_QUEUES",
-        "CUDA_DEVICE_MAX_COPY_CONNECTIONS", "CUDA_CACHE_DISABLE", "CUDA_FORCE_PTX_JIT",
-        "CUDA_DISABLE_PTX_JIT", "CUDA_AUTO_BOOST", "CUDA_DISABLE_PERF_BOOST",
-        "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUDA_GRAPHS_USE_NODE_PRIORITY"}) {
-    if (const auto value = environment(name)) variables[name] = *value;
-  }
-  return variables;
 }
 
 Json context_of(const Results& results) {
@@ -57,7 +44,7 @@ Json context_of(const Results& results) {
           {"gpu", results.device ? Json(*results.device) : Json()},
           {"driver", results.device ? Json(results.device->driver) : Json()},
           {"module_loading", environment("CUDA_MODULE_LOADING") == "EAGER" ? "eager" : "lazy"},
-          {"environment", cuda_variables()},
+          {"environment", timing_variables()},
           {"repetitions", results.repetitions},
           {"seed", results.settings.seed},
           {"budget_s", results.settings.budget_s},

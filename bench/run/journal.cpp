@@ -10,13 +10,14 @@
 #include <fstream>
 
 #include "core/json.hpp"
+#include "core/toolkit.hpp"
 #include "os/errors.hpp"
 
 namespace launchbench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, filter, axes, quick)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JournalHeader, command, date, host, build, cases, case_count,
-                                   selection, settings, repetitions)
+                                   selection, settings, repetitions, timeout_s, environment)
 
 namespace {
 
@@ -52,6 +53,9 @@ void require_same_run(const JournalHeader& stored, const JournalHeader& expected
       Json(stored.settings) != Json(expected.settings)) {
     refuse("it was started with other cases or options, as: " + stored.command);
   }
+  if (stored.environment != expected.environment) {
+    refuse("it was started with other CUDA variables: " + dump(stored.environment));
+  }
   if (stored.host != expected.host) refuse("it was started on another machine, " + stored.host);
 }
 
@@ -70,7 +74,9 @@ JournalHeader describe_run(const std::string& command, const Selection& selectio
           .case_count = plan.cases.size(),
           .selection = selection,
           .settings = plan.settings,
-          .repetitions = plan.repetitions};
+          .repetitions = plan.repetitions,
+          .timeout_s = plan.timeout_s,
+          .environment = timing_variables()};
 }
 
 JournalHeader read_journal_header(const fs::path& folder) {

@@ -1,6 +1,7 @@
 // The record of a run: one JSON line for each finished repetition. Result files derive from it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ struct JournalHeader {
   Selection selection{};
   Settings settings{};
   int repetitions{0};
+  double timeout_s{0};
+  std::map<std::string, std::string> environment{};
 };
 
 /// Describes this program running `plan` now.

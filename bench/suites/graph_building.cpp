@@ -201,6 +201,7 @@ void predict_break_even(Trial& trial, Race& race, std::size_t many) {
   const double behind = once.graph_ns - once.stream_ns;
   const double gain = stream_pass - graph_pass;
   trial.metric("stream_first_ns", once.stream_ns);
+  trial.metric("graph_first_ns", once.graph_ns);
   trial.metric("stream_pass_ns", stream_pass);
   trial.metric("graph_pass_ns", graph_pass);
   if (behind <= 0) {

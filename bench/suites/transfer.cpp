@@ -144,7 +144,7 @@ std::array<Clock::time_point, 6> run_pipeline(const HostAdd& add, cudaStream_t s
   LB_CHECK(cudaMemcpy(memory, host.left, 2 * bytes, cudaMemcpyHostToDevice));
   LB_CHECK(cudaDeviceSynchronize());
   marks[2] = Clock::now();
-  const kernels::Add device = add.laid_out_at(static_cast<float*>(static_cast<void*>(memory)));
+  const kernels::Add device = add.laid_out_at(static_cast<float*>(memory.get()));
   kernels::add_plain(device, 256, stream);
   LB_CHECK(cudaDeviceSynchronize());
   marks[3] = Clock::now();

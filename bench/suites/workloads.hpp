@@ -58,7 +58,7 @@ void measure_bare_spin(Trial& trial, bool gate);
 
 /// Work that makes `call` so many times in a row, and is reported per call.
 template <class Call>
-Work repeated(std::size_t times, Call call) {
+Work repeated(std::size_t times, const Call& call) {
   const auto all = [times, call](cudaStream_t stream) {
     for (std::size_t i = 0; i < times; ++i) call(stream);
   };

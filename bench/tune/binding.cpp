@@ -72,9 +72,8 @@ class ParameterWriter {
     if (!item.role) return;
     if (!element) {
       throw Mismatch{
-          fmt::format("its element type is not a built-in one; give the type and count "
-                      "of its members, as in float:{}",
-                      shorten(item.text))};
+          "its element type is not a built-in one; count in one that is, such as "
+          "float:in[3*n] for n structs of three floats"};
     }
     const std::int64_t count = item.expression.integer(scope_, 1);
     if (count > max_buffer_bytes / static_cast<std::int64_t>(element->bytes())) {

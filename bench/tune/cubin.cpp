@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "os/errors.hpp"
 
@@ -30,7 +29,7 @@ std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_
 template <class T>
 T read_at(std::string_view data, std::uint64_t offset) {
   T value{};
-  std::memcpy(&value, slice(data, offset, sizeof value).data(), sizeof value);
+  slice(data, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -58,7 +57,7 @@ void read_kernel_info(std::string_view data, CubinKernel& kernel) {
   for_each_attribute(data, [&](std::uint8_t attribute, std::string_view value) {
     if (attribute == eiattr_max_threads) {
       const auto extents = read_at<std::array<std::uint32_t, 3>>(value, 0);
-      kernel.max_threads = extents[0] * extents[1] * extents[2];
+      kernel.max_threads = static_cast<std::int32_t>(extents[0] * extents[1] * extents[2]);
     } else if (attribute == eiattr_kparam_info || attribute == eiattr_kparam_info_v2) {
       const std::size_t ordinal = read_at<std::uint16_t>(value, 4);
       const auto packed = read_at<std::uint32_t>(value, 8);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -163,6 +164,13 @@ class Parser {
 
   Value literal() {
     const std::size_t start = at_;
+    if (accept("0x")) {
+      std::int64_t value = 0;
+      const auto [end, error] = std::from_chars(text_.begin() + at_, text_.end(), value, 16);
+      if (error != std::errc{} || value < 0) fail(start, "this is not a 64-bit hexadecimal number");
+      at_ = static_cast<std::size_t>(end - text_.begin());
+      return {value};
+    }
     // An x ends a number, as in 32x8; a sign belongs to it only in an exponent.
     while (at_ < text_.size() && text_[at_] != 'x' &&
            (is_word_character(text_[at_]) ||
@@ -191,7 +199,7 @@ class Parser {
   std::string word() {
     const std::size_t start = at_;
     while (at_ < text_.size() && is_word_character(text_[at_])) ++at_;
-    const std::string whole{text_.substr(start, at_ - start)};
+    std::string whole{text_.substr(start, at_ - start)};
     for (std::size_t end = whole.size();
          end-- > 1 && !scope_.contains(whole) && !is_function(whole);) {
       if (whole[end] != 'x' || !scope_.contains(whole.substr(0, end))) continue;

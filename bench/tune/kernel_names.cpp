@@ -54,16 +54,22 @@ std::vector<FoundKernel> kernels_in_text(const std::string& source) {
   const auto tokens = tokens_of(source);
   bool in_template = false;
   bool in_kernel = false;
+  int depth = 0;  // Of parentheses, such as those of __launch_bounds__.
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     const std::string_view previous = tokens[i - 1];
     in_template = in_template || previous == "template";
     in_kernel = in_kernel || previous == "__global__";
-    if (in_kernel && tokens[i] == "(" && is_identifier(previous) && !previous.starts_with("__")) {
+    depth += static_cast<int>(previous == "(") - static_cast<int>(previous == ")");
+    if (in_kernel && depth == 0 && tokens[i] == "(" && is_identifier(previous) &&
+        !previous.starts_with("__")) {
       const std::string name{previous};
       found.push_back({name, in_template ? name + "<...>" : name, "", in_template});
       in_kernel = false;
     }
-    if (contains(";{}", tokens[i])) in_template = in_kernel = false;
+    if (contains(";{}", tokens[i])) {
+      in_template = in_kernel = false;
+      depth = 0;
+    }
   }
   return found;
 }

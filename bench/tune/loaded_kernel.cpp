@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "gpu/gpu_context.hpp"
@@ -56,6 +58,13 @@ LoadedKernel::LoadedKernel(const Job& job, Trial& trial)
   trial.metric("occupancy_percent",
                device.occupancy_percent(blocks_per_sm, static_cast<std::uint64_t>(threads)));
   trial.metric("suggested_threads", suggested);
+
+  for (const Buffer& variable : job.variables) {
+    CUdeviceptr address = 0;
+    LB_CHECK(driver().cuModuleGetGlobal(&address, nullptr, module_, variable.label.c_str()));
+    variables_.emplace_back(std::bit_cast<void*>(address),
+                            initial_contents(variable, first_variable_seed + variables_.size()));
+  }
 }
 
 int LoadedKernel::attribute(CUfunction_attribute which) const {
@@ -65,14 +74,17 @@ int LoadedKernel::attribute(CUfunction_attribute which) const {
 }
 
 void LoadedKernel::fill_variables() const {
-  for (std::size_t i = 0; i < job_.variables.size(); ++i) {
-    const Buffer& variable = job_.variables[i];
-    CUdeviceptr address = 0;
-    LB_CHECK(driver().cuModuleGetGlobal(&address, nullptr, module_, variable.label.c_str()));
-    const Bytes values = initial_contents(variable, first_variable_seed + i);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers.
-    detail::copy_bytes(reinterpret_cast<void*>(address), values.data(), values.size());
+  for (const auto& [address, values] : variables_) {
+    detail::copy_bytes(address, values.data(), values.size());
   }
+}
+
+bool LoadedKernel::changed_a_variable() const {
+  return std::ranges::any_of(variables_, [](const auto& variable) {
+    Bytes now(variable.second.size(), '\0');
+    detail::copy_bytes(now.data(), variable.first, now.size());
+    return now != variable.second;
+  });
 }
 
 void LoadedKernel::launch(BoundParameters& parameters, cudaStream_t stream) const {

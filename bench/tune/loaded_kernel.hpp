@@ -29,6 +29,8 @@ class LoadedKernel {
   LoadedKernel(const Job& job, Trial& trial);
 
   void fill_variables() const;
+  /// Whether a launch has changed what fill_variables wrote.
+  [[nodiscard]] bool changed_a_variable() const;
   void launch(BoundParameters& parameters, cudaStream_t stream) const;
 
  private:
@@ -37,6 +39,7 @@ class LoadedKernel {
   const Job& job_;
   Module module_;
   CUfunction function_;
+  std::vector<std::pair<void*, Bytes>> variables_;  ///< Each address, and what it is set to.
 };
 
 }  // namespace launchbench::tune

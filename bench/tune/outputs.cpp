@@ -10,26 +10,30 @@
 namespace launchbench::tune {
 namespace {
 
-// Room for sums taken in another order, and well short of a dropped or misplaced element.
+// Room for sums taken in another order; the 16-bit types get only two units in the last place.
 double default_relative(Scalar scalar) {
   switch (scalar) {
     case Scalar::f64: return 1e-10;
     case Scalar::f32: return 1e-4;
-    case Scalar::f16: return 1e-2;
-    case Scalar::bf16: return 4e-2;
+    case Scalar::f16: return 2e-3;
+    case Scalar::bf16: return 1.6e-2;
     default: return 0;
   }
 }
 
-// The median size of the values that are not zero, so that a few huge ones excuse nothing.
-double typical_size(Scalar scalar, const Bytes& values, std::size_t count) {
+// How far the values other than zero lie from their middle. Cancellation errs in proportion to
+// this; their size would excuse a constant output where all of them lie close together.
+double typical_spread(Scalar scalar, const Bytes& values, std::size_t count) {
   constexpr std::size_t looked_at = 4096;
-  std::vector<double> sizes;
+  std::vector<double> seen;
   for (std::size_t i = 0; i < count; i += (count / looked_at) | 1U) {
-    const auto size = static_cast<double>(std::abs(load(scalar, values, i)));
-    if (size > 0 && std::isfinite(size)) sizes.push_back(size);
+    const auto value = static_cast<double>(load(scalar, values, i));
+    if (value != 0 && std::isfinite(value)) seen.push_back(value);
   }
-  return sizes.empty() ? 0 : median(sizes);
+  if (seen.size() < 3) return 0;
+  const double middle = median(seen);
+  for (double& value : seen) value = std::abs(value - middle);
+  return median(seen);
 }
 
 }  // namespace
@@ -78,7 +82,7 @@ Comparison::Comparison(const Buffer& buffer, const Bytes& found, const Bytes& ex
   if (found.size() != expected.size()) throw std::logic_error{"outputs of different sizes"};
   if (tolerance_.relative < 0) tolerance_.relative = default_relative(buffer.scalar);
   if (tolerance_.absolute < 0) {
-    tolerance_.absolute = tolerance_.relative * typical_size(scalar_, expected, count_);
+    tolerance_.absolute = 4 * tolerance_.relative * typical_spread(scalar_, expected, count_);
   }
 }
 
@@ -86,9 +90,8 @@ bool Comparison::differs_at(std::size_t index) const {
   const long double found = load(scalar_, found_, index);
   const long double expected = load(scalar_, expected_, index);
   const long double error = std::abs(found - expected);
-  return found != expected &&
-         !(std::isfinite(error) &&
-           error <= tolerance_.absolute + tolerance_.relative * std::abs(expected));
+  const long double allowed = tolerance_.absolute + tolerance_.relative * std::abs(expected);
+  return found != expected && (!std::isfinite(error) || error > allowed);
 }
 
 std::optional<std::string> Comparison::first_mismatch() const {
@@ -103,9 +106,20 @@ std::optional<std::string> Comparison::first_mismatch() const {
   return std::nullopt;
 }
 
-bool Comparison::differs_only_where_untouched(const Bytes& initial) const {
+std::optional<double> Comparison::share_left_undone(const Bytes& initial) const {
+  std::size_t undone = 0;
   for (std::size_t i = 0; i < count_; ++i) {
-    if (differs_at(i) && load(scalar_, found_, i) != load(scalar_, initial, i)) return false;
+    if (!differs_at(i)) continue;
+    if (load(scalar_, found_, i) != load(scalar_, initial, i)) return std::nullopt;
+    ++undone;
+  }
+  return undone == 0 ? 0 : static_cast<double>(undone) / static_cast<double>(count_);
+}
+
+bool is_blank(Scalar scalar, const Bytes& values) {
+  for (std::size_t i = 0; i < values.size() / size_of(scalar); ++i) {
+    if (const long double value = load(scalar, values, i); value != 0 && std::isfinite(value))
+      return false;
   }
   return true;
 }

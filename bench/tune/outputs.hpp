@@ -16,16 +16,21 @@ Bytes comparable(const Buffer& buffer, Bytes contents);
 /// The element type of that.
 Scalar comparable_scalar(const Buffer& buffer);
 
+/// Whether every value is zero or infinite, which a wrong kernel would produce as well.
+bool is_blank(Scalar scalar, const Bytes& values);
+
 /// Compares two such values. Integers must be equal. Reals may differ by
-/// absolute + relative × |expected|, where absolute is by default relative × a typical |expected|.
+/// absolute + relative × |expected|, where absolute is by default 4 × relative × the spread of the
+/// expected values.
 class Comparison {
  public:
   Comparison(const Buffer& buffer, const Bytes& found, const Bytes& expected, Tolerance tolerance);
 
   /// Such as "argument 4, element 17 is 0.5, expected 2".
   [[nodiscard]] std::optional<std::string> first_mismatch() const;
-  /// Whether `found` differs from `expected` only where it still holds its `initial` value.
-  [[nodiscard]] bool differs_only_where_untouched(const Bytes& initial) const;
+  /// If `found` differs from `expected` only where it still holds its `initial` value, the share
+  /// of its elements that do.
+  [[nodiscard]] std::optional<double> share_left_undone(const Bytes& initial) const;
 
  private:
   [[nodiscard]] bool differs_at(std::size_t index) const;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
@@ -41,12 +40,8 @@ bool is_value_list(const std::string& text) {
   });
 }
 
-bool mentions_a_name(const std::string& text, const Scope& scope) {
-  std::string words = text;
-  std::ranges::replace_if(
-      words, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c != '.'; }, ' ');
-  return std::ranges::any_of(split(words, ' '),
-                             [&](const auto& word) { return scope.contains(word); });
+bool is_float_literal(const std::string& word) {
+  return word.ends_with('f') && parse_real(word.substr(0, word.size() - 1));
 }
 
 // A macro's value or a template argument: an axis as it is, an expression of axes, or plain C++.
@@ -55,13 +50,20 @@ std::string substitute(const Expression& expression, const Scope& scope,
   if (printable(expression.text) != expression.text) {
     throw UsageError{expression.origin + " must not hold control characters"};
   }
-  if (!mentions_a_name(expression.text, scope)) return expression.text;
+  const auto words = words_in(expression.text);
+  if (std::ranges::none_of(words, [&](const auto& word) { return scope.contains(word); }))
+    return expression.text;
   if (used != nullptr) {
     used->merge(expression.names(scope));
     return {};
   }
   const auto axis = scope.find(expression.text);
-  return axis != scope.end() ? axis->second : to_text(expression.number(scope));
+  if (axis != scope.end()) return axis->second;
+  // Without its suffix, 1.0f/n would bring double arithmetic into a float kernel.
+  const Number value = expression.number(scope);
+  const bool is_float =
+      std::holds_alternative<double>(value) && std::ranges::any_of(words, is_float_literal);
+  return to_text(value) + (is_float ? "f" : "");
 }
 
 std::string with_template_arguments(const char* origin, const std::string& name, const Scope& scope,

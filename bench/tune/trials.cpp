@@ -47,20 +47,26 @@ class ConfigurationTrial {
 
   void time() {
     verify();
+    const bool keeps_state = kernel_.changed_a_variable();
     const auto restore_in_place = [&](cudaStream_t stream) {
+      if (keeps_state) kernel_.fill_variables();
       for (const auto& buffer : workspace_.buffers()) {
         if (buffer->description().is_in_place()) buffer->restore(stream);
       }
     };
     if (job_.bytes_moved > 0) trial_.bytes_moved(static_cast<std::size_t>(job_.bytes_moved));
-    trial_.measure({.launch = [&](cudaStream_t stream) { kernel_.launch(parameters_, stream); },
-                    .prepare = in_place_bytes() > 0 ? StreamCall{restore_in_place} : nullptr,
-                    .cold_cache = job_.cold_cache});
+    trial_.measure(
+        {.launch = [&](cudaStream_t stream) { kernel_.launch(parameters_, stream); },
+         .prepare = keeps_state || in_place_bytes() > 0 ? StreamCall{restore_in_place} : nullptr,
+         .cold_cache = job_.cold_cache});
+    verify_again();
   }
 
   // Launches run back to back here, so each gets its own copy of what the kernel works on in place.
   void time_batch() {
     verify();
+    if (kernel_.changed_a_variable())
+      trial_.skip("its variables must be set again between launches");
     const auto by_time = static_cast<std::size_t>(max_batch_ns / checked_launch_ns_);
     const std::size_t batch = std::clamp<std::size_t>(
         std::min(by_time, max_batch_bytes / std::max<std::size_t>(in_place_bytes(), 1)), 2,
@@ -191,6 +197,20 @@ class ConfigurationTrial {
     trial_.verify(!problem, problem.value_or("") + " from " + job_.expected_from);
   }
 
+  // A kernel that keeps a counter of its own may do its work once, and nothing in the timed
+  // launches.
+  void verify_again() {
+    try {
+      verify();
+    } catch (const CaseEnded& ended) {
+      throw CaseEnded{
+          Outcome::failed,
+          fmt::format("right at first, but not once it had been timed (if it keeps state in a "
+                      "__device__ variable, give that with --set); {}",
+                      ended.what())};
+    }
+  }
+
   [[nodiscard]] bool is_stored(std::size_t kind) const {
     return fs::exists(stored_kind(kind).front());
   }
@@ -207,25 +227,31 @@ class ConfigurationTrial {
     return kind;
   }
 
-  void store_new_kind(const std::vector<Output>& outputs, std::size_t kind) {
-    for (std::size_t other = 0; other < kind; ++other) {
-      bool lacks = true;
-      bool exceeds = true;
-      for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const auto& [buffer, ours] = outputs[i];
-        const Buffer& described = buffer.description();
-        const Bytes& theirs = workspace_.file(stored_kind(other)[i]);
-        const Bytes initial = comparable(described, buffer.initial());
-        lacks = lacks &&
-                Comparison{described, ours, theirs, job_.tolerance}.differs_only_where_untouched(
-                    initial);
-        exceeds = exceeds &&
-                  Comparison{described, theirs, ours, job_.tolerance}.differs_only_where_untouched(
-                      initial);
-      }
-      if (lacks) trial_.metric(lacks_metric(other), 1);
-      if (exceeds) trial_.metric(exceeds_metric(other), 1);
+  void relate_to_kind(const std::vector<Output>& outputs, std::size_t other) {
+    std::optional<double> lacks = 0;
+    std::optional<double> exceeds = 0;
+    const auto widen = [](std::optional<double>& most, std::optional<double> share) {
+      most = most && share ? std::max(most, share) : std::nullopt;
+    };
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const auto& [buffer, ours] = outputs[i];
+      const Buffer& described = buffer.description();
+      const Bytes& theirs = workspace_.file(stored_kind(other)[i]);
+      const Bytes initial = comparable(described, buffer.initial());
+      widen(lacks, Comparison{described, ours, theirs, job_.tolerance}.share_left_undone(initial));
+      widen(exceeds,
+            Comparison{described, theirs, ours, job_.tolerance}.share_left_undone(initial));
     }
+    if (lacks) trial_.metric(lacks_metric(other), *lacks);
+    if (exceeds) trial_.metric(exceeds_metric(other), *exceeds);
+  }
+
+  void store_new_kind(const std::vector<Output>& outputs, std::size_t kind) {
+    for (std::size_t other = 0; other < kind; ++other) relate_to_kind(outputs, other);
+    const auto blank = [](const Output& output) {
+      return is_blank(comparable_scalar(output.buffer.description()), output.values);
+    };
+    if (std::ranges::all_of(outputs, blank)) trial_.metric(blank_metric, 1);
     fs::create_directories(job_.survey_folder);
     // The first file marks the kind as stored, so it is written last.
     for (std::size_t i = outputs.size(); i-- > 0;) {

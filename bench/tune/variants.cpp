@@ -58,7 +58,8 @@ class SourceBuilder {
       unit += variable_probe(fmt::format("set{}", i), variables_[i]);
     }
     const Compilation built =
-        compile_source(unit, settings_, scratch_ / fmt::format("variant{}", index));
+        compile_source(unit, settings_for(key), scratch_ / fmt::format("variant{}", index));
+    require_no_redefinition(key, built.log);
     if (built.cubin.empty()) {
       const std::string errors = errors_in(built.log);
       if (errors.starts_with("--")) check_names_once(key);
@@ -98,6 +99,32 @@ class SourceBuilder {
     const std::string quoted =
         replace_all(replace_all(printable(file_), "\\", "\\\\"), "\"", "\\\"");
     return fmt::format("{}#line 1 \"{}\"\n{}\n\n", unit, quoted, text_);
+  }
+
+  // The text comes after the toolkit's own headers, too late for the macros that those read.
+  [[nodiscard]] CompilerSettings settings_for(const VariantKey& key) const {
+    CompilerSettings settings = settings_;
+    for (const auto& [name, value] : key.defines) {
+      const bool for_headers =
+          name == "NDEBUG" || name.starts_with('_') || name.starts_with("CUDA_");
+      if (for_headers && is_identifier("_" + value))
+        settings.flags.push_back(fmt::format("-D{}={}", name, value));
+    }
+    return settings;
+  }
+
+  // The file's own definition would win, and every variant would be the same kernel.
+  void require_no_redefinition(const VariantKey& key, const std::string& log) const {
+    for (const auto& line : split(log, '\n')) {
+      const auto words = words_in(line);
+      for (const auto& [name, value] : key.defines) {
+        if (!contains(line, "redefin") || std::ranges::count(words, name) == 0) continue;
+        throw UsageError{
+            fmt::format("{0} defines {1} itself, which overrides -D {1}; put its #define "
+                        "within #ifndef {1}\n{2}",
+                        file_, name, shorten(line, 300))};
+      }
+    }
   }
 
   void check_names_once(const VariantKey& key) {

@@ -55,7 +55,7 @@ class DeviceBuffer {
     return buffer;
   }
 
-  [[nodiscard]] T* data() const { return static_cast<T*>(static_cast<void*>(memory_)); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] std::size_t bytes() const { return count_ * sizeof(T); }
   void poison() const { detail::fill_bytes(data(), 0xFF, bytes()); }
@@ -78,7 +78,7 @@ class PinnedBuffer {
   explicit PinnedBuffer(std::size_t count)
       : memory_{detail::allocate_pinned(count, sizeof(T))}, count_{count} {}
 
-  [[nodiscard]] T* data() const { return static_cast<T*>(static_cast<void*>(memory_)); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return count_; }
   [[nodiscard]] std::size_t bytes() const { return count_ * sizeof(T); }
 

@@ -52,6 +52,7 @@ class Owner {
   ~Owner() { reset(); }
 
   operator Handle() const { return handle_; }
+  [[nodiscard]] Handle get() const { return handle_; }
 
   /// Ignores errors: after a device fault every call fails, and the first error is the cause.
   void reset() {

@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import peers, targets
+from benchmarks import gate, peers, targets
 
 STUDIES = {
     study.__name__: study
@@ -14,6 +14,7 @@ STUDIES = {
         targets.intervals,
         targets.cold,
         targets.scale,
+        gate.gate,
     )
 }
 

@@ -99,7 +99,9 @@ def main() -> None:
     vectors = cupy.asarray(np.random.default_rng(1).random((3, 1 << 24), dtype=np.float32))
     cases = eight_cases(vectors)
     start = time.perf_counter()
-    readings = {"cupy": with_cupy, "triton": with_triton, "nvbench": with_nvbench}[tool](cases, flags)
+    readings = {"cupy": with_cupy, "triton": with_triton, "nvbench": with_nvbench}[tool](
+        cases, flags
+    )
     print("\nreadings", json.dumps([readings, time.perf_counter() - start]), flush=True)
 
 

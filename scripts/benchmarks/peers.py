@@ -67,4 +67,6 @@ def peers(out: Path) -> None:
         line(f"`{case}`", [f"{column.readings[case] / 1000:.2f}" for column in columns.values()])
     line("whole command, s", [f"{column.command_s:.1f}" for column in columns.values()])
     measuring = [column.measuring_s for column in columns.values()]
-    line("of that, after start-up, s", [f"{seconds:.1f}" if seconds else "" for seconds in measuring])
+    line(
+        "of that, after start-up, s", [f"{seconds:.1f}" if seconds else "" for seconds in measuring]
+    )

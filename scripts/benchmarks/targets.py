@@ -6,7 +6,7 @@ import resource
 import statistics
 from pathlib import Path
 
-from benchmarks.commands import EIGHT_CASES, LAUNCHBENCH, ROOT, measure, timed
+from benchmarks.commands import EIGHT_CASES, LAUNCHBENCH, measure, timed
 
 MIXED_CASES = (
     f"{EIGHT_CASES}|launch/overhead|event/timing/us:10/|graph/replay/.*/nodes:10/"
@@ -71,7 +71,7 @@ def cold(out: Path) -> None:
         output, _ = timed([*ncu, LAUNCHBENCH, *selection])
         table = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
         theirs = statistics.median(float(row["Metric Value"].replace(",", "")) for row in table)
-        print(f"{count} floats: {ours:.0f} ns; Nsight Compute {theirs:.0f} ns; {ours / theirs - 1:+.1%}")
+        print(f"{count} floats: {ours:.0f} ns; ncu {theirs:.0f} ns; {ours / theirs - 1:+.1%}")
 
 
 def scale(out: Path) -> None:
@@ -80,11 +80,6 @@ def scale(out: Path) -> None:
         selection = ["--filter", "host/add", "--axis", f"n=1:{count}:+1", "--budget", "0.003"]
         seconds = measure(out / f"cases{count}", *selection).seconds
         peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-        print(f"{count} cases, three repetitions: {seconds:.1f} s; largest process {peak_mb:.0f} MB")
-
-
-def gate_runs(out: Path) -> None:
-    """Runs for trying the regression gate; `gate` reads them."""
-    for i in range(21):
-        selection = ["--filter", "work/planted|work/spin/how:plain", "--repetitions", "30"]
-        measure(out / f"run{i:02}", *selection, program=ROOT / "build/bin/launchbench_faulty")
+        print(
+            f"{count} cases, three repetitions: {seconds:.1f} s; largest process {peak_mb:.0f} MB"
+        )

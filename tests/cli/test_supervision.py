@@ -107,19 +107,27 @@ def test_a_busy_worker_dies_with_its_supervisor(faulty, tmp_path):
 def test_resume_refuses_another_build_or_plan(faulty, tmp_path):
     faulty("--filter", "probe/zero", out="out").expect(0)
     assert "other cases" in faulty("--resume", "--filter", "probe", out="out").expect(2).stderr
+    blocking = faulty("--resume", out="out", env={"CUDA_LAUNCH_BLOCKING": "1"})
+    assert "other CUDA variables" in blocking.expect(2).stderr
     rebuilt = Path(shutil.copy(faulty.path, tmp_path / "rebuilt"))
     with rebuilt.open("ab") as program:
         program.write(b"changed")
     assert "another build" in Program(rebuilt, tmp_path)("--resume", out="out").expect(2).stderr
 
 
+def test_resume_keeps_the_timeout(faulty, tmp_path):
+    journal = faulty("--filter", "how:hang", "--timeout", 0.2, out="out").folder / "journal.jsonl"
+    journal.write_text(journal.read_text().splitlines(keepends=True)[0])
+    assert "within 0.2 s" in faulty("--resume", out="out").expect(1).stderr
+
+
 def test_a_version_1_journal_gives_the_same_rows(faulty, tmp_path):
-    """Only the build and host are replaced, which a resume rightly insists on."""
+    """Only the build and the machine are replaced, which a resume rightly insists on."""
     ours = faulty("--filter", "probe/zero", out="now").folder / "journal.jsonl"
     here = json.loads(ours.read_text().splitlines()[0])["run"]
     first, *records = (DATA / "format1/journal.jsonl").read_text().splitlines()
     header = json.loads(first)
-    header["run"].update(build=here["build"], host=here["host"])
+    header["run"] |= {key: here[key] for key in ("build", "host", "environment")}
     (tmp_path / "old").mkdir()
     (tmp_path / "old/journal.jsonl").write_text("\n".join([json.dumps(header), *records, ""]))
     resumed = faulty("--resume", out="old").expect(1)

@@ -52,7 +52,14 @@ def test_example_configs_compile(launchbench, name):
 
 def test_command_line_overrides_a_windows_config(launchbench, tmp_path):
     (tmp_path / "k.cu").write_text(SAXPY)
-    lines = ['file = "k.cu"', f'args = "{SAXPY_ARGS}"', 'axis = ["n=10,20"]', 'block = "32,64"']
+    lines = [
+        'file = "k.cu"',
+        f'args = "{SAXPY_ARGS}"',
+        "axis = [",
+        ' "n=10,20", # sizes',
+        "]",
+        'block = "32,64"',
+    ]
     lines += ['grid = "ceil(n / block.x)"  # a comment', "dry_run = true", 'arch = "sm_90"']
     (tmp_path / "c.toml").write_text("\r\n".join(lines), encoding="utf-8-sig")
     assert "4 configurations" in launchbench("tune", "--config", "c.toml").expect(0).stdout
@@ -139,7 +146,7 @@ def test_structs_vectors_and_enums(tune):
     good = "{int:n, float:out[n]}, {1, 2}, 1, in[n], char:in[9], null"
     assert "k(View, int2, Mode, float4*, void*, int*)" in tune(source, good).expect(0).stdout
     assert "takes 16 bytes" in tune(source, good.replace("int:n, ", "")).expect(2).stderr
-    assert "float:in[9]" in tune(source, good.replace("char:", "")).expect(2).stderr
+    assert "float:in[3*n]" in tune(source, good.replace("char:", "")).expect(2).stderr
 
 
 def test_compile_errors_show_the_users_line(tune):
@@ -148,6 +155,19 @@ def test_compile_errors_show_the_users_line(tune):
     partly = tune(source, "", "--axis", "V=1,2,3", "-D", "V").expect(1).words
     assert "3 variants" in partly
     assert "k.cu(2)" in partly
+
+
+@pytest.mark.parametrize("host_code", ["", "int main() {}"])
+def test_macros_mean_what_they_would_to_the_compiler(tune, host_code):
+    source = "#define TILE 16\n__global__ void k() {}" + host_code
+    assert "#ifndef TILE" in tune(source, "", "--axis", "TILE=8,16", "-DTILE").expect(2).stderr
+    source = f"""{"#include <cassert>" if host_code else ""}
+        __host__ __device__ constexpr int threads(int warps) {{ return 32 * warps; }}
+        __global__ void __launch_bounds__(threads(8)) k() {{
+          static_assert(sizeof(STEP) == sizeof(float));
+          assert(compiles only when asserts are off);
+        }} {host_code}"""
+    tune(source, "", "-D", "STEP=1.0f/n", "-DNDEBUG").expect(0)
 
 
 def test_an_endless_compile_is_killed(tune, tmp_path):

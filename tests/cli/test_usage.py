@@ -45,6 +45,7 @@ def test_catalogue_page_is_current(launchbench):
         (["--benchmark_out=/proc/results.json"], "cannot write"),
         (["--trace", "/proc/trace.json"], "cannot write"),
         (["profile", "--nsys", "/nowhere/nsys"], "not a program"),
+        (["--out", "r", "--trace", "r/results.json"], "the run's own files"),
         (["frobnicate"], "unknown command"),
     ],
 )

@@ -1,6 +1,5 @@
 """The timers against work of known length. The bounds are wide: they tell right from wrong."""
 
-
 import pytest
 from programs import wait_for
 

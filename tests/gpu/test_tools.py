@@ -47,14 +47,20 @@ def test_profile_traces_exactly_the_launches_and_agrees(launchbench):
     database = folder / "trace.sqlite"
     assert kernels_in_ranges(database, "measure") == [10, 100]
     assert set(kernels_in_ranges(database, "replay")) == {10}
-    assert kernels_in_ranges(database, "capture") == kernels_in_ranges(database, "instantiate") == [0]
+    assert (
+        kernels_in_ranges(database, "capture") == kernels_in_ranges(database, "instantiate") == [0]
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "flags", "noticed"),
     [
         ("nsys", ["profile", "-s", "none", "--cpuctxsw=none"], "Nsight Systems"),
-        ("ncu", ["--clock-control", "none", "--metrics", "gpu__time_duration.sum"], "Nsight Compute"),
+        (
+            "ncu",
+            ["--clock-control", "none", "--metrics", "gpu__time_duration.sum"],
+            "Nsight Compute",
+        ),
         ("compute-sanitizer", [], "compute-sanitizer"),
     ],
 )
@@ -81,14 +87,26 @@ def test_all_sound_gpu_work_is_clean_under_the_sanitizer(launchbench, faulty, ch
     under = [tool("compute-sanitizer"), "--tool", check, "--error-exitcode", 9]
     # Small sizes, since racecheck slows a kernel with shared memory a thousandfold.
     small = ["--axis", "n=5000"]
-    jobs = [(launchbench, ["--filter", suite]) for suite in ("^sync", "^event", "^graph/[a-l]", "^graph/[m-z]", "^jit|^startup")]
+    jobs = [
+        (launchbench, ["--filter", suite])
+        for suite in ("^sync", "^event", "^graph/[a-l]", "^graph/[m-z]", "^jit|^startup")
+    ]
     jobs += [(launchbench, ["--filter", suite, *small]) for suite in ("^kernel", "^transfer")]
     jobs += [
         (launchbench, ["--filter", "^launch/[bgw]", *small, "--axis", "side=70"]),
         (launchbench, ["--filter", "^launch/[^bgw]"]),
         (faulty, ["--filter", "^work/", "--axis", "how=plain,twice,waiting,stray"]),
         (launchbench, ["tune", "--config", EXAMPLES / "reduce.toml", *small]),
-        (launchbench, ["tune", "--config", EXAMPLES / "transpose.toml", "--axis=rows=50", "--axis=columns=70"]),
+        (
+            launchbench,
+            [
+                "tune",
+                "--config",
+                EXAMPLES / "transpose.toml",
+                "--axis=rows=50",
+                "--axis=columns=70",
+            ],
+        ),
     ]
 
     def run(job):

@@ -14,7 +14,16 @@ HEAD = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 def tune(launchbench, tmp_path):
     def run(source, arguments, *options, name="k.cu"):
         (tmp_path / name).write_text(source)
-        fixed = ["--axis", "n=1000", "--block", 256, "--grid", "ceil(n/block.x)", "--repetitions", 1]
+        fixed = [
+            "--axis",
+            "n=1000",
+            "--block",
+            256,
+            "--grid",
+            "ceil(n/block.x)",
+            "--repetitions",
+            1,
+        ]
         return launchbench.run("tune", name, "--args", arguments, *fixed, *options)
 
     return run
@@ -107,6 +116,24 @@ def test_in_place_data_never_drifts(tune):
     assert "in a graph" in result.words
 
 
+def test_a_work_queue_is_reset_for_each_launch_or_fails(tune):
+    source = """__device__ int next;
+        __global__ void k(float* out, int n) {
+          for (int i; (i = atomicAdd(&next, 1)) < n;) { __nanosleep(1000); out[i] = i; }
+        }"""
+    options = ["--block", "1,2", "--grid", 1]
+    assert "give that with --set" in tune(source, "out[n], n", *options).expect(1).rows[0]["note"]
+    reset = tune(source, "out[n], n", *options, "--set", "next=0").expect(0)
+    assert min(reset.medians("block").values()) > 50_000
+
+
+def test_agreeing_on_zeros_verifies_nothing(tune):
+    source = "__constant__ float unset; __global__ void k(float* out) { *out = unset; }"
+    result = tune(source, "out[1]", "--block", "1,2", "--grid", 1).expect(0)
+    assert "--set missing" in result.stderr
+    assert {row["verified"] for row in result.rows} == {"false"}
+
+
 def test_a_hang_costs_one_row(tune):
     source = """__global__ void k(int* out) {
         for (int i = 0; blockDim.x == 2 && i < 4000; ++i) __nanosleep(1000000);
@@ -117,7 +144,9 @@ def test_a_hang_costs_one_row(tune):
 
 def test_ptx_of_half_precision(tune, tmp_path):
     source = f"""#include <cuda_fp16.h>
-        __global__ void k(const half* in, half* out, half s, int n) {{ {HEAD} if (i < n) out[i] = in[i] * s; }}"""
+        __global__ void k(const half* in, half* out, half s, int n) {{
+          {HEAD} if (i < n) out[i] = in[i] * s;
+        }}"""
     (tmp_path / "h.cu").write_text(source)
     subprocess.run(["nvcc", "-ptx", "-arch=sm_75", "h.cu"], cwd=tmp_path, check=True)
     np.save(tmp_path / "halves", np.arange(1000) / 2)

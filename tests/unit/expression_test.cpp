@@ -19,6 +19,7 @@ std::string value_of(const std::string& text) {
 TEST(Expression, FollowsC) {
   EXPECT_EQ(value_of("2 + 3 * 4 - -1"), "15");
   EXPECT_EQ(value_of("n / block.x"), "3");
+  EXPECT_EQ(value_of("0xfF + 1"), "256");
   EXPECT_EQ(value_of("1 << 20 == 1Mi"), "1");
   EXPECT_EQ(value_of("1.0f / 4 + 1e-1 * 0"), "0.25");
   EXPECT_EQ(value_of("n > 10 ? min(n, 7, 9) : 0"), "7");

@@ -75,7 +75,9 @@ std::string mismatch(Scalar scalar, const std::vector<double>& found,
 }
 
 TEST(Comparison, ToleranceFitsTheTypeAndTheData) {
-  EXPECT_EQ(mismatch(Scalar::f32, {1.00001, 1e-6, 1}, {1, 0, 1}), "same");
+  EXPECT_EQ(mismatch(Scalar::f32, {1.00001, 1e-6, -1, 2}, {1, 0, -1, 2}), "same");
+  EXPECT_THAT(mismatch(Scalar::bf16, {1024, 1024, 1024, 1024}, {1008, 1024, 1032, 1056}),
+              HasSubstr("element 3"));
   EXPECT_THAT(mismatch(Scalar::f64, {1, 1.00001}, {1, 1}), HasSubstr("y, element 1"));
   EXPECT_THAT(mismatch(Scalar::f32, {1e-9, 2e-9}, {1e-9, 1e-9}), HasSubstr("element 1"));
   EXPECT_THAT(mismatch(Scalar::f32, {1e30, 1, 2}, {1e30, 1, 1}), HasSubstr("element 2"));
@@ -96,7 +98,10 @@ TEST(Comparison, FindsUnwrittenAndNaNInEveryRealType) {
 
 TEST(Consensus, TrustsNeitherTheFirstNorAnIncompleteMajority) {
   const auto of = [](double kind) { return Metrics{{kind_metric, kind}}; };
-  const Metrics completes_first{{kind_metric, 1}, {exceeds_metric(0), 1}};
+  const Metrics completes_first{{kind_metric, 1}, {exceeds_metric(0), 0.5}};
+  const Metrics adds_a_border{{kind_metric, 1}, {exceeds_metric(0), 0.01}};
+  EXPECT_EQ(find_consensus({of(0), adds_a_border}).kind, std::nullopt);
+  EXPECT_TRUE(find_consensus({{{kind_metric, 0}, {blank_metric, 1}}, of(0)}).blank);
   EXPECT_EQ(find_consensus({of(0), of(1), of(1)}).kind, 1);
   EXPECT_EQ(find_consensus({of(0), of(1)}).kind, std::nullopt);
   EXPECT_EQ(find_consensus({of(0), completes_first}).kind, 1);

@@ -1,0 +1,1 @@
+"""Charts, findings, a regression gate and fleet checks for launchbench results."""

@@ -1,0 +1,74 @@
+"""One chart for each family: its own where it has one, otherwise one made from its axes."""
+
+import io
+import os
+import re
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import matplotlib
+
+from launchbench_report.charts import generic, special
+from launchbench_report.charts.canvas import STYLE, Subject
+from launchbench_report.model import Run
+
+MAX_CHARTS = 120
+SINGLE_CASES = "single cases"
+
+
+@dataclass
+class Chart:
+    family: str
+    question: str
+    stem: str
+    """A safe file name, and its anchor in the page."""
+    svg: bytes = b""
+
+
+def _subjects_in(runs: list[Run]) -> list[Subject]:
+    """Plain benchmarks without arguments share one chart, where a bar each says more."""
+    subjects: dict[str, Subject] = {}
+    for run in runs:
+        for row in (row for row in run.rows if row.measured):
+            if row.name == row.family:
+                row = replace(row, name=f"{SINGLE_CASES}/case:{row.name}", family=SINGLE_CASES)
+            subject = subjects.setdefault(row.family, Subject(row.family, "", {}))
+            subject.question = subject.question or run.questions.get(row.family, "")
+            subject.rows.setdefault(run.label, []).append(row)
+    return list(subjects.values())
+
+
+def _render(subject: Subject, path: Path) -> bytes:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = special.draw(subject) or generic.draw(subject)
+        figure.savefig(path.with_suffix(".png"), dpi=110)
+        figure.set_layout_engine("none")  # Laying it out again would double the time.
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    path.with_suffix(".svg").write_bytes(svg.getvalue())
+    return svg.getvalue()
+
+
+def draw_all(runs: list[Run], folder: Path) -> tuple[list[Chart], int]:
+    """Writes each chart as SVG and PNG. Also returns how many families were over the limit."""
+    subjects = _subjects_in(runs)
+    charts: dict[str, Chart] = {}
+    for subject in subjects[:MAX_CHARTS]:
+        stem = re.sub(r"[^a-z0-9_]+", "-", subject.family.lower())[:80].strip("-") or "chart"
+        while stem in charts:
+            stem += f"-{len(charts)}"
+        charts[stem] = Chart(subject.family, subject.question, stem)
+    workers = max(
+        1,
+        min(
+            len(charts), len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1, 8
+        ),
+    )
+    with ProcessPoolExecutor(workers) as pool:
+        images = pool.map(_render, subjects, [folder / stem for stem in charts])
+        for chart, svg in zip(charts.values(), images, strict=True):
+            chart.svg = svg
+    return list(charts.values()), len(subjects) - len(charts)

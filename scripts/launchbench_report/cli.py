@@ -1,0 +1,112 @@
+"""The command line. Each command imports its own libraries, some of which take a second."""
+
+import argparse
+import io
+import math
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from launchbench_report.load import load_all
+from launchbench_report.model import InputError, Run
+from launchbench_report.text import printable
+
+EXIT_ALARM = 1
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+
+def _percent(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1e6:
+        raise argparse.ArgumentTypeError(f"takes a percentage from 0 up, not {text!r}")
+    return value
+
+
+def _plot(options: argparse.Namespace) -> int:
+    runs = load_all(options.results)
+    from launchbench_report.page import MAX_RUNS, write_report
+
+    if len(runs) > MAX_RUNS:
+        raise InputError(f"that is {len(runs)} runs, and a report holds {MAX_RUNS}; try fleet")
+    for section in write_report(runs, options.out):
+        print(printable(f"{section.run.label}. {section.totals}"))
+        for finding in section.findings:
+            line = printable(f"- {finding.title}: {finding.text}")
+            print(textwrap.fill(line, 100, subsequent_indent="  "))
+    print(f"The report is {options.out / 'index.html'}")
+    return 0
+
+
+def _one_run(path: Path) -> Run:
+    runs = load_all([path])
+    if len(runs) > 1:
+        raise InputError(f"{path} holds {len(runs)} runs; name one of them")
+    return runs[0]
+
+
+def _compare(options: argparse.Namespace) -> int:
+    old, new = _one_run(options.old), _one_run(options.new)
+    from launchbench_report.compare import compare
+    from launchbench_report.compare_output import as_json, as_prose
+
+    result = compare(old, new, options.threshold)
+    print(
+        as_json(result)
+        if options.format == "json"
+        else as_prose(result, options.format == "markdown")
+    )
+    return EXIT_ALARM if result.fails else 0
+
+
+def _fleet(options: argparse.Namespace) -> int:
+    from launchbench_report.fleet import describe, survey
+
+    fleet = survey(options.results, options.threshold)
+    print(describe(fleet))
+    return EXIT_ALARM if fleet.outliers else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="launchbench-report",
+        epilog="RESULTS is an output folder, a folder of those, or a JSON or CSV file.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    plot = commands.add_parser("plot", help="findings, charts, index.html and summary.md")
+    plot.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
+    plot.add_argument("--out", required=True, type=Path, metavar="DIR")
+    plot.set_defaults(command=_plot)
+
+    compare = commands.add_parser("compare", help="exit 1 if a case is slower or newly fails")
+    compare.add_argument("old", type=Path, metavar="OLD")
+    compare.add_argument("new", type=Path, metavar="NEW")
+    compare.add_argument("--format", choices=["text", "markdown", "json"], default="text")
+    compare.set_defaults(command=_compare)
+
+    fleet = commands.add_parser("fleet", help="exit 1 if a node stands out from its like")
+    fleet.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
+    fleet.set_defaults(command=_fleet)
+    for command, default in ((compare, 3), (fleet, 10)):
+        meaning = f"the smallest change that matters (default {default})"
+        command.add_argument(
+            "--threshold", type=_percent, default=default, metavar="PERCENT", help=meaning
+        )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.command(options))
+    except (InputError, OSError) as error:
+        print(f"launchbench-report: {printable(str(error))}", file=sys.stderr)
+        return EXIT_BAD_INPUT
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED

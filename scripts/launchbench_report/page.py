@@ -1,0 +1,100 @@
+"""Writes the report: index.html, summary.md and the charts."""
+
+import base64
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from launchbench_report import text
+from launchbench_report.charts import MAX_CHARTS, draw_all
+from launchbench_report.findings import Finding, findings_of
+from launchbench_report.model import Row, Run
+
+MAX_RUNS = 8
+MAX_TABLE_ROWS = 20_000
+MAX_PROBLEMS = 50
+_BOOKKEEPING = {
+    "p25_ns",
+    "p75_ns",
+    "process_sd_ns",
+    "repetitions",
+    "sm_clock_mhz",
+    "calls_per_sample",
+}
+
+
+@dataclass
+class Section:
+    """What the report says of one run, before the charts."""
+
+    run: Run
+    findings: list[Finding]
+    totals: str
+    problems: list[tuple[str, str, str]]
+    """Outcome or warning, cases, and cause."""
+
+
+def _problems_in(run: Run) -> list[tuple[str, str, str]]:
+    names: dict[tuple[str, str], list[str]] = {}
+    for row in sorted(run.rows, key=lambda row: (not row.failed, row.measured)):
+        causes = row.warnings.items() if row.measured else [(row.outcome, row.note)]
+        for cause in causes:
+            names.setdefault(cause, []).append(row.name)
+    return [(kind, text.listed(cases, 2), why) for (kind, why), cases in names.items()][
+        :MAX_PROBLEMS
+    ]
+
+
+def _section_for(run: Run) -> Section:
+    counts = ", ".join(
+        f"{n} {outcome}" for outcome, n in Counter(row.outcome for row in run.rows).items()
+    )
+    totals = f"{text.counted(len(run.rows), 'case')}: {counts}."
+    totals += "" if run.complete else " The run is incomplete."
+    return Section(run, findings_of(run), totals, _problems_in(run))
+
+
+def _metrics_of(row: Row) -> str:
+    def written(name: str, value: float) -> str:
+        return text.duration(value) if name.endswith("_ns") else text.figure(value)
+
+    return ", ".join(
+        f"{name.removesuffix('_ns')} {written(name, value)}"
+        for name, value in sorted(row.metrics.items())
+        if name not in _BOOKKEEPING
+    )
+
+
+def write_report(runs: list[Run], folder: Path) -> list[Section]:
+    folder.mkdir(parents=True, exist_ok=True)
+    sections = [_section_for(run) for run in runs]
+    charts, undrawn = draw_all(runs, folder)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("launchbench_report"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "duration": text.duration,
+        "markdown": text.markdown,
+        "metrics": _metrics_of,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    table = [(run, row) for run in runs for row in run.rows]
+    for name in ("index.html", "summary.md"):
+        page = environment.get_template(name).render(
+            sections=sections,
+            charts=charts,
+            stems={chart.family: chart.stem for chart in charts},
+            undrawn=undrawn,
+            max_charts=MAX_CHARTS,
+            table=table[:MAX_TABLE_ROWS],
+            all_rows=len(table),
+        )
+        (folder / name).write_text(page, encoding="utf-8", errors="replace")
+    return sections

@@ -1,0 +1,108 @@
+"""Each way to get the library, used from outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from programs import BUILD, NO_GPU, ROOT, Program, strict_json
+
+
+def call(*command, **options):
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def build_example(name, folder, *options, obtain=None):
+    source = shutil.copytree(ROOT / "examples" / name, folder / name)
+    lists = source / "CMakeLists.txt"
+    if obtain:
+        lists.write_text(lists.read_text().replace("find_package(launchbench REQUIRED)", obtain))
+    call("cmake", "-S", source, "-B", source / "build", "-DCMAKE_CUDA_STANDARD=17", *options)
+    call("cmake", "--build", source / "build", "--parallel", os.cpu_count())
+    return Program(source / "build" / {"library": "scale", "google": "clear"}[name], folder)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Installed in one place and then moved, so that no path is baked in."""
+    folder = tmp_path_factory.mktemp("install")
+    call("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def examples(prefix):
+    option = f"-DCMAKE_PREFIX_PATH={prefix}"
+    return {name: build_example(name, prefix.parent, option) for name in ("library", "google")}
+
+
+def test_the_package_exposes_no_private_dependency_or_build_path(prefix):
+    for file in [*prefix.glob("include/launchbench/*"), *prefix.glob("lib*/cmake/launchbench/*")]:
+        assert not re.search(f"nlohmann|CLI11|CLI/|{re.escape(str(ROOT))}", file.read_text()), file
+
+
+def test_examples_build_against_the_installed_package(examples):
+    assert "mine/scale/n:1024/block:128/timer:kernel" in examples["library"]("list").stdout
+    examples["library"].run(env=NO_GPU).expect(3)
+    assert "cannot allocate on a GPU" in examples["google"](env=NO_GPU).stdout
+
+
+@pytest.mark.gpu
+def test_examples_measure(examples):
+    rows = examples["library"].run("--quick").expect(0).rows
+    assert [row["verified"] for row in rows] == ["true"] * 16
+    output = examples["google"]("--benchmark_format=json").expect(0).stdout
+    small, large = strict_json(output)["benchmarks"]
+    assert small["label"].startswith("timer:kernel")
+    assert 300 < small["real_time"] < large["real_time"]
+
+
+@pytest.mark.slow
+def test_add_subdirectory(tmp_path):
+    program = build_example("library", tmp_path, obtain=f'add_subdirectory("{ROOT}" launchbench)')
+    assert len(program("list").stdout.split()) == 16
+
+
+@pytest.mark.slow
+def test_fetch_content_from_a_git_url(tmp_path):
+    commit = call("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    obtain = f"""include(FetchContent)
+        FetchContent_Declare(launchbench GIT_REPOSITORY {ROOT.as_uri()} GIT_TAG {commit})
+        FetchContent_MakeAvailable(launchbench)"""
+    assert len(build_example("library", tmp_path, obtain=obtain)("list").stdout.split()) == 16
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")
+def test_packages_and_the_python_tools_do_the_main_job(tmp_path):
+    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    call("tar", "-xf", *tmp_path.glob("*.tar.gz"), cwd=tmp_path)
+    call("dpkg", "-x", *tmp_path.glob("*.deb"), tmp_path / "deb")
+    call("python3", "-m", "venv", tmp_path / "venv")
+    pip, tool = (
+        tmp_path / "venv/bin/pip",
+        Program(tmp_path / "venv/bin/launchbench-report", tmp_path),
+    )
+    call(pip, "wheel", "--no-deps", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    binaries = [
+        *tmp_path.glob("launchbench-*/bin/launchbench"),
+        tmp_path / "deb/usr/bin/launchbench",
+    ]
+    for binary, package in zip(
+        binaries, [*tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"], strict=True
+    ):
+        call(pip, "uninstall", "--yes", "launchbench-report")
+        call(pip, "install", package)
+        results = (
+            Program(binary, tmp_path).run("--quick", "--filter", "^host|jit/compile").expect(0)
+        )
+        assert {row["outcome"] for row in results.rows} == {"measured"}
+        tool(
+            "plot", results.folder, "--out", results.folder / "report", env={"PYTHONPATH": ""}
+        ).expect(0)
+        assert (results.folder / "report/host-add.png").exists()
