@@ -50,7 +50,8 @@ std::vector<std::string> toolkit_library(const std::string& file_name) {
 
 std::optional<fs::path> find_nvcc() {
   for (const auto& toolkit : toolkit_folders()) {
-    if (is_executable(toolkit / "bin/nvcc")) return toolkit / "bin/nvcc";
+    // nvcc finds its tools from its own path, which a link would mislead.
+    if (is_executable(toolkit / "bin/nvcc")) return fs::canonical(toolkit / "bin/nvcc");
   }
   return find_on_path("nvcc");
 }

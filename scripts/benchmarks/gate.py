@@ -9,6 +9,7 @@ from benchmarks.commands import ROOT, measure
 from launchbench_report.compare import compare
 from launchbench_report.load import load_all
 from launchbench_report.model import Run
+from launchbench_report.pool import pooled
 
 RUNS = 21
 REPETITIONS = 30
@@ -41,8 +42,12 @@ def gate(out: Path) -> None:
         if not folder.exists():
             measure(folder, *selection, program=ROOT / "build/bin/launchbench_faulty")
     runs = load_all([out])
+    alternating = [
+        (pooled(runs[i : i + 4 : 2]), pooled(runs[i + 1 : i + 4 : 2])) for i in range(len(runs) - 3)
+    ]
     for name, pairs in (
+        ("alternating", alternating + [pair[::-1] for pair in alternating]),
         ("neighbouring", list(itertools.pairwise(runs))),
-        ("ordered", list(itertools.permutations(runs, 2))),
+        ("any-order", list(itertools.permutations(runs, 2))),
     ):
-        print(f"{len(pairs)} {name} pairs of runs on {runs[0].machine}: {tally(pairs)}")
+        print(f"{len(pairs)} {name} comparisons on {runs[0].machine}: {tally(pairs)}")

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from launchbench_report.load import load_all
-from launchbench_report.model import InputError, Run
+from launchbench_report.model import InputError
+from launchbench_report.pool import pooled
 from launchbench_report.text import printable
 
 EXIT_ALARM = 1
@@ -42,15 +43,8 @@ def _plot(options: argparse.Namespace) -> int:
     return 0
 
 
-def _one_run(path: Path) -> Run:
-    runs = load_all([path])
-    if len(runs) > 1:
-        raise InputError(f"{path} holds {len(runs)} runs; name one of them")
-    return runs[0]
-
-
 def _compare(options: argparse.Namespace) -> int:
-    old, new = _one_run(options.old), _one_run(options.new)
+    old, new = (pooled(load_all([path])) for path in (options.old, options.new))
     from launchbench_report.compare import compare
     from launchbench_report.compare_output import as_json, as_prose
 

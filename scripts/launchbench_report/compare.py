@@ -64,6 +64,7 @@ class _Test:
         self.freedom = min(self.error**4 / weight, 1e6) if weight else 1e6
         if len(known) == 1:
             self.freedom = min(self.freedom, known[0].processes - 1)
+        self.spread = max(side.deviation for side in known)
         self.excess = abs(self.difference) - self.margin
         self.p_value = 2 * float(stdtr(self.freedom, -self.excess / self.error))
 
@@ -72,11 +73,25 @@ class _Test:
         # The medians that are shown must tell the same story as the means that are tested.
         shown = math.log1p(change.percent / 100)
         if significant and shown * self.difference > 0 and abs(shown) > self.margin:
-            change.verdict = "slower" if self.difference > 0 else "faster"
+            if self._may_be_the_hosts_load():
+                change.detail = "the fastest samples did not move with it; alternate the runs"
+            else:
+                change.verdict = "slower" if self.difference > 0 else "faster"
         elif -self.excess >= float(stdtrit(self.freedom, 0.95)) * self.error:
             change.verdict = "same"
         else:
             change.detail = self._remedy(cases)
+
+    def _may_be_the_hosts_load(self) -> bool:
+        """A shared host drifts for minutes, which no repetition within a run can show. That moves
+        the median but hardly the fastest sample, where a change in the code moves both."""
+        old, new = self.change.old, self.change.new
+        if new.timer not in ("host", "enqueue") or not (
+            old and old.minimum > 0 and new.minimum > 0
+        ):
+            return False
+        floor = math.log(new.minimum / old.minimum) * math.copysign(1, self.difference)
+        return floor < self.margin + self.spread / 2 and self.excess < 4 * self.spread
 
     def _remedy(self, cases: int) -> str:
         level = FALSE_ALARM_RATE / 2 / cases if self.excess > 0 else 0.05

@@ -4,7 +4,6 @@ import json
 import shutil
 import sqlite3
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -85,34 +84,29 @@ def test_trace_holds_ranges_calls_and_kernels(launchbench, tmp_path):
 @pytest.mark.parametrize("check", ["memcheck", "racecheck"])
 def test_all_sound_gpu_work_is_clean_under_the_sanitizer(launchbench, faulty, check):
     under = [tool("compute-sanitizer"), "--tool", check, "--error-exitcode", 9]
-    # Small sizes, since racecheck slows a kernel with shared memory a thousandfold.
-    small = ["--axis", "n=5000"]
-    jobs = [
-        (launchbench, ["--filter", suite])
-        for suite in ("^sync", "^event", "^graph/[a-l]", "^graph/[m-z]", "^jit|^startup")
+    # Few and small launches: the sanitizer slows each a hundredfold, and racecheck more.
+    small = [
+        "n=5000",
+        "side=70",
+        "nodes=4",
+        "threads=2",
+        "streams=2",
+        "rounds=3",
+        "group_blocks=2",
+        "wave_percent=1",
     ]
-    jobs += [(launchbench, ["--filter", suite, *small]) for suite in ("^kernel", "^transfer")]
-    jobs += [
-        (launchbench, ["--filter", "^launch/[bgw]", *small, "--axis", "side=70"]),
-        (launchbench, ["--filter", "^launch/[^bgw]"]),
-        (faulty, ["--filter", "^work/", "--axis", "how=plain,twice,waiting,stray"]),
-        (launchbench, ["tune", "--config", EXAMPLES / "reduce.toml", *small]),
+    for program, arguments, axes in [
+        (launchbench, ["--filter", "-^host"], small),
+        (faulty, ["--filter", "^work/"], ["how=plain,twice,waiting,stray"]),
+        (launchbench, ["tune", "--config", EXAMPLES / "reduce.toml"], ["n=5000", "ITEMS=4"]),
         (
             launchbench,
-            [
-                "tune",
-                "--config",
-                EXAMPLES / "transpose.toml",
-                "--axis=rows=50",
-                "--axis=columns=70",
-            ],
+            ["tune", "--config", EXAMPLES / "transpose.toml"],
+            ["rows=50", "columns=70", "height=8"],
         ),
-    ]
-
-    def run(job):
-        program, arguments = job
-        return program.run(*arguments, "--quick", "--timeout", 300, under=under)
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        for result in pool.map(run, jobs):
-            assert "SUMMARY: 0 " in result.expect(0).stdout
+    ]:
+        options = [f"--axis={axis}" for axis in axes]
+        assert (
+            "SUMMARY: 0 "
+            in program.run(*arguments, *options, "--quick", under=under).expect(0).stdout
+        )

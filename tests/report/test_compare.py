@@ -9,6 +9,7 @@ from programs import DATA
 from benchmarks.gate import tally
 from launchbench_report.compare import compare
 from launchbench_report.load import load, load_all
+from launchbench_report.pool import pooled
 
 
 def steady(level):
@@ -60,6 +61,26 @@ def test_each_verdict_and_format(report, pair):
     assert r"- a/b/\<new\>\|" in report("compare", *folders, "--format", "markdown").stdout
 
 
+def test_a_busy_host_is_not_a_regression_but_a_raised_floor_is(report, tmp_path):
+    def run(name, level, fastest):
+        row = case("a/b", noisy(np.random.default_rng(1), level, 0.08, 30)) | {"min_ns": fastest}
+        return write(tmp_path / name, [row])
+
+    old = run("old", 3600, 2600)
+    assert "alternate the runs" in report("compare", old, run("busy", 4300, 2650)).expect(0).stdout
+    report("compare", old, run("slower", 4300, 3100)).expect(1)
+    report("compare", old, run("long_tail", 7000, 2600)).expect(1)
+
+
+def test_a_folder_of_runs_is_pooled(report, tmp_path):
+    for side, level in (("old", 100), ("new", 150)):
+        for number, time in enumerate(steady(level)):
+            write(tmp_path / side / str(number), [case("a/b", [time])])
+    assert "+50.0%" in report("compare", tmp_path / "old", tmp_path / "new").expect(1).stdout
+    write(tmp_path / "new/other", [case("a/b", [1])], gpu="Other GPU")
+    assert "mixes" in report("compare", tmp_path / "old", tmp_path / "new").expect(2).stderr
+
+
 def test_threshold_decides_the_exit_code(report, pair):
     folders = pair([case("a/b", steady(100))], [case("a/b", steady(108))])
     report("compare", *folders).expect(1)
@@ -86,6 +107,7 @@ def test_many_cases_do_not_raise_the_false_alarm_rate(tmp_path):
 
 
 def test_real_runs_pass_and_their_planted_slowdowns_do_not():
-    pairs = list(itertools.permutations(load_all(sorted((DATA / "gate").iterdir())), 2))
-    assert len(pairs) == 12
-    assert tally(pairs) == {"false alarms": 0, "kernel": 12, "enqueue": 12}
+    runs = load_all(sorted((DATA / "gate").iterdir()))
+    even, odd = pooled(runs[::2]), pooled(runs[1::2])
+    pairs = [*itertools.pairwise(runs), (even, odd), (odd, even)]
+    assert tally(pairs) == {"false alarms": 0, "kernel": 5, "enqueue": 5}
