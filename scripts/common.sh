@@ -91,7 +91,7 @@ ensure_build_tools() {
   ensure_toolkit
   ensure_libraries benchmark/benchmark.h:libbenchmark-dev fmt/core.h:libfmt-dev \
     nlohmann/json.hpp:nlohmann-json3-dev CLI/CLI.hpp:libcli11-dev \
-    gtest/gtest.h:libgtest-dev gmock/gmock.h:libgmock-dev
+    gtest/gtest.h:libgtest-dev
 }
 
 # build PRESET TARGET [CMAKE OPTION...]

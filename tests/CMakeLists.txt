@@ -4,7 +4,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(launchbench_unit_tests ${unit_sources})
 launchbench_configure(launchbench_unit_tests)
 target_link_libraries(launchbench_unit_tests PRIVATE
-  launchbench::launchbench nlohmann_json::nlohmann_json GTest::gtest_main GTest::gmock)
+  launchbench::launchbench nlohmann_json::nlohmann_json GTest::gtest_main)
 gtest_discover_tests(launchbench_unit_tests DISCOVERY_MODE PRE_TEST)
 
 # The real command line around benchmarks that misbehave; the Python tests drive it.

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -13,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
 LAUNCHBENCH = BUILD / "bin/launchbench"
 FAULTY = BUILD / "bin/launchbench_faulty"
+NVCC = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
 DATA = ROOT / "tests/data"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 

@@ -37,7 +37,7 @@ const Benchmark overhead{
      .where =
          [](const Point& p) { return p.is("cost", "enqueue") == (p.timer == Timer::enqueue); }},
     [](Trial& trial) {
-      const std::size_t launches = trial.is("cost", "sustained") ? 1000 : 1;
+      const std::size_t launches = trial.is("cost", "sustained") ? burst_of(1000) : 1;
       constexpr std::size_t bare_launches = 1000;
       const Counter counter;
       if (launches == 1) trial.sample_at_least(bare_launches);
@@ -92,7 +92,7 @@ const Benchmark checking{{.name = "launch/checking",
                           .axes = {choices("check", "none,last_error,wait")},
                           .timers = {Timer::host}},
                          [](Trial& trial) {
-                           constexpr std::size_t launches = 100;
+                           const std::size_t launches = burst_of(100);
                            const bool asks = !trial.is("check", "none");
                            const bool waits = trial.is("check", "wait");
                            const Counter counter;

@@ -85,7 +85,7 @@ const Benchmark threads{
      .axes = {doubling("threads", 1, 8).within(1, 64)},
      .timers = {Timer::host}},
     [](Trial& trial) {
-      constexpr std::size_t launches_each = 500;
+      const std::size_t launches_each = burst_of(500);
       const auto pool = make_streams(trial.param<std::size_t>("threads"));
       const Counter counter;
       const Work burst = repeated(launches_each, counter.spinning());

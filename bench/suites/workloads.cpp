@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gpu/attached_tool.hpp"
 #include "gpu/device_query.hpp"
 #include "gpu/gpu_context.hpp"
 
@@ -60,6 +61,10 @@ void measure_bare_spin(Trial& trial, bool gate) {
   const Counter counter;
   kernels::spin(length_ns, counter.data(), trial.stream());
   trial.verify(counter.reads(1));
+}
+
+std::size_t burst_of(std::size_t usual) {
+  return attached_tool() ? 8 : usual;
 }
 
 std::vector<Stream> make_streams(std::size_t count) {

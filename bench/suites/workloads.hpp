@@ -65,6 +65,9 @@ Work repeated(std::size_t times, const Call& call) {
   return {.launch = all, .operations = times};
 }
 
+/// The length of a run of launches: `usual`, or only a few under a tool, which is slow over each.
+std::size_t burst_of(std::size_t usual);
+
 std::vector<Stream> make_streams(std::size_t count);
 /// A Work::wait for work that is spread over streams of its own.
 void wait_for_device(cudaStream_t stream);

@@ -10,6 +10,7 @@ STUDIES = {
     for study in (
         peers.peers,
         targets.speed,
+        targets.overhead,
         targets.tuning,
         targets.intervals,
         targets.cold,

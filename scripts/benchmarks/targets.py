@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import resource
 import statistics
 from pathlib import Path
@@ -25,6 +26,22 @@ def speed(out: Path) -> None:
     )
     print(f"one more short case, per repetition: {(many - few) / 300 * 1000:.1f} ms")
     print(f"--quick: {measure(out / 'quick', '--quick').seconds:.1f} s")
+
+
+def overhead(out: Path) -> None:
+    """The harness against a bare loop, paired within each of 20 processes."""
+    measure(out, "--filter", "overhead/cost:(enqueue|round_trip)|stream_kind", "--repetitions", 20)
+    pairs: dict[str, list[tuple[float, float]]] = {}
+    for entry in map(json.loads, (out / "journal.jsonl").read_text().splitlines()):
+        record = entry.get("record", {"metrics": {}})
+        if bare := record["metrics"].get("bare_loop_ns"):
+            pairs.setdefault(entry["case"], []).append(
+                (statistics.median(record["samples_ns"]), bare)
+            )
+    for case, both in pairs.items():
+        excess = statistics.median(ours - bare for ours, bare in both)
+        loop = statistics.median(bare for _, bare in both)
+        print(f"{case}: {excess:+.0f} ns on a bare loop of {loop:.0f} ns")
 
 
 def tuning(out: Path) -> None:

@@ -1,12 +1,11 @@
 """What `tune` accepts and refuses, through --dry-run."""
 
 import os
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from programs import ROOT
+from programs import NVCC, ROOT
 
 SAXPY = (ROOT / "examples/tune/saxpy.cu").read_text()
 SAXPY_ARGS = "n, 2.0, in[n], inout[n]"
@@ -197,7 +196,7 @@ def test_files_that_are_no_kernel(tune, source, name, cause):
 @pytest.mark.parametrize("linkage", ["", 'extern "C" '])
 def test_compiled_files(tune, tmp_path, kind, linkage):
     (tmp_path / "k.cu").write_text(SAXPY.replace("__global__", linkage + "__global__"))
-    command = [shutil.which("nvcc"), f"-{kind}", "-arch=sm_90", "k.cu"]
+    command = [NVCC, f"-{kind}", "-arch=sm_90", "k.cu"]
     subprocess.run(command, cwd=tmp_path, check=True)
     plan = tune(None, SAXPY_ARGS, name=f"k.{kind}").expect(0).words
     assert ("does not record" in plan) == bool(linkage)

@@ -2,7 +2,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from programs import ROOT
+from programs import NVCC, ROOT
 
 pytestmark = pytest.mark.gpu
 
@@ -148,7 +148,7 @@ def test_ptx_of_half_precision(tune, tmp_path):
           {HEAD} if (i < n) out[i] = in[i] * s;
         }}"""
     (tmp_path / "h.cu").write_text(source)
-    subprocess.run(["nvcc", "-ptx", "-arch=sm_75", "h.cu"], cwd=tmp_path, check=True)
+    subprocess.run([NVCC, "-ptx", "-arch=sm_75", "h.cu"], cwd=tmp_path, check=True)
     np.save(tmp_path / "halves", np.arange(1000) / 2)
     ptx, arguments = (tmp_path / "h.ptx").read_text(), "in[n]=range, out[n], 0.5, n"
     result = tune(ptx, arguments, "--expect", "halves.npy", "--rtol", 0, name="k.ptx").expect(0)

@@ -44,7 +44,7 @@ TEST(Expression, DividesExactlyInsideCeil) {
 TEST(Expression, ReadsShapesInEachSpelling) {
   for (const char* text :
        {"16x4", "TILE x 4", "TILEx4", "TILE, ceil(n/block.x)", "ceil(TILE)xceil(n/256)"}) {
-    EXPECT_THAT((Expression{"--grid", text}.shape(names())), ElementsAre(16, 4, 1)) << text;
+    EXPECT_TRUE(holds((Expression{"--grid", text}.shape(names())), {16, 4, 1})) << text;
   }
 }
 
@@ -54,15 +54,15 @@ TEST(Expression, PointsAtTheError) {
   };
   EXPECT_EQ(refusal("n / zero"),
             "--test: division by zero at column 3, with n=1000, zero=0\n  n / zero\n    ^");
-  EXPECT_THAT(refusal("1 + blok.x"), HasSubstr("unknown name 'blok.x'"));
-  EXPECT_THAT(refusal("1Gi * 1Gi * 8"), HasSubstr("overflow of a 64-bit integer at column 11"));
-  EXPECT_THAT(refusal("(-9223372036854775807 - 1) / -1"), HasSubstr("overflow"));
-  EXPECT_THAT(refusal("ceil(n"), HasSubstr("expected ')'"));
-  EXPECT_THAT(refusal("T + 1"), HasSubstr("T is 'double', not a number"));
-  EXPECT_THAT(refusal(std::string(100, '(')), HasSubstr("nested more than 64 deep"));
-  EXPECT_THAT(refusal(std::string(5000, '1')), HasSubstr("4096 bytes at most"));
-  EXPECT_THAT(refusal_of([] { return Expression{"--grid", "n/2048"}.shape(names()); }),
-              HasSubstr("0 is not a whole number of 1 or more"));
+  EXPECT_TRUE(mentions(refusal("1 + blok.x"), "unknown name 'blok.x'"));
+  EXPECT_TRUE(mentions(refusal("1Gi * 1Gi * 8"), "overflow of a 64-bit integer at column 11"));
+  EXPECT_TRUE(mentions(refusal("(-9223372036854775807 - 1) / -1"), "overflow"));
+  EXPECT_TRUE(mentions(refusal("ceil(n"), "expected ')'"));
+  EXPECT_TRUE(mentions(refusal("T + 1"), "T is 'double', not a number"));
+  EXPECT_TRUE(mentions(refusal(std::string(100, '(')), "nested more than 64 deep"));
+  EXPECT_TRUE(mentions(refusal(std::string(5000, '1')), "4096 bytes at most"));
+  EXPECT_TRUE(mentions(refusal_of([] { return Expression{"--grid", "n/2048"}.shape(names()); }),
+                       "0 is not a whole number of 1 or more"));
 }
 
 TEST(Expression, Fuzz) {

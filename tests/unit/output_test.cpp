@@ -31,7 +31,7 @@ TEST(Table, FitsTheConsoleAndCannotSteerIt) {
   Console console{out, false};
   table.print(console);
   for (const auto& line : split(out.str(), '\n')) EXPECT_LE(columns(line), console_width);
-  EXPECT_THAT(out.str(), HasSubstr("…  1.86 µs"));
+  EXPECT_TRUE(mentions(out.str(), "…  1.86 µs"));
   EXPECT_FALSE(contains(out.str(), "\033"));
 }
 

@@ -24,11 +24,11 @@ std::vector<std::string> selected(const Selection& selection) {
 }
 
 TEST(Values, ExpandsEveryForm) {
-  EXPECT_THAT(parse_values("32:128:+32"), ElementsAre("32", "64", "96", "128"));
-  EXPECT_THAT(parse_values("1Ki:4Ki:*2, 2Ki ,1M"), ElementsAre("1024", "2048", "4096", "1000000"));
-  EXPECT_THAT(parse_values("spin,32x8,0.5,ns::k"), ElementsAre("spin", "32x8", "0.5", "ns::k"));
-  EXPECT_THAT(parse_values("9223372036854775806:9223372036854775807:+5"),
-              ElementsAre("9223372036854775806"));
+  EXPECT_TRUE(holds(parse_values("32:128:+32"), {"32", "64", "96", "128"}));
+  EXPECT_TRUE(holds(parse_values("1Ki:4Ki:*2, 2Ki ,1M"), {"1024", "2048", "4096", "1000000"}));
+  EXPECT_TRUE(holds(parse_values("spin,32x8,0.5,ns::k"), {"spin", "32x8", "0.5", "ns::k"}));
+  EXPECT_TRUE(
+      holds(parse_values("9223372036854775806:9223372036854775807:+5"), {"9223372036854775806"}));
 }
 
 TEST(Values, RefusesWithTheCause) {
@@ -43,7 +43,7 @@ TEST(Values, RefusesWithTheCause) {
                                                         {"9000000000Gi", "overflows"},
                                                         {"a/b", "slash"},
                                                         {"1:1000000:+1", "1000000 cases"}}) {
-    EXPECT_THAT(refusal_of([input = text] { return parse_values(input); }), HasSubstr(cause))
+    EXPECT_TRUE(mentions(refusal_of([input = text] { return parse_values(input); }), cause))
         << text;
   }
 }
@@ -68,12 +68,12 @@ TEST(Values, Fuzz) {
 
 TEST(Selection, FiltersTheNamesThatTheAxesGive) {
   EXPECT_EQ(selected({}).size(), 7);
-  EXPECT_THAT(selected({.filter = "mode:y"}), ElementsAre("a/sizes/n:4/mode:y/timer:kernel"));
-  EXPECT_THAT(selected({.filter = "-timer"}), ElementsAre("plain/8"));
-  EXPECT_THAT(selected({.filter = R"(n:\d\d/)", .axes = {"n=7,12"}}),
-              ElementsAre("a/sizes/n:12/mode:x/timer:kernel"));
-  EXPECT_THAT(selected({.filter = "^a", .quick = true}),
-              ElementsAre("a/sizes/n:2/mode:x/timer:kernel"));
+  EXPECT_TRUE(holds(selected({.filter = "mode:y"}), {"a/sizes/n:4/mode:y/timer:kernel"}));
+  EXPECT_TRUE(holds(selected({.filter = "-timer"}), {"plain/8"}));
+  EXPECT_TRUE(holds(selected({.filter = R"(n:\d\d/)", .axes = {"n=7,12"}}),
+                    {"a/sizes/n:12/mode:x/timer:kernel"}));
+  EXPECT_TRUE(
+      holds(selected({.filter = "^a", .quick = true}), {"a/sizes/n:2/mode:x/timer:kernel"}));
   EXPECT_EQ(selected({.filter = "n:1/", .quick = true}).size(), 1);
 }
 
@@ -81,14 +81,14 @@ TEST(Selection, ChecksValuesOnlyWhereTheyAreUsed) {
   const auto refusal = [](const Selection& selection) {
     return refusal_of([&] { return selected(selection); });
   };
-  EXPECT_THAT(refusal({.axes = {"n=0"}}), HasSubstr("from 1 to"));
-  EXPECT_THAT(refusal({.axes = {"n=big"}}), HasSubstr("not 'big'"));
-  EXPECT_THAT(refusal({.axes = {"mode=z"}}), HasSubstr("one of x, y"));
-  EXPECT_THAT(refusal({.axes = {"block=0x8"}}), HasSubstr("a shape"));
-  EXPECT_THAT(refusal({.filter = "^b", .axes = {"n=1"}}), HasSubstr("their axes are: block"));
-  EXPECT_THAT(refusal({.filter = "("}), HasSubstr("not a valid regular expression"));
-  EXPECT_THAT(refusal({.filter = "a{999}{999}"}), HasSubstr("too large"));
-  EXPECT_THAT(refusal({.axes = {"block=1:60000:+1"}}), HasSubstr("120005 cases"));
+  EXPECT_TRUE(mentions(refusal({.axes = {"n=0"}}), "from 1 to"));
+  EXPECT_TRUE(mentions(refusal({.axes = {"n=big"}}), "not 'big'"));
+  EXPECT_TRUE(mentions(refusal({.axes = {"mode=z"}}), "one of x, y"));
+  EXPECT_TRUE(mentions(refusal({.axes = {"block=0x8"}}), "a shape"));
+  EXPECT_TRUE(mentions(refusal({.filter = "^b", .axes = {"n=1"}}), "their axes are: block"));
+  EXPECT_TRUE(mentions(refusal({.filter = "("}), "not a valid regular expression"));
+  EXPECT_TRUE(mentions(refusal({.filter = "a{999}{999}"}), "too large"));
+  EXPECT_TRUE(mentions(refusal({.axes = {"block=1:60000:+1"}}), "120005 cases"));
 }
 
 TEST(RunningOrder, KeepsCuptiLastAndGroupsTogether) {

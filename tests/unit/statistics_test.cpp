@@ -87,15 +87,15 @@ TEST(StopRule, SaysWhyItStops) {
 }
 
 TEST(Warnings, ClockIsJudgedAgainstNominalAndItself) {
-  EXPECT_THAT(clock_warnings(1980, 1975, 1980), ElementsAre());
-  EXPECT_THAT(clock_warnings(345, 345, 1980), ElementsAre(Warning::clock_low));
-  EXPECT_THAT(clock_warnings(1980, 1700, 1980), ElementsAre(Warning::clock_drift));
+  EXPECT_TRUE(holds(clock_warnings(1980, 1975, 1980), {}));
+  EXPECT_TRUE(holds(clock_warnings(345, 345, 1980), {Warning::clock_low}));
+  EXPECT_TRUE(holds(clock_warnings(1980, 1700, 1980), {Warning::clock_drift}));
 }
 
 TEST(Summary, LowClockKeepsItsFiguresAndGainsAWarning) {
   const Summary row = summarise({}, {{.samples_ns = {5, 6, 7}, .warnings = {Warning::clock_low}}});
   EXPECT_EQ(row.median_ns, 6);
-  EXPECT_THAT(row.full_note(), HasSubstr("[clock_low] the SM clock"));
+  EXPECT_TRUE(mentions(row.full_note(), "[clock_low] the SM clock"));
 }
 
 TEST(Summary, DerivedMetricsFollowTheRowsMedian) {

@@ -1,17 +1,27 @@
 #pragma once
 
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "os/errors.hpp"
 
 namespace launchbench {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
+// These two spare us GoogleMock, which systems package apart from GoogleTest.
+inline testing::AssertionResult mentions(const std::string& text, const std::string& part) {
+  return testing::AssertionResult{text.find(part) != std::string::npos} << "the text is: " << text;
+}
+
+template <class Range>
+testing::AssertionResult holds(const Range& range,
+                               const std::vector<typename Range::value_type>& expected) {
+  return testing::AssertionResult{std::ranges::equal(range, expected)}
+         << testing::PrintToString(range);
+}
 
 /// The message of the UsageError that `call` throws, or "accepted".
 template <class Call>

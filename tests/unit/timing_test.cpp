@@ -22,9 +22,9 @@ TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
 TEST(KernelTime, LostRecordsAreAnErrorAndNeverAZero) {
   const std::vector<std::uint32_t> marks{10, 13, 20, 23};
   const activity::Span flush{0, 900, 15};
-  EXPECT_THAT(
-      activity::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
-      ElementsAre(5, 8));
+  EXPECT_TRUE(
+      holds(activity::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
+            {5, 8}));
   EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
   EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
                std::runtime_error);
@@ -44,10 +44,10 @@ TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {
   EXPECT_EQ(right.problem, "");
   EXPECT_EQ(right.floor_ns, 800);
   EXPECT_EQ(right.resolution_ns, 32);
-  EXPECT_THAT(judge_timer(Timer::kernel, readings(1.01, Timer::kernel)).problem,
-              HasSubstr("off by 1.00 µs"));
-  EXPECT_THAT(judge_timer(Timer::kernel, readings(1, Timer::graph)).problem,
-              HasSubstr("graph stood in"));
+  EXPECT_TRUE(mentions(judge_timer(Timer::kernel, readings(1.01, Timer::kernel)).problem,
+                       "off by 1.00 µs"));
+  EXPECT_TRUE(
+      mentions(judge_timer(Timer::kernel, readings(1, Timer::graph)).problem, "graph stood in"));
 }
 
 TEST(Nsight, ReadsSingleKernelsByMedianAndOthersByTotal) {
@@ -65,17 +65,17 @@ TEST(Nsight, ReadsSingleKernelsByMedianAndOthersByTotal) {
 
 TEST(Device, MissingCodeNamesBothCapabilitiesAndTheRemedy) {
   const std::string message = no_code_message({.name = "T4", .capability = 75}, "9.0");
-  EXPECT_THAT(message, HasSubstr("compute capability 7.5"));
-  EXPECT_THAT(message, HasSubstr("built for 9.0"));
-  EXPECT_THAT(message, HasSubstr("-DCMAKE_CUDA_ARCHITECTURES=75"));
+  EXPECT_TRUE(mentions(message, "compute capability 7.5"));
+  EXPECT_TRUE(mentions(message, "built for 9.0"));
+  EXPECT_TRUE(mentions(message, "-DCMAKE_CUDA_ARCHITECTURES=75"));
 }
 
 TEST(Matches, NamesTheFirstBadElementAndNeverPassesNaN) {
   const std::vector<float> values{1, 1.001F, std::numeric_limits<float>::quiet_NaN()};
   const auto one = [](std::size_t) { return 1; };
-  EXPECT_THAT(matches(values.data(), 2, one).problem, HasSubstr("element 1"));
+  EXPECT_TRUE(mentions(matches(values.data(), 2, one).problem, "element 1"));
   EXPECT_TRUE(matches(values.data(), 2, one, 1e-3).ok());
-  EXPECT_THAT(matches(values.data(), 3, one, 1e9).problem, HasSubstr("element 2"));
+  EXPECT_TRUE(mentions(matches(values.data(), 3, one, 1e9).problem, "element 2"));
   const long large = (1L << 60) + 1;
   EXPECT_FALSE(matches(&large, 1, [](std::size_t) { return 1L << 60; }, 1e-3).ok());
 }

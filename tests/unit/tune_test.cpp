@@ -35,16 +35,17 @@ TEST(Npy, RefusesWhatItCannotHold) {
   const auto refusal = [](const std::string& file, Scalar wanted) {
     return refusal_of([&] { return decode_npy(file, wanted); });
   };
-  EXPECT_THAT(refusal(npy("<f4", "False", "(1,)", packed(Scalar::f32, {2.5})), Scalar::i32),
-              HasSubstr("2.5, which is no valid int"));
-  EXPECT_THAT(
+  EXPECT_TRUE(
+      mentions(refusal(npy("<f4", "False", "(1,)", packed(Scalar::f32, {2.5})), Scalar::i32),
+               "2.5, which is no valid int"));
+  EXPECT_TRUE(mentions(
       refusal(npy("<f4", "False", "(1,)", packed(Scalar::f32, {std::nan("")})), Scalar::f32),
-      HasSubstr("nan"));
-  EXPECT_THAT(refusal(npy("|O", "False", "(1,)", "pickle"), Scalar::f32), HasSubstr("dtype"));
-  EXPECT_THAT(refusal(npy("<f4", "False", "(9999999999, 9999999999)", ""), Scalar::f32),
-              HasSubstr("too large"));
-  EXPECT_THAT(refusal(npy("<f4", "False", "(2,)", "abcd"), Scalar::f32),
-              HasSubstr("needs 2 values"));
+      "nan"));
+  EXPECT_TRUE(mentions(refusal(npy("|O", "False", "(1,)", "pickle"), Scalar::f32), "dtype"));
+  EXPECT_TRUE(mentions(refusal(npy("<f4", "False", "(9999999999, 9999999999)", ""), Scalar::f32),
+                       "too large"));
+  EXPECT_TRUE(
+      mentions(refusal(npy("<f4", "False", "(2,)", "abcd"), Scalar::f32), "needs 2 values"));
 }
 
 TEST(Npy, Fuzz) {
@@ -60,7 +61,7 @@ TEST(Fill, StaysWithinItsBounds) {
       {.scalar = Scalar::i32, .count = 5000, .fill = {Fill::Kind::random, 3, 6}}, 1);
   std::set<long double> seen;
   for (std::size_t i = 0; i < 5000; ++i) seen.insert(load(Scalar::i32, indices, i));
-  EXPECT_THAT(seen, ElementsAre(3, 4, 5));
+  EXPECT_TRUE(holds(seen, {3, 4, 5}));
   EXPECT_EQ(
       initial_contents({.scalar = Scalar::u8, .count = 4, .fill = {Fill::Kind::range, 1, 4}}, 1),
       packed(Scalar::u8, {1, 2, 3, 1}));
@@ -76,15 +77,15 @@ std::string mismatch(Scalar scalar, const std::vector<double>& found,
 
 TEST(Comparison, ToleranceFitsTheTypeAndTheData) {
   EXPECT_EQ(mismatch(Scalar::f32, {1.00001, 1e-6, -1, 2}, {1, 0, -1, 2}), "same");
-  EXPECT_THAT(mismatch(Scalar::bf16, {1024, 1024, 1024, 1024}, {1008, 1024, 1032, 1056}),
-              HasSubstr("element 3"));
-  EXPECT_THAT(mismatch(Scalar::f64, {1, 1.00001}, {1, 1}), HasSubstr("y, element 1"));
-  EXPECT_THAT(mismatch(Scalar::f32, {1e-9, 2e-9}, {1e-9, 1e-9}), HasSubstr("element 1"));
-  EXPECT_THAT(mismatch(Scalar::f32, {1e30, 1, 2}, {1e30, 1, 1}), HasSubstr("element 2"));
-  EXPECT_THAT(mismatch(Scalar::f32, {1e30}, {HUGE_VAL}), HasSubstr("element 0"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::bf16, {1024, 1024, 1024, 1024}, {1008, 1024, 1032, 1056}),
+                       "element 3"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::f64, {1, 1.00001}, {1, 1}), "y, element 1"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e-9, 2e-9}, {1e-9, 1e-9}), "element 1"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e30, 1, 2}, {1e30, 1, 1}), "element 2"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e30}, {HUGE_VAL}), "element 0"));
   EXPECT_EQ(mismatch(Scalar::f32, {1.1}, {1}, {.relative = 0.2}), "same");
-  EXPECT_THAT(mismatch(Scalar::i32, {1000001}, {1000000}, {.relative = 0.2}),
-              HasSubstr("1000001, expected 1000000"));
+  EXPECT_TRUE(mentions(mismatch(Scalar::i32, {1000001}, {1000000}, {.relative = 0.2}),
+                       "1000001, expected 1000000"));
 }
 
 TEST(Comparison, FindsUnwrittenAndNaNInEveryRealType) {
@@ -124,15 +125,15 @@ TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {
                                 row(10300, 32),
                                 row(5000, 32, false)},
                                {0, 1, 2, 3, 4, 5});
-  EXPECT_THAT(ranking.order, ElementsAre(3, 2, 4, 1, 5, 0));
-  EXPECT_THAT(ranking.tied, ElementsAre(3, 2));
-  EXPECT_THAT(ranking.undecided, ElementsAre(1));
+  EXPECT_TRUE(holds(ranking.order, {3, 2, 4, 1, 5, 0}));
+  EXPECT_TRUE(holds(ranking.tied, {3, 2}));
+  EXPECT_TRUE(holds(ranking.undecided, {1}));
 
   Summary best = row(10000, 3000);
   Summary always_slower = row(11000, 3000);
   best.repetitions = {{8000}, {10000}, {10100}};
   always_slower.repetitions = {{9000}, {11000}, {11100}};
-  EXPECT_THAT(rank({best, always_slower}, {0, 1}).undecided, ElementsAre());
+  EXPECT_TRUE(holds(rank({best, always_slower}, {0, 1}).undecided, {}));
 }
 
 }  // namespace
