@@ -230,7 +230,12 @@ void print_verdict(const tune::Experiment& experiment, const std::vector<Summary
     console.paragraph(against_suggestion(experiment, rows, verdict, *verdict.suggested));
   }
   if (verdict.by_stream && verdict.by_graph) {
-    console.paragraph(about_launches(best, *verdict.by_stream, *verdict.by_graph));
+    const auto& buffers = experiment.candidates[ranking.tied.front()].job.buffers;
+    const bool on_copies = std::ranges::any_of(buffers, &tune::Buffer::is_in_place);
+    console.paragraph(
+        about_launches(best, *verdict.by_stream, *verdict.by_graph) +
+        (on_copies ? " Each had its own copy of the in-place buffers, so L2 may have been colder."
+                   : ""));
   }
   if (best.verified) {
     console.paragraph(

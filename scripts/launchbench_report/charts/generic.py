@@ -212,7 +212,7 @@ def _mark_peaks(axes: Axes, subject: Subject) -> list[float]:
             peaks[round(100 * row.metric("bandwidth_gb_s") / row.metric("percent_of_peak"))] = name
     for peak, name in peaks.items():
         axes.axhline(peak, color=GREY, linewidth=0.8)
-        text = f" memory peak, {label(name, 24)}: {peak:,}"
+        text = f" memory peak, {label(name, 24) if len(peaks) > 1 else f'{peak:,}'}"
         axes.text(
             0, peak, text, transform=axes.get_yaxis_transform(), va="bottom", size=7.5, color=GREY
         )

@@ -199,8 +199,8 @@ def _draw_costs(axes: Axes, row: Row, run: int, last: int) -> None:
     )
     axes.text(
         0.04,
-        0.93 - 0.1 * run,
-        f"at {measured} (predicted {predicted})",
+        0.97 - 0.19 * run,
+        f"measured {measured}\npredicted {predicted}",
         transform=axes.transAxes,
         size=7.5,
         va="top",
@@ -224,7 +224,7 @@ def _cumulative_cost(subject: Subject) -> Figure | None:
         for run, row in rows:
             _draw_costs(axes, row, run, last)
             axes.set_title(
-                f"{label(row.axes['against'])}, {label(row.axes['nodes'])} nodes", size=8.5
+                f"{label(row.axes['against'])}\nnodes: {label(row.axes['nodes'])}", size=8.5
             )
         axes.set(
             xlabel="runs", xticks=[1, (1 + last) // 2, last], ylim=(0, 1.3 * axes.get_ylim()[1])
