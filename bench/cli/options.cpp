@@ -207,7 +207,7 @@ std::string with_arrays_on_one_line(const std::string& text) {
 // Turns a config file into arguments, which the real command line then overrides.
 Arguments arguments_in_config(const CLI::App& app, Options& options) {
   const fs::path path = options.tune.config;
-  std::string text = replace_all(read_file(path, max_config_bytes), "\r\n", "\n");
+  std::string text = replace_all(read_file(path, max_config_bytes), "\r", "\n");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   const auto refuse = [&](const std::string& cause) {
     throw UsageError{fmt::format("{}: {}", path.string(), cause)};

@@ -92,13 +92,22 @@ def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, Cel
         yield line, dict(zip(header, (cell.strip() for cell in cells), strict=False))
 
 
+def _is_figure(column: str) -> bool:
+    return column.endswith(("_ns", "_gb_s", "_mhz")) or "percent" in column
+
+
+def _bare(cell: str) -> str:
+    return _SPACES.sub("", cell).removesuffix("%").replace("−", "-")
+
+
 def _decimal_mark(records: list[tuple[int, Cells]], delimiter: str) -> str:
-    """Decided for the whole file, by the times that can be read only one way."""
+    """Decided for the whole file, by the figures that can be read only one way."""
     marks: set[str] = set()
     doubtful: list[tuple[int, str]] = []
     for line, cells in records:
-        for column in (*_TIMES, "p25_ns", "p75_ns", "process_sd_ns"):
-            number = _SPACES.sub("", cells.get(column, ""))
+        for number in (
+            _bare(cell) for column, cell in cells.items() if cell and _is_figure(column)
+        ):
             found = re.findall("[.,]", number)
             if _EITHER_WAY.fullmatch(number):
                 doubtful.append((line, number))
@@ -106,7 +115,7 @@ def _decimal_mark(records: list[tuple[int, Cells]], delimiter: str) -> str:
                 repeats = found.count(found[-1]) > 1
                 marks.add({".": ",", ",": "."}[found[-1]] if repeats else found[-1])
     if len(marks) > 1:
-        raise InputError("some times have a decimal point and others a decimal comma")
+        raise InputError("some figures have a decimal point and others a decimal comma")
     if marks:
         return marks.pop()
     for line, number in doubtful:
@@ -122,10 +131,10 @@ def _number(cells: Cells, column: str, decimal: str) -> float:
     cell = cells.get(column, "")
     if cell.lower() in _MISSING:
         return math.nan
-    whole, _, fraction = _SPACES.sub("", cell).replace("−", "-").partition(decimal)
+    whole, _, fraction = _bare(cell).partition(decimal)
     first, *groups = whole.split("," if decimal == "." else ".")
     try:
-        if all(len(group) == 3 for group in groups):
+        if all(len(group) == 3 for group in groups) and ("%" not in cell or "percent" in column):
             return float(first + "".join(groups) + (f".{fraction}" if fraction else ""))
     except ValueError:
         pass
@@ -158,5 +167,7 @@ def _row_from(cells: Cells, decimal: str) -> Row:
             try:
                 row.metrics[column] = _number(cells, column, decimal)
             except InputError:
-                continue  # A column of the user's own remarks.
+                # Any other column may hold the user's own remarks.
+                if _is_figure(column):
+                    raise
     return row

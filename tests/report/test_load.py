@@ -108,11 +108,13 @@ def test_google_benchmarks_json(tmp_path):
         ((SAMPLE / "results.csv").read_bytes()[:-30], "cut short"),
         (b"name;median_ns\na;1.234\n", "decimals or thousands"),
         (b"name;median_ns\na;1,5\nb;2.5\n", "decimal comma"),
+        (b"name;median_ns;cpu_percent\na;864;99,857\n", "decimals or thousands"),
+        (b"name,median_ns,cpu_percent\na,864,high\n", "cpu_percent is 'high'"),
         (b"name,median_ns\na,fast\n", "line 2"),
         (b"name,median_ns\na,1\na,2\n", "appears 2 times"),
         (b"name,median_ns\na,-1\n", "no valid time"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_bad_file_gets_one_line(report, tmp_path, contents, cause):
     (tmp_path / "bad").write_bytes(contents)
