@@ -29,6 +29,11 @@ def _by(rows: Iterable[Row], axis: str) -> dict[float, Row]:
     return dict(sorted(numbered.items()))
 
 
+def _having(rows: Iterable[Row], *names: str) -> list[Row]:
+    """Those with each of these axes and metrics; an edited file may lack some."""
+    return [row for row in rows if all(name in row.axes or name in row.metrics for name in names)]
+
+
 def _ratio(slower: Row, faster: Row) -> str:
     return f"{figure(slower.median / faster.median)}×" if faster.median else "far"
 
@@ -102,11 +107,8 @@ def _price(row: Row) -> str:
 def _wait_mode(run: Run) -> Findings:
     advice: list[tuple[AxisValue, list[str], str]] = []
     for length, spin in _by(run.select("sync/mode", mode="spin", wait="stream"), "us").items():
-        rows = [
-            row
-            for row in run.select("sync/mode", wait="stream", us=length)
-            if "cpu_percent" in row.metrics
-        ]
+        rows = run.select("sync/mode", wait="stream", us=length)
+        rows = _having(rows, "mode", "cpu_percent", "added_latency_ns")
         block = next((row for row in rows if row.axes["mode"] == "block"), None)
         if block is None or spin not in rows:
             continue
@@ -137,8 +139,10 @@ def _wait_mode(run: Run) -> Findings:
 
 
 def _contention(run: Run) -> Findings:
-    rows = [row for row in run.select("sync/contention") if row.axes.get("mode") != "auto"]
-    rows = [row for row in rows if "rival_work_percent" in row.metrics]
+    needed = ("mode", "rival_work_percent", "added_latency_ns", "added_p99_ns")
+    rows = [
+        row for row in _having(run.select("sync/contention"), *needed) if row.axes["mode"] != "auto"
+    ]
     if len(rows) > 1 and len(_by(rows, "us")) == 1:
         parts = [
             f"{row.axes['mode']} adds {duration(row.metric('added_latency_ns'))} "
@@ -239,8 +243,12 @@ def _bandwidth(run: Run) -> Findings:
         parts = [
             f"{row.axes['impl']} {figure(row.metric('bandwidth_gb_s'))} GB/s "
             f"({row.metric('percent_of_peak'):.0f}% of peak)"
-            for row in run.select("kernel/add", cache="warm", n=size)
-            if "percent_of_peak" in row.metrics
+            for row in _having(
+                run.select("kernel/add", cache="warm", n=size),
+                "impl",
+                "bandwidth_gb_s",
+                "percent_of_peak",
+            )
         ]
         if len(parts) > 1:
             yield Finding(

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 from generated import case, write
@@ -62,3 +63,14 @@ def test_the_published_run_has_every_finding_and_a_part_of_it_has_fewer():
             for finding in findings_of(replace(run, rows=run.rows[::step]))
         )
     assert findings_of(replace(run, rows=run.families["host/add"])) == []
+
+
+def test_rows_that_lack_an_axis_or_a_metric_are_left_out():
+    run = load(ROOT / "reports/h100/results.json")
+    no_metrics = [replace(row, metrics={}) for row in run.rows]
+    no_first_axis = [
+        replace(row, name=re.sub(r"/\w+:[^/]*", "", row.name, count=1)) for row in run.rows
+    ]
+    for rows in (no_metrics, no_first_axis):
+        titles = {finding.title for finding in findings_of(replace(run, rows=rows))}
+        assert not titles & {"How to wait", "Waiting beside a busy thread", "Bandwidth"}
