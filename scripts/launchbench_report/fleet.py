@@ -38,8 +38,10 @@ def _stand_outs(rows: dict[str, Row], threshold: float, sigmas: float) -> Iterat
     typical = statistics.median(row.median for row in timed.values())
     offsets = {node: math.log(row.median / typical) for node, row in timed.items()}
     estimates = [estimate(row) for row in timed.values()]
+    # As in the gate, a host's drift is a share of its spread that repetitions do not shrink.
+    most = 4 if usual_timer in ("host", "enqueue") else math.inf
     errors = [
-        e.deviation / math.sqrt(e.processes) for e in estimates if not math.isnan(e.deviation)
+        e.deviation / math.sqrt(min(e.processes, most)) for e in estimates if e.deviation >= 0
     ]
     # Nodes cannot agree more closely than each of them agrees with itself.
     sigma = max(
@@ -50,7 +52,7 @@ def _stand_outs(rows: dict[str, Row], threshold: float, sigmas: float) -> Iterat
     for node, offset in offsets.items():
         row = timed[node]
         beyond_doubt = abs(offset) > sigmas * sigma and not row.low <= typical <= row.high
-        if beyond_doubt and abs(offset) > math.log1p(threshold):
+        if beyond_doubt and abs(math.expm1(offset)) > threshold:
             times = f"{duration(row.median)} against {duration(typical)}"
             yield node, f"{math.expm1(offset):+.0%}, {times}"
 

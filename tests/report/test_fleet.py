@@ -1,5 +1,6 @@
 import numpy as np
 from generated import case, noisy, write
+from programs import DATA
 
 
 def node(folder, random, slowdown=1.0, level=1.0, extra=None, **context):
@@ -41,3 +42,7 @@ def test_incomplete_nodes_are_listed_and_a_failing_one_stands_out(report, tmp_pa
 
     node(tmp_path / "faulty", random, extra=case("sync/mode", [], outcome="crashed", note="SIGBUS"))
     assert "sync/mode: crashed: SIGBUS" in report("fleet", tmp_path).expect(1).stdout
+
+
+def test_real_runs_of_one_drifting_machine_have_no_outlier(report):
+    assert "4 nodes, 0 outliers" in report("fleet", *(DATA / "gate").iterdir()).expect(0).stdout
