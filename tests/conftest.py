@@ -34,13 +34,19 @@ def _requirements(request):
 
 
 @pytest.fixture
-def launchbench(tmp_path):
-    return Program(LAUNCHBENCH, tmp_path)
+def sanitized(request):
+    marked = request.node.get_closest_marker
+    return bool(request.config.getoption("--slow") and marked("gpu") and not marked("unsanitized"))
 
 
 @pytest.fixture
-def faulty(tmp_path):
-    return Program(FAULTY, tmp_path)
+def launchbench(tmp_path, sanitized):
+    return Program(LAUNCHBENCH, tmp_path, sanitized)
+
+
+@pytest.fixture
+def faulty(tmp_path, sanitized):
+    return Program(FAULTY, tmp_path, sanitized)
 
 
 @pytest.fixture

@@ -4,11 +4,15 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
@@ -29,6 +33,15 @@ def strict_json(text):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def tool(name):
+    bundled = sorted(Path("/opt/nvidia").glob(f"nsight-*/*/host/target-linux-*/{name}"))
+    return shutil.which(name) or (bundled[-1] if bundled else pytest.skip(f"needs {name}"))
+
+
+def sanitizer(check):
+    return [tool("compute-sanitizer"), "--tool", check, "--error-exitcode", 9]
 
 
 def wait_for(condition, seconds=30):
@@ -74,6 +87,7 @@ class Finished:
 class Program:
     path: Path
     folder: Path
+    sanitized: bool = False
 
     def __call__(self, *arguments, env=None, under=(), out=None, **options):
         command = [*under, self.path, *arguments, *(["--out", out] if out else [])]
@@ -90,9 +104,24 @@ class Program:
         )
         return Finished(done.returncode, done.stdout, done.stderr, self.folder / (out or ""))
 
-    def run(self, *arguments, **options):
-        """Measures into a new folder."""
-        return self(*arguments, out=tempfile.mkdtemp(dir=self.folder), **options)
+    def run(self, *arguments, under=(), small=(), **options):
+        """Measures into a new folder. A sanitized program also does so under each check, with the
+        axes in `small`: the sanitizer slows a launch a hundredfold, and racecheck more."""
+
+        def into_new_folder(tools, *more):
+            out = tempfile.mkdtemp(dir=self.folder)
+            return self(*arguments, *more, out=out, under=tools, **options)
+
+        def checked(check):
+            return into_new_folder(sanitizer(check), *(f"--axis={axis}" for axis in small))
+
+        with ThreadPoolExecutor() as pool:
+            checks = list(pool.map(checked, ["memcheck", "racecheck"] if self.sanitized else []))
+        # Last, so that the files which the test reads are this run's.
+        plain = into_new_folder(under)
+        for result in checks:
+            assert "SUMMARY: 0 " in result.expect(plain.code).stdout
+        return plain
 
     def once(self, pattern, *arguments, **options):
         return self.run("--filter", pattern, "--repetitions", 1, *arguments, **options)

@@ -6,6 +6,7 @@ import pytest
 pytestmark = pytest.mark.gpu
 
 
+@pytest.mark.unsanitized("plants faults")
 def test_each_device_fault_costs_one_row(faulty):
     rows = faulty.once("fault/gpu", "--timeout", 1).expect(1).by("how")
     for how, outcome, note in [
@@ -25,6 +26,7 @@ def test_each_device_fault_costs_one_row(faulty):
     assert re.search(r"from cuda\w+\(.*\) at \S+\.[ch]pp:\d+", rows["illegal"]["note"])
 
 
+@pytest.mark.unsanitized("plants an API error")
 def test_a_broken_capture_reports_its_first_error(faulty):
     rows = faulty.once("fault/capture").expect(1).by("timer")
     assert "cudaErrorStreamCaptureUnsupported" in rows["graph"]["note"]
@@ -35,6 +37,7 @@ def test_a_bad_device_lists_the_valid_ones(launchbench):
     assert "valid ones are: 0 (" in launchbench("--device", 99).expect(2).stderr
 
 
+@pytest.mark.unsanitized("plants an API error")
 def test_a_binary_without_usable_code_names_the_remedy(launchbench):
     env = {"CUDA_FORCE_PTX_JIT": "1", "CUDA_DISABLE_PTX_JIT": "1"}
     message = launchbench.once("kernel/spin", env=env).expect(3).stderr

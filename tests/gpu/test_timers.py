@@ -11,7 +11,9 @@ def test_selfcheck_passes(launchbench):
 
 
 def test_every_family_runs_and_is_verified(launchbench):
-    result = launchbench.run("--quick").expect(0)
+    small = ["n=5000", "side=70", "nodes=4", "threads=2", "streams=2", "rounds=3"]
+    small += ["group_blocks=2", "wave_percent=1"]
+    result = launchbench.run("--quick", small=small).expect(0)
     measured = [row for row in result.rows if row["outcome"] == "measured"]
     assert {row["family"] for row in measured} == {row["family"] for row in result.rows}
     assert {row["family"] for row in measured if row["verified"] == "false"} == {"host/nvtx"}

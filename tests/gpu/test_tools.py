@@ -1,25 +1,17 @@
 """Beside NVIDIA's own tools."""
 
 import json
-import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from programs import ROOT, read_csv
+from programs import read_csv, sanitizer, tool
 
 pytestmark = pytest.mark.gpu
 
-EXAMPLES = ROOT / "examples/tune"
 TEN_NODES = "graph/replay/via:graph/nodes:10/timer:host"
 SPIN = "kernel/spin/us:10/timer:kernel"
-
-
-def tool(name):
-    bundled = sorted(Path("/opt/nvidia").glob(f"nsight-*/*/host/target-linux-*/{name}"))
-    return shutil.which(name) or (bundled[-1] if bundled else pytest.skip(f"needs {name}"))
 
 
 def kernels_in_ranges(database, name):
@@ -33,6 +25,7 @@ def kernels_in_ranges(database, name):
         return sorted(count for (count,) in connection.execute(query, [name]))
 
 
+@pytest.mark.unsanitized("runs nsys")
 def test_profile_traces_exactly_the_launches_and_agrees(launchbench):
     nsys = tool("nsys")
     selection = ["--filter", f"{SPIN}|{TEN_NODES}", "--repetitions", 1]
@@ -51,6 +44,7 @@ def test_profile_traces_exactly_the_launches_and_agrees(launchbench):
     )
 
 
+@pytest.mark.unsanitized("attaches each tool")
 @pytest.mark.parametrize(
     ("name", "flags", "noticed"),
     [
@@ -81,32 +75,18 @@ def test_trace_holds_ranges_calls_and_kernels(launchbench, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("check", ["memcheck", "racecheck"])
-def test_all_sound_gpu_work_is_clean_under_the_sanitizer(launchbench, faulty, check):
-    under = [tool("compute-sanitizer"), "--tool", check, "--error-exitcode", 9]
-    # Few and small launches: the sanitizer slows each a hundredfold, and racecheck more.
-    small = [
-        "n=5000",
-        "side=70",
-        "nodes=4",
-        "threads=2",
-        "streams=2",
-        "rounds=3",
-        "group_blocks=2",
-        "wave_percent=1",
-    ]
-    for program, arguments, axes in [
-        (launchbench, ["--filter", "-^host"], small),
-        (faulty, ["--filter", "^work/"], ["how=plain,twice,waiting,stray"]),
-        (launchbench, ["tune", "--config", EXAMPLES / "reduce.toml"], ["n=5000", "ITEMS=4"]),
-        (
-            launchbench,
-            ["tune", "--config", EXAMPLES / "transpose.toml"],
-            ["rows=50", "columns=70", "height=8"],
-        ),
-    ]:
-        options = [f"--axis={axis}" for axis in axes]
-        assert (
-            "SUMMARY: 0 "
-            in program.run(*arguments, *options, "--quick", under=under).expect(0).stdout
-        )
+@pytest.mark.unsanitized("plants a race and a read out of bounds")
+@pytest.mark.parametrize(
+    ("check", "finding"), [("memcheck", "Invalid __global__ read"), ("racecheck", "Race reported")]
+)
+def test_the_sanitizer_sees_into_workers(launchbench, tmp_path, check, finding):
+    (tmp_path / "k.cu").write_text("""__global__ void k(int* out) {
+        __shared__ volatile int last;
+        last = threadIdx.x;
+        out[threadIdx.x] = last;
+        if (BEYOND) *out = out[1 << 28];
+    }""")
+    sweep = ["--args", "out[64]", "--block", 64, "--grid", 1, f"-DBEYOND={check == 'memcheck':d}"]
+    result = launchbench.run("tune", "k.cu", *sweep, "--quick", under=sanitizer(check))
+    assert finding in result.stdout
+    assert "SUMMARY: 0 " not in result.stdout

@@ -42,13 +42,18 @@ def test_saxpy_example_gives_a_whole_verdict(tune, tmp_path):
     assert "argument 4, element 0" in wrong.rows[0]["note"]
 
 
-@pytest.mark.parametrize(("name", "problems"), [("reduce", 2), ("transpose", 1)])
-def test_examples_are_verified(launchbench, name, problems):
-    result = launchbench.run("tune", "--config", EXAMPLES / f"{name}.toml", "--quick").expect(0)
+@pytest.mark.parametrize(
+    ("name", "problems", "small"),
+    [("reduce", 2, ["n=5000", "ITEMS=4"]), ("transpose", 1, ["rows=50", "columns=70", "height=8"])],
+)
+def test_examples_are_verified(launchbench, name, problems, small):
+    config = EXAMPLES / f"{name}.toml"
+    result = launchbench.run("tune", "--config", config, "--quick", small=small).expect(0)
     assert {row["verified"] for row in result.rows} == {"true"}
     assert result.words.count("Outputs were checked") == problems
 
 
+@pytest.mark.unsanitized("plants faults")
 def test_each_wrong_variant_fails_alone_even_the_first(tune):
     source = f"""__global__ void k(float* in, float* out, int* marks, int n) {{
         {HEAD}
@@ -101,7 +106,8 @@ def test_large_shared_memory_and_symbols_on_every_timer(tune, tmp_path, timer):
         }}"""
     np.save(tmp_path / "seven", np.full(1000, 7))
     options = ["--set", "ns::scale=range(3,5)", "--set", "offset=3", "--expect", "seven.npy"]
-    result = tune(source, "out[n], n", *options, "--shared", "62Ki", "--timer", timer).expect(0)
+    options += ["--shared", "4*(15000+block.x)"]
+    result = tune(source, "out[n], n", *options, "--timer", timer).expect(0)
     assert (result.rows[0]["timer"], result.rows[0]["verified"]) == (timer, "true")
     assert "in a graph" in result.words
 
@@ -134,6 +140,7 @@ def test_agreeing_on_zeros_verifies_nothing(tune):
     assert {row["verified"] for row in result.rows} == {"false"}
 
 
+@pytest.mark.unsanitized("plants a hang")
 def test_a_hang_costs_one_row(tune):
     source = """__global__ void k(int* out) {
         for (int i = 0; blockDim.x == 2 && i < 4000; ++i) __nanosleep(1000000);
