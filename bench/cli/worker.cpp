@@ -76,11 +76,14 @@ Reply answer_case(const Request& request, Channel& channel) {
       settings.trace && !ready.devices.empty() && !attached_tool() && activity::start().empty();
   if (traces_gpu) activity::keep_timeline();
   if (settings.trace) start_recording_ranges();
+  const bool watched =
+      subject.stage == Stage::gpu && !traces_gpu && !attached_tool() && !launches_block();
+  Pace* pace = watched ? &GpuContext::current()->pace() : nullptr;
   channel.send(ready);
 
   Execution execution = run_case(subject, settings);
   Reply reply{.record = std::move(execution.record),
-              .retire = execution.tainted || fresh,
+              .retire = execution.tainted || fresh || (pace != nullptr && pace->has_slowed()),
               .trace = take_recorded_ranges()};
   if (traces_gpu && !execution.tainted) {
     std::ranges::move(activity::take_timeline(), std::back_inserter(reply.trace));
@@ -127,7 +130,7 @@ ExitCode debug_command(const Options& options) {
   Console console = Console::standard();
   ExitCode code = exit_ok;
   for (const Case& subject : cases) {
-    if (subject.stage == Stage::gpu || subject.stage == Stage::cupti) {
+    if (subject.needs_gpu() && subject.stage != Stage::fresh_process) {
       GpuContext::open(settings.device);
     }
     const auto [record, tainted] = run_case(subject, settings);

@@ -37,7 +37,8 @@ std::string case_name(std::string_view family, const Point& point) {
 Stage stage_for(Needs needs, Timer timer) {
   if (needs == Needs::host) return Stage::host;
   if (needs == Needs::fresh_process) return Stage::fresh_process;
-  return timer == Timer::kernel ? Stage::cupti : Stage::gpu;
+  if (timer == Timer::kernel) return Stage::cupti;
+  return needs == Needs::several_streams ? Stage::several_streams : Stage::gpu;
 }
 
 Case make_case(const std::string& family, const Point& point, Needs needs) {

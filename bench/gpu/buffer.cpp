@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "gpu/gpu_context.hpp"
 #include "kernels/instruments.hpp"
 
 namespace launchbench::detail {
@@ -21,11 +22,6 @@ std::size_t bytes_for(std::size_t count, std::size_t element_bytes) {
     throw std::length_error{fmt::format("{} elements overflow the address space", count)};
   }
   return bytes;
-}
-
-// Copies and memsets of device memory return early, and non-blocking streams do not wait for them.
-void finish_default_stream() {
-  LB_CHECK(cudaStreamSynchronize(cudaStreamLegacy));
 }
 
 }  // namespace
@@ -48,21 +44,23 @@ PinnedMemory allocate_pinned(std::size_t count, std::size_t element_bytes) {
 }
 
 void fill_bytes(void* device, int byte, std::size_t bytes) {
-  if (bytes > 0) LB_CHECK(cudaMemset(device, byte, bytes));
-  finish_default_stream();
+  run_alone([&](cudaStream_t stream) {
+    if (bytes > 0) LB_CHECK(cudaMemsetAsync(device, byte, bytes, stream));
+  });
 }
 
 void copy_bytes(void* target, const void* source, std::size_t bytes) {
-  LB_CHECK(cudaDeviceSynchronize());
-  if (bytes > 0) LB_CHECK(cudaMemcpy(target, source, bytes, cudaMemcpyDefault));
-  finish_default_stream();
+  run_alone([&](cudaStream_t stream) {
+    if (bytes > 0) LB_CHECK(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream));
+  });
 }
 
 template <class T>
 void fill_random(T* device, std::size_t count, std::uint64_t seed) {
-  kernels::fill_random(device, count, seed, cudaStreamLegacy);
-  LB_CHECK(cudaGetLastError());
-  finish_default_stream();
+  run_alone([&](cudaStream_t stream) {
+    kernels::fill_random(device, count, seed, stream);
+    LB_CHECK(cudaGetLastError());
+  });
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): T is a type.

@@ -34,6 +34,10 @@ Gate& GpuContext::gate() {
   return gate_ ? *gate_ : gate_.emplace();
 }
 
+Pace& GpuContext::pace() {
+  return pace_ ? *pace_ : pace_.emplace(stream_);
+}
+
 double GpuContext::sm_clock_mhz() {
   if (!clock_reading_) clock_reading_.emplace(1);
   kernels::measure_sm_clock(clock_reading_->data(), stream_);
@@ -49,6 +53,15 @@ void GpuContext::flush_cache() {
 void finish_device(SourceLine where) {
   check(cudaDeviceSynchronize(), "cudaDeviceSynchronize()", where);
   check(cudaGetLastError(), "a launch before cudaGetLastError()", where);
+}
+
+void run_alone(const StreamCall& enqueue) {
+  int device = 0;
+  LB_CHECK(cudaGetDevice(&device));
+  LB_CHECK(cudaDeviceSynchronize());
+  enqueue(opened != nullptr && opened->device().index == device ? opened->stream()
+                                                                : cudaStreamLegacy);
+  LB_CHECK(cudaDeviceSynchronize());
 }
 
 }  // namespace launchbench

@@ -16,9 +16,8 @@ class Crew {
  public:
   Reply run(const Request& request, Seconds timeout, const Observer& observer) {
     const Stage stage = request.subject.stage;
-    if (stage == Stage::fresh_process || (stage_ == Stage::plain && stage != Stage::plain)) {
-      dismiss();
-    }
+    const bool leaves_traces = stage_ == Stage::plain || stage_ == Stage::several_streams;
+    if (stage == Stage::fresh_process || (leaves_traces && stage != stage_)) dismiss();
     stage_ = stage;
     if (!worker_) worker_.emplace();
     Reply reply = worker_->ask(request, timeout, [&](const Reply& seen) {

@@ -61,7 +61,7 @@ const Benchmark parameters{
       const auto bytes = trial.param<std::size_t>("parameter_bytes");
       kernels::Count* tally = nullptr;
       LB_CHECK(kernels::parameter_tally(&tally));
-      LB_CHECK(cudaMemset(tally, 0, sizeof *tally));
+      LB_CHECK(cudaMemsetAsync(tally, 0, sizeof *tally, trial.stream()));
       trial.measure([&](cudaStream_t stream) { kernels::with_parameters(bytes, stream); });
       kernels::Count counted = 0;
       LB_CHECK(cudaMemcpy(&counted, tally, sizeof counted, cudaMemcpyDeviceToHost));

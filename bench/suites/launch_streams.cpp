@@ -14,7 +14,8 @@ const Benchmark stream_kind{
     {.name = "launch/stream_kind",
      .question = "Does the kind of stream change what a launch costs?",
      .axes = {choices("stream", "legacy,per_thread,blocking,non_blocking")},
-     .timers = {Timer::enqueue, Timer::host}},
+     .timers = {Timer::enqueue, Timer::host},
+     .needs = Needs::several_streams},
     [](Trial& trial) {
       const Stream created =
           make_stream(trial.is("stream", "blocking") ? cudaStreamDefault : cudaStreamNonBlocking);
@@ -31,7 +32,8 @@ const Benchmark streams{
     {.name = "launch/streams",
      .question = "What does each of 64 small kernels cost when they are spread over streams?",
      .axes = {doubling("streams", 1, 32).within(1, 64), microseconds("0,10,100")},
-     .timers = {Timer::host}},
+     .timers = {Timer::host},
+     .needs = Needs::several_streams},
     [](Trial& trial) {
       constexpr std::size_t launches = 64;
       const auto pool = make_streams(trial.param<std::size_t>("streams"));
@@ -83,7 +85,8 @@ const Benchmark threads{
     {.name = "launch/threads",
      .question = "Do more host threads, each with its own stream, launch faster?",
      .axes = {doubling("threads", 1, 8).within(1, 64)},
-     .timers = {Timer::host}},
+     .timers = {Timer::host},
+     .needs = Needs::several_streams},
     [](Trial& trial) {
       const std::size_t launches_each = burst_of(500);
       const auto pool = make_streams(trial.param<std::size_t>("threads"));

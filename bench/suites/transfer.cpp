@@ -197,7 +197,8 @@ const Benchmark overlap{
      .question = "With pinned memory and buffers kept, what does overlapping the copies and the "
                  "add in four slices gain?",
      .axes = {choices("schedule", "serial,streams,graph"), pipeline_sizes()},
-     .timers = {Timer::host}},
+     .timers = {Timer::host},
+     .needs = Needs::several_streams},
     [](Trial& trial) {
       const HostAdd add{trial, true};
       const std::size_t count = add.arrays().count;

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "gpu/gpu_context.hpp"
 #include "kernels/instruments.hpp"
 #include "os/files.hpp"
 
@@ -68,7 +69,9 @@ Bytes GuardedBuffer::initial() const {
 std::optional<std::size_t> GuardedBuffer::first_difference(std::size_t from, const char* other,
                                                            std::size_t bytes) const {
   difference_.poison();
-  kernels::find_difference(live_.data() + from, other, bytes, difference_.data(), cudaStreamLegacy);
+  run_alone([&](cudaStream_t stream) {
+    kernels::find_difference(live_.data() + from, other, bytes, difference_.data(), stream);
+  });
   const auto first = difference_.to_host().front();
   if (first == std::numeric_limits<unsigned long long>::max()) return std::nullopt;
   return from + first;

@@ -40,6 +40,16 @@ def test_awkward_work_is_timed_truly_or_labelled(faulty):
     assert "[stray_work]" in rows["stray,event"]["note"]
 
 
+def test_cases_on_other_streams_do_not_slow_their_neighbours(launchbench):
+    chain = "event/timing/us:0/gate:on/timer:graph"
+    (alone,) = launchbench.once(chain).expect(0).medians("name").values()
+    # The first is declared with Needs::several_streams, and the second is not.
+    crowd = f"{chain}|launch/streams/streams:2/us:0/|event/dependency/link:other_stream"
+    rows = launchbench.run("--filter", crowd, "--repetitions", 4).expect(0).json["benchmarks"]
+    times = [row["real_time"] for row in rows if row["name"] == chain]
+    assert times == pytest.approx([alone] * 4, rel=0.1)
+
+
 def test_a_cold_cache_is_slower_and_refused_for_graphs(faulty):
     result = faulty.once("work/copy").expect(0)
     times = result.medians("cache", "timer")

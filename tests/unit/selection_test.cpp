@@ -91,6 +91,15 @@ TEST(Selection, ChecksValuesOnlyWhereTheyAreUsed) {
   EXPECT_TRUE(mentions(refusal({.axes = {"block=1:60000:+1"}}), "120005 cases"));
 }
 
+TEST(RunningOrder, PutsSeveralStreamsAfterTheCasesThatTheyWouldSlow) {
+  const std::vector cases{make_case("a/b", {.timer = Timer::kernel}, Needs::several_streams),
+                          make_case("a/b", {.timer = Timer::event}, Needs::several_streams),
+                          make_case("a/c", {.timer = Timer::graph}, Needs::gpu)};
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    EXPECT_EQ(running_order(cases, seed, {}), (std::vector<std::size_t>{2, 1, 0}));
+  }
+}
+
 TEST(RunningOrder, KeepsCuptiLastAndGroupsTogether) {
   std::vector<Case> cases(24);
   for (std::size_t i = 0; i < cases.size(); ++i) {
