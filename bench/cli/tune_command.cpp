@@ -37,12 +37,12 @@ void require_runs_on(int built_for, int capability) {
 }
 
 // Compiles for the GPU, or in a dry run for --arch. Returns the architecture.
-std::string prepare(Experiment& experiment, const Options& options, int device) {
+std::string prepare(Experiment& experiment, const Options& options, const Plan& empty_plan) {
   std::string architecture = options.tune.architecture;
   int capability = architecture.empty() ? 0 : capability_in(architecture);
   if (architecture.empty() || !options.tune.dry_run) {
     try {
-      capability = pick_device(probe_devices(false), device).capability;
+      capability = pick_device(probe_devices(false), empty_plan.settings.device).capability;
     } catch (const NoGpu& problem) {
       const std::string cause = problem.what();
       if (options.tune.dry_run)
@@ -51,8 +51,7 @@ std::string prepare(Experiment& experiment, const Options& options, int device) 
     }
     if (architecture.empty()) architecture = fmt::format("sm_{}", capability);
   }
-  experiment.prepare(architecture,
-                     Seconds{std::max(make_plan(options, {}, device).timeout_s, 10.0)});
+  experiment.prepare(architecture, Seconds{std::max(empty_plan.timeout_s, 10.0)});
   require_runs_on(experiment.first_variant().architecture, capability);
   return architecture;
 }
@@ -123,7 +122,8 @@ void report(const Experiment& experiment, const Measured& measured,
 ExitCode tune_command(const Options& options) {
   Experiment experiment{options.tune};
   const int device = device_number(options.device);
-  const std::string architecture = prepare(experiment, options, device);
+  const Plan empty_plan = make_plan(options, {}, device);
+  const std::string architecture = prepare(experiment, options, empty_plan);
   Console console = Console::standard();
   print_kernel(experiment, architecture, console);
   if (options.tune.dry_run) {
@@ -136,12 +136,10 @@ ExitCode tune_command(const Options& options) {
 
   const fs::path folder = expand_path(options.out.empty() ? default_folder() : options.out, device);
   // Found before the survey, which may be long.
-  if (fs::exists(folder / journal_file))
-    throw UsageError{folder.string() + " already holds results; choose another --out"};
+  require_no_results(folder);
   const Tracing tracing{options, device, folder};
-  const Plan settings = make_plan(options, {}, device);
-  establish_references(experiment, settings);
-  Plan plan = settings;
+  establish_references(experiment, empty_plan);
+  Plan plan = empty_plan;
   std::map<std::size_t, Record> decided;
   for (const Candidate& candidate : experiment.candidates) {
     if (candidate.decided) decided[plan.cases.size()] = *candidate.decided;
@@ -156,7 +154,7 @@ ExitCode tune_command(const Options& options) {
   }
   auto verdicts = rank_problems(experiment, measured.results.rows);
   save(measured);
-  follow_up(experiment, measured.results.rows, verdicts, settings);
+  follow_up(experiment, measured.results.rows, verdicts, empty_plan);
 
   print_machine(measured.results, console);
   report(experiment, measured, verdicts, console);

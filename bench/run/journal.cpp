@@ -98,6 +98,15 @@ JournalHeader read_journal_header(const fs::path& folder) {
   }
 }
 
+void require_no_results(const fs::path& folder, std::string_view advice) {
+  const fs::path journal = folder / journal_file;
+  if (fs::exists(folder / "results.json") || fs::exists(folder / "results.csv") ||
+      (fs::exists(journal) && !fs::is_empty(journal))) {
+    throw UsageError{
+        fmt::format("{} already holds results; choose another --out{}", folder.string(), advice)};
+  }
+}
+
 Journal::Journal(const fs::path& folder, JournalHeader header, int open_flags)
     : path_{folder / journal_file},
       file_{open(path_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC | open_flags, 0666)},
@@ -117,15 +126,10 @@ Journal Journal::create(const fs::path& folder, const JournalHeader& header) {
   if (error) {
     throw UsageError{fmt::format("cannot create {}: {}", folder.string(), error.message())};
   }
-  const auto refuse = [&](std::string_view advice) {
-    throw UsageError{
-        fmt::format("{} already holds results; choose another --out{}", folder.string(), advice)};
-  };
-  const bool has_results =
-      fs::exists(folder / "results.json") || fs::exists(folder / "results.csv");
-  if (has_results && !fs::exists(folder / journal_file)) refuse("");
+  // A refusal must not leave a new journal beside someone else's results.
+  if (!fs::exists(folder / journal_file)) require_no_results(folder);
   Journal journal{folder, header, O_CREAT};
-  if (has_results || fs::file_size(journal.path_) > 0) refuse(", or continue them with --resume");
+  require_no_results(folder, ", or continue them with --resume");
   journal.entries_.resize(header.case_count);
   try {
     journal.append_line(dump({{"journal", journal_version}, {"run", header}}));

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/device.hpp"
@@ -34,6 +35,8 @@ JournalHeader describe_run(const std::string& command, const Selection& selectio
                            const Plan& plan);
 /// Throws UsageError when `folder` has no journal that this version can read.
 JournalHeader read_journal_header(const fs::path& folder);
+/// Throws UsageError, which ends in `advice`, when a run into `folder` would overwrite another.
+void require_no_results(const fs::path& folder, std::string_view advice = "");
 
 /// Holds a lock on its folder. Samples stay on disk; only their positions are kept in memory.
 class Journal {
