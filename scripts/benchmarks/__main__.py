@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, peers, targets
+from benchmarks import gate, peers, standalone, targets
 
 STUDIES = {
     study.__name__: study
@@ -11,6 +11,7 @@ STUDIES = {
         peers.peers,
         targets.speed,
         targets.overhead,
+        standalone.standalone,
         targets.tuning,
         targets.intervals,
         targets.cold,
