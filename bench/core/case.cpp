@@ -28,6 +28,12 @@ bool Point::is(std::string_view axis, std::string_view value) const {
   return text(axis) == value;
 }
 
+std::string_view Case::company() const {
+  if (stage == Stage::fresh_process) return name;
+  if (stage == Stage::own_worker) return family;
+  return stage == Stage::plain ? "plain" : "";
+}
+
 std::string case_name(std::string_view family, const Point& point) {
   std::string name{family};
   for (const auto& [axis, value] : point.values) name.append("/").append(axis + ":").append(value);
@@ -38,7 +44,7 @@ Stage stage_for(Needs needs, Timer timer) {
   if (needs == Needs::host) return Stage::host;
   if (needs == Needs::fresh_process) return Stage::fresh_process;
   if (timer == Timer::kernel) return Stage::cupti;
-  return needs == Needs::several_streams ? Stage::several_streams : Stage::gpu;
+  return needs == Needs::own_worker ? Stage::own_worker : Stage::gpu;
 }
 
 Case make_case(const std::string& family, const Point& point, Needs needs) {

@@ -10,9 +10,9 @@
 
 namespace launchbench {
 
-/// Where a case comes in a repetition. A second stream slows the GPU, and CUPTI the host, for the
-/// rest of a process's life, so the cases that need them follow all that they could disturb.
-enum class Stage : std::uint8_t { plain, host, gpu, several_streams, cupti, fresh_process };
+/// Where a case comes in a repetition. CUPTI slows the host for the rest of a process's life, so
+/// the cases that need it follow all that it could disturb.
+enum class Stage : std::uint8_t { plain, host, gpu, cupti, own_worker, fresh_process };
 
 struct Case {
   std::string name{};
@@ -24,6 +24,8 @@ struct Case {
   std::size_t group{0};   ///< Cases of one group run together, to share costly set-up.
 
   [[nodiscard]] bool needs_gpu() const { return stage >= Stage::gpu; }
+  /// Cases may share a worker only when this is equal.
+  [[nodiscard]] std::string_view company() const;
 };
 
 /// How a worker measures.

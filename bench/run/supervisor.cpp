@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 #include "os/errors.hpp"
 #include "run/worker_process.hpp"
@@ -15,10 +16,8 @@ namespace {
 class Crew {
  public:
   Reply run(const Request& request, Seconds timeout, const Observer& observer) {
-    const Stage stage = request.subject.stage;
-    const bool leaves_traces = stage_ == Stage::plain || stage_ == Stage::several_streams;
-    if (stage == Stage::fresh_process || (leaves_traces && stage != stage_)) dismiss();
-    stage_ = stage;
+    if (request.subject.company() != company_) dismiss();
+    company_ = request.subject.company();
     if (!worker_) worker_.emplace();
     Reply reply = worker_->ask(request, timeout, [&](const Reply& seen) {
       if (observer.on_device && !seen.devices.empty()) observer.on_device(seen.devices.front());
@@ -34,7 +33,7 @@ class Crew {
 
  private:
   std::optional<WorkerProcess> worker_;
-  Stage stage_{Stage::host};
+  std::string company_;
 };
 
 }  // namespace
@@ -50,7 +49,9 @@ std::vector<std::size_t> running_order(const std::vector<Case>& cases, std::uint
     std::map<std::size_t, std::size_t> group_rank;
     for (const std::size_t index : order) group_rank.emplace(cases[index].group, group_rank.size());
     std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-      return std::pair{cases[index].stage, group_rank[cases[index].group]};
+      const Case& subject = cases[index];
+      const auto apart = subject.stage == Stage::own_worker ? subject.company() : "";
+      return std::tuple{subject.stage, apart, group_rank[subject.group]};
     });
     if (order != previous) break;
   }

@@ -37,7 +37,9 @@ const Benchmark shape{
      .question = "How long does a replay take on the GPU, by the graph's shape?",
      .axes = {choices("shape", "chain,diamond,fan,independent"),
               node_counts("1,4,10,100,1000").quick("4,100"), microseconds("0,10,100").quick("10")},
-     .timers = {Timer::event}},
+     .timers = {Timer::event},
+     // After replays of 1000 independent nodes, each graph destroyed makes later launches dearer.
+     .needs = Needs::own_worker},
     [](Trial& trial) {
       const auto nodes = trial.param<unsigned>("nodes");
       const Topology topology = topology_of(trial.param<std::string>("shape"), nodes);

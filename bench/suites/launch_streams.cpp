@@ -15,7 +15,7 @@ const Benchmark stream_kind{
      .question = "Does the kind of stream change what a launch costs?",
      .axes = {choices("stream", "legacy,per_thread,blocking,non_blocking")},
      .timers = {Timer::enqueue, Timer::host},
-     .needs = Needs::several_streams},
+     .needs = Needs::own_worker},
     [](Trial& trial) {
       const Stream created =
           make_stream(trial.is("stream", "blocking") ? cudaStreamDefault : cudaStreamNonBlocking);
@@ -33,7 +33,7 @@ const Benchmark streams{
      .question = "What does each of 64 small kernels cost when they are spread over streams?",
      .axes = {doubling("streams", 1, 32).within(1, 64), microseconds("0,10,100")},
      .timers = {Timer::host},
-     .needs = Needs::several_streams},
+     .needs = Needs::own_worker},
     [](Trial& trial) {
       constexpr std::size_t launches = 64;
       const auto pool = make_streams(trial.param<std::size_t>("streams"));
@@ -86,7 +86,7 @@ const Benchmark threads{
      .question = "Do more host threads, each with its own stream, launch faster?",
      .axes = {doubling("threads", 1, 8).within(1, 64)},
      .timers = {Timer::host},
-     .needs = Needs::several_streams},
+     .needs = Needs::own_worker},
     [](Trial& trial) {
       const std::size_t launches_each = burst_of(500);
       const auto pool = make_streams(trial.param<std::size_t>("threads"));

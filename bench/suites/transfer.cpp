@@ -198,7 +198,7 @@ const Benchmark overlap{
                  "add in four slices gain?",
      .axes = {choices("schedule", "serial,streams,graph"), pipeline_sizes()},
      .timers = {Timer::host},
-     .needs = Needs::several_streams},
+     .needs = Needs::own_worker},
     [](Trial& trial) {
       const HostAdd add{trial, true};
       const std::size_t count = add.arrays().count;

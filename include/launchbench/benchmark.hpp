@@ -60,9 +60,9 @@ enum class Needs : std::uint8_t {
   gpu,            ///< A worker that has a context on the chosen GPU.
   fresh_process,  ///< A GPU, and a process of its own that has made no CUDA call yet.
   host,           ///< No GPU. Its one timer is `host`.
-  /// As `gpu`, for cases that launch on streams of their own. That slows a worker for good, so
-  /// these share one; undeclared, each such case costs a new worker.
-  several_streams,
+  /// As `gpu`, for a family that leaves its worker slower, as launching on other streams does. Its
+  /// cases share a worker with no others, except those of the `kernel` timer, which is unmoved.
+  own_worker,
 };
 
 struct Declaration {

@@ -43,7 +43,7 @@ def test_awkward_work_is_timed_truly_or_labelled(faulty):
 def test_cases_on_other_streams_do_not_slow_their_neighbours(launchbench):
     chain = "event/timing/us:0/gate:on/timer:graph"
     (alone,) = launchbench.once(chain).expect(0).medians("name").values()
-    # The first is declared with Needs::several_streams, and the second is not.
+    # The first is declared with Needs::own_worker, and the second is not.
     crowd = f"{chain}|launch/streams/streams:2/us:0/|event/dependency/link:other_stream"
     rows = launchbench.run("--filter", crowd, "--repetitions", 4).expect(0).json["benchmarks"]
     times = [row["real_time"] for row in rows if row["name"] == chain]

@@ -91,12 +91,18 @@ TEST(Selection, ChecksValuesOnlyWhereTheyAreUsed) {
   EXPECT_TRUE(mentions(refusal({.axes = {"block=1:60000:+1"}}), "120005 cases"));
 }
 
-TEST(RunningOrder, PutsSeveralStreamsAfterTheCasesThatTheyWouldSlow) {
-  const std::vector cases{make_case("a/b", {.timer = Timer::kernel}, Needs::several_streams),
-                          make_case("a/b", {.timer = Timer::event}, Needs::several_streams),
-                          make_case("a/c", {.timer = Timer::graph}, Needs::gpu)};
+TEST(RunningOrder, GivesAFamilyItsOwnWorkerOnce) {
+  std::vector<Case> cases;
+  for (const Timer timer : {Timer::event, Timer::kernel, Timer::host}) {
+    cases.push_back(make_case("a/b", {.timer = timer}, Needs::own_worker));
+    cases.push_back(make_case("a/c", {.timer = timer}, Needs::gpu));
+    cases.push_back(make_case("a/d", {.timer = timer}, Needs::own_worker));
+  }
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    EXPECT_EQ(running_order(cases, seed, {}), (std::vector<std::size_t>{2, 1, 0}));
+    std::vector<std::string_view> companies;
+    for (const auto i : running_order(cases, seed, {})) companies.push_back(cases[i].company());
+    EXPECT_EQ(companies,
+              (std::vector<std::string_view>{"", "", "", "", "", "a/b", "a/b", "a/d", "a/d"}));
   }
 }
 
