@@ -89,7 +89,7 @@ ensure_build_tools() {
     export PATH=$root/.venv/bin:$PATH
   fi
   ensure_toolkit
-  ensure_libraries benchmark/benchmark.h:libbenchmark-dev fmt/core.h:libfmt-dev \
+  ensure_libraries benchmark/benchmark.h:libbenchmark-dev fmt/format.h:libfmt-dev \
     nlohmann/json.hpp:nlohmann-json3-dev CLI/CLI.hpp:libcli11-dev \
     gtest/gtest.h:libgtest-dev
 }

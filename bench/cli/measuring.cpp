@@ -1,6 +1,6 @@
 #include "cli/measuring.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

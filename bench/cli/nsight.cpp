@@ -1,6 +1,6 @@
 #include "cli/nsight.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "cli/tune_references.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #include "gpu/activity.hpp"
 
 #include <cupti.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

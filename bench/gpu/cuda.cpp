@@ -1,6 +1,6 @@
 #include "launchbench/cuda.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "os/files.hpp"

@@ -1,6 +1,6 @@
 #include "gpu/device_query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 

@@ -1,6 +1,6 @@
 #include "gpu/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/device_query.hpp"
 

@@ -1,7 +1,7 @@
 #include "run/google_runner.hpp"
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <exception>

@@ -1,6 +1,6 @@
 #include "run/worker_process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <algorithm>

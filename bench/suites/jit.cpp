@@ -1,5 +1,5 @@
 // The staging kernel built ahead of time, and at run time through NVRTC and the driver API.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdlib>

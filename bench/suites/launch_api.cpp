@@ -1,7 +1,7 @@
 // The ways to launch a kernel.
 #include "suites/launch_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/attached_tool.hpp"
 #include "gpu/device_query.hpp"

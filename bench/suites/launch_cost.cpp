@@ -1,5 +1,5 @@
 // What a launch costs, and what makes it cost more.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

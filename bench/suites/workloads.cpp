@@ -1,6 +1,6 @@
 #include "suites/workloads.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/attached_tool.hpp"
 #include "gpu/device_query.hpp"

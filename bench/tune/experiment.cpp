@@ -1,6 +1,6 @@
 #include "tune/experiment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

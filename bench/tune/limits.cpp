@@ -1,6 +1,6 @@
 #include "tune/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "tune/loaded_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

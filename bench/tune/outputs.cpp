@@ -1,6 +1,6 @@
 #include "tune/outputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "tune/signature.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/demangle.hpp"
 #include "core/text.hpp"

@@ -1,6 +1,6 @@
 #include "tune/workspace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 
