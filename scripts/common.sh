@@ -40,7 +40,7 @@ venv_install() {
 
 # Sets `python` to an interpreter that has the report's modules and any that are named.
 ensure_python() {
-  local modules=(jinja2 matplotlib numpy scipy "$@")
+  local modules=(charset_normalizer jinja2 matplotlib numpy scipy "$@")
   for python in python3 "$root/.venv/bin/python"; do
     has_modules "$python" "${modules[@]}" && return 0
   done
@@ -48,23 +48,8 @@ ensure_python() {
   venv_install "${modules[@]}"
 }
 
-# NVIDIA's own packages of the toolkit, which need no root. They lack the links that linkers expect.
-ensure_toolkit() {
-  have nvcc && return 0
-  local folder library toolkit=$root/.toolkit/nvidia/cu13
-  for folder in "${CUDA_HOME:-/usr/local/cuda}" "$toolkit"; do
-    if [ -x "$folder/bin/nvcc" ] && [ -e "$folder/lib64" ]; then
-      export PATH=$folder/bin:$PATH
-      return 0
-    fi
-  done
-  say "No nvcc was found; installing NVIDIA's CUDA 13.0 packages into .toolkit"
-  venv_install --upgrade --target "$root/.toolkit" \
-    nvidia-{cuda-{nvcc,crt,runtime,cccl,cupti,nvrtc,culibos},nvvm,nvtx}'==13.0.*'
-  for library in "$toolkit"/lib/lib*.so.13; do ln -sf "${library##*/}" "${library%.13}"; done
-  ln -sfn lib "$toolkit/lib64"
-  export PATH=$toolkit/bin:$PATH
-}
+# shellcheck source=scripts/toolkit.sh
+source "$root/scripts/toolkit.sh"
 
 has_cmake() {
   have cmake && printf '3.25\n%s\n' "$(cmake --version | awk 'NR == 1 {print $3}')" | sort -CV
@@ -91,13 +76,14 @@ ensure_build_tools() {
   ensure_toolkit
   ensure_libraries benchmark/benchmark.h:libbenchmark-dev fmt/format.h:libfmt-dev \
     nlohmann/json.hpp:nlohmann-json3-dev CLI/CLI.hpp:libcli11-dev \
-    gtest/gtest.h:libgtest-dev
+    toml++/toml.h:libtomlplusplus-dev gtest/gtest.h:libgtest-dev
 }
 
 # build PRESET TARGET [CMAKE OPTION...]
 build() {
   local preset=$1 target=$2 log
   shift 2
+  forget_other_toolkit "$root/build$([ "$preset" = release ] || echo "-$preset")"
   log=$(cd "$root" && cmake --preset "$preset" "$@" 2>&1) || { say "$log"; die "CMake could not configure the build"; }
   (cd "$root" && cmake --build --preset "$preset" --target "$target" --parallel "$(nproc)" >&2) ||
     die "the build failed"

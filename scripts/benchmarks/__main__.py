@@ -17,6 +17,7 @@ STUDIES = {
         targets.cold,
         targets.scale,
         gate.gate,
+        gate.power,
     )
 }
 

@@ -15,6 +15,7 @@ from launchbench_report.text import printable
 
 EXIT_ALARM = 1
 EXIT_BAD_INPUT = 2
+EXIT_UNCHECKED = 2
 EXIT_INTERRUPTED = 130
 
 
@@ -43,8 +44,19 @@ def _plot(options: argparse.Namespace) -> int:
     return 0
 
 
+def _exit_code(alarmed: bool, unchecked: Sequence[str]) -> int:
+    if alarmed:
+        return EXIT_ALARM
+    if unchecked:
+        causes = printable("; ".join(unchecked[:3]))
+        print(f"launchbench-report: could not check: {causes}", file=sys.stderr)
+        return EXIT_UNCHECKED
+    return 0
+
+
 def _compare(options: argparse.Namespace) -> int:
-    old, new = (pooled(load_all([path])) for path in (options.old, options.new))
+    old = pooled(load_all([options.old]), as_baseline=True)
+    new = pooled(load_all([options.new]))
     from launchbench_report.compare import compare
     from launchbench_report.compare_output import as_json, as_prose
 
@@ -54,7 +66,7 @@ def _compare(options: argparse.Namespace) -> int:
         if options.format == "json"
         else as_prose(result, options.format == "markdown")
     )
-    return EXIT_ALARM if result.fails else 0
+    return _exit_code(result.fails, result.unchecked)
 
 
 def _fleet(options: argparse.Namespace) -> int:
@@ -62,7 +74,7 @@ def _fleet(options: argparse.Namespace) -> int:
 
     fleet = survey(options.results, options.threshold)
     print(describe(fleet))
-    return EXIT_ALARM if fleet.outliers else 0
+    return _exit_code(bool(fleet.outliers), fleet.doubts)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -76,13 +88,17 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument("--out", required=True, type=Path, metavar="DIR")
     plot.set_defaults(command=_plot)
 
-    compare = commands.add_parser("compare", help="exit 1 if a case is slower or newly fails")
+    compare = commands.add_parser(
+        "compare", help="exit 1 if a case is slower or newly fails, 2 if that cannot be checked"
+    )
     compare.add_argument("old", type=Path, metavar="OLD")
     compare.add_argument("new", type=Path, metavar="NEW")
     compare.add_argument("--format", choices=["text", "markdown", "json"], default="text")
     compare.set_defaults(command=_compare)
 
-    fleet = commands.add_parser("fleet", help="exit 1 if a node stands out from its like")
+    fleet = commands.add_parser(
+        "fleet", help="exit 1 if a node stands out from its like, 2 if that cannot be checked"
+    )
     fleet.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
     fleet.set_defaults(command=_fleet)
     for command, default in ((compare, 3), (fleet, 10)):

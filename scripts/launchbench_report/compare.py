@@ -1,17 +1,25 @@
 """The regression gate: which cases changed by more than a threshold, beyond doubt."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from scipy.special import stdtr, stdtrit
-
-from launchbench_report.estimate import Estimate, estimate
+from launchbench_report.conditions import (
+    differences_between,
+    is_shared,
+    way_of_timing,
+    why_incomplete,
+)
 from launchbench_report.model import InputError, Row, Run
+from launchbench_report.noise import Difference, share_spreads
+from launchbench_report.pool import with_names_aligned
+from launchbench_report.text import counted
 
 FALSE_ALARM_RATE = 0.05
 """For the whole comparison, however many cases it has."""
+BLIND_FACTOR = 10
+"""A case has not been checked if it could be this many times slower, and pass."""
 _MOST_REPETITIONS = 1000
-_SHOULD_MATCH = ("GPU", "Driver", "CUDA", "CPU", "Build", "Environment")
+_SLOWS_THE_GPU = ("clock_low", "throttled")
 
 
 @dataclass
@@ -20,14 +28,16 @@ class Change:
     new: Row
     verdict: str
     detail: str = ""
+    detectable_percent: float = math.nan
+    """The smallest slowdown that would have been reported."""
+    unchecked: str = ""
+    """Why this case could not have failed the gate, where it should have been able to."""
 
     @property
     def percent(self) -> float:
-        return (
-            100 * (self.new.median / self.old.median - 1)
-            if self.old and self.old.median
-            else math.nan
-        )
+        if not (self.old and self.old.median):
+            return math.nan
+        return 100 * (self.new.median / self.old.median - 1)
 
 
 @dataclass
@@ -37,110 +47,103 @@ class Comparison:
     only_old: list[str]
     only_new: list[str]
     warnings: list[str]
+    unchecked: list[str] = field(default_factory=list)
+    """Why the absence of a regression would prove nothing."""
 
     @property
     def fails(self) -> bool:
         return any(change.verdict in ("slower", "newly failing") for change in self.changes)
 
 
-class _Test:
-    """Welch's test on the processes' log medians, of whether the change exceeds the margin."""
-
-    def __init__(self, change: Change, old: Estimate, new: Estimate, threshold: float) -> None:
-        self.change = change
-        self.count = min(old.processes, new.processes)
-        self.difference = new.centre - old.centre
-        tick = max(old.tick, new.tick)
-        self.margin = max(math.log1p(threshold), tick)
-        # A side with one process is taken to vary as the other does.
-        known = [side for side in (old, new) if not math.isnan(side.deviation)]
-        sides = [(side, side if side in known else known[0]) for side in (old, new)]
-        parts = [(like.deviation**2 / side.processes, like.processes - 1) for side, like in sides]
-        self.noise = math.sqrt(sum(variance for variance, _ in parts))
-        # Identical readings still leave half a tick of doubt, which no repetition removes.
-        self.floor = max(tick / 2, 1e-9)
-        self.error = math.hypot(self.noise, self.floor)
-        weight = sum(variance**2 / freedom for variance, freedom in parts)
-        self.freedom = min(self.error**4 / weight, 1e6) if weight else 1e6
-        if len(known) == 1:
-            self.freedom = min(self.freedom, known[0].processes - 1)
-        self.spread = max(side.deviation for side in known)
-        self.excess = abs(self.difference) - self.margin
-        self.p_value = 2 * float(stdtr(self.freedom, -self.excess / self.error))
-
-    def decide(self, significant: bool, cases: int) -> None:
-        change = self.change
-        # The medians that are shown must tell the same story as the means that are tested.
-        shown = math.log1p(change.percent / 100)
-        if significant and shown * self.difference > 0 and abs(shown) > self.margin:
-            if self._may_be_the_hosts_load():
-                change.detail = "the fastest samples did not move with it; alternate the runs"
-            else:
-                change.verdict = "slower" if self.difference > 0 else "faster"
-        elif -self.excess >= float(stdtrit(self.freedom, 0.95)) * self.error:
-            change.verdict = "same"
-        else:
-            change.detail = self._remedy(cases)
-
-    def _may_be_the_hosts_load(self) -> bool:
-        """A shared host drifts for minutes, which no repetition within a run can show. That moves
-        the median but hardly the fastest sample, where a change in the code moves both."""
-        old, new = self.change.old, self.change.new
-        if new.timer not in ("host", "enqueue") or not (
-            old and old.minimum > 0 and new.minimum > 0
-        ):
-            return False
-        floor = math.log(new.minimum / old.minimum) * math.copysign(1, self.difference)
-        return floor < self.margin + self.spread / 2 and self.excess < 4 * self.spread
-
-    def _remedy(self, cases: int) -> str:
-        level = FALSE_ALARM_RATE / 2 / cases if self.excess > 0 else 0.05
-        count = self.count
-        while (count := max(count + 1, count * 5 // 4)) <= _MOST_REPETITIONS:
-            error = math.hypot(self.noise * math.sqrt(self.count / count), self.floor)
-            if abs(self.excess) > -float(stdtrit(2 * count - 2, level)) * error:
-                return f"about {count} repetitions of each would settle it"
-            if abs(self.excess) < 1.645 * self.floor:
-                break
-        return "too near the threshold or the timer's resolution; try another --threshold"
-
-
 def _without_testing(old: Row, new: Row) -> Change | None:
+    """The verdict on a case whose times cannot be set against each other."""
+
+    def unchecked(cause: str, verdict: str = "not compared") -> Change:
+        return Change(old, new, verdict, cause, unchecked=cause)
+
     if new.failed:
         return Change(old, new, "still failing" if old.failed else "newly failing", new.note)
-    if not (old.measured and new.measured):
+    if not old.measured:
         return Change(old, new, "not compared", f"{old.outcome} before, {new.outcome} now")
-    if old.timer != new.timer:
-        return Change(old, new, "not compared", f"timed by {old.timer} before, {new.timer} now")
+    if not new.measured:
+        return unchecked(f"measured before, skipped now ({new.note})")
+    if way_of_timing(old) != way_of_timing(new):
+        return unchecked(f"timed by {way_of_timing(old)} before, {way_of_timing(new)} now")
+    if is_shared(old) or is_shared(new):
+        return unchecked(f"another process shared the GPU {'now' if is_shared(new) else 'before'}")
     if old.median == new.median == 0:
         return Change(old, new, "same")
     if not (old.median and new.median):
-        return Change(old, new, "undecided", "one time is zero; give each call more work")
+        return unchecked("one time is zero; give each call more work", "undecided")
     return None
 
 
-def _warnings_about(old: Run, new: Run) -> list[str]:
-    warnings = [
-        f"{fact} differs: {old.facts.get(fact, 'none')} before, {new.facts.get(fact, 'none')} now"
-        for fact in _SHOULD_MATCH
-        if old.facts.get(fact) != new.facts.get(fact)
-        and (
-            (fact in old.facts and fact in new.facts)
-            or ("Date" in old.facts and "Date" in new.facts)
-        )
+def _remedy(difference: Difference, level: float) -> str:
+    count = min(difference.processes)
+    while (count := max(count + 1, count * 3 // 2)) <= _MOST_REPETITIONS:
+        if difference.exceeds(difference.bar(level, count)) or difference.is_within_margin(count):
+            return f"about {count} repetitions of each would settle it"
+    return "too near the threshold or the timer's resolution; try another --threshold"
+
+
+def _judge(change: Change, difference: Difference, level: float) -> None:
+    bar = difference.bar(level)
+    detectable = min(bar, difference.gross_bar)
+    change.detectable_percent = 100 * math.expm1(min(detectable, 100))
+    beyond_noise = difference.exceeds(bar)
+    if difference.is_gross() or (beyond_noise and not difference.may_be_the_hosts_load()):
+        change.verdict = "slower" if difference.of_medians > 0 else "faster"
+    elif difference.is_within_margin():
+        change.verdict = "same"
+    elif not difference.freedom:
+        change.detail = change.unchecked = "one repetition shows no variation; run 3 or more"
+    elif beyond_noise:
+        change.detail = "the fastest samples did not move with it; alternate the runs"
+    else:
+        seen = f"+{change.detectable_percent:.0f}% could have been seen"
+        change.detail = f"{seen}; {_remedy(difference, level)}"
+        if detectable > math.log(BLIND_FACTOR) + difference.margin:
+            change.unchecked = f"too noisy to show even {BLIND_FACTOR} times the time"
+
+
+def _causes_among(changes: list[Change]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for change in changes:
+        if change.unchecked:
+            names.setdefault(change.unchecked, []).append(change.new.name)
+    causes = [
+        f"{counted(len(cases), 'case')}, such as {cases[0]}: {cause}"
+        for cause, cases in names.items()
     ]
-    return warnings + [f"{run.path} is incomplete" for run in (old, new) if not run.complete]
+    compared = sum(change.verdict not in ("not compared", "still failing") for change in changes)
+    still_failing = sum(change.verdict == "still failing" for change in changes)
+    if not compared:
+        causes.append("no case is measured alike in both runs")
+    elif still_failing > compared:
+        causes.append(f"most cases fail in both runs ({still_failing} of {len(changes)})")
+    return causes
+
+
+def _warnings_about(old: Run, new: Run) -> list[str]:
+    warnings = differences_between(old, new)
+    for side, run in (("old", old), ("new", new)):
+        if not run.sees_sharing:
+            warnings.append(f"the {side} run could not detect other processes on its GPU")
+        for name in _SLOWS_THE_GPU:
+            if count := sum(name in row.warnings for row in run.rows):
+                warnings.append(f"{counted(count, 'case')} of the {side} run had {name}")
+    return warnings
 
 
 def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
+    old, new = with_names_aligned([old, new])
     before = {row.name: row for row in old.rows}
     names_now = {row.name for row in new.rows}
     if names_now.isdisjoint(before):
         raise InputError(f"no case of {old.path} is in {new.path}")
-    warnings = _warnings_about(old, new)
+
     changes: list[Change] = []
-    tests: list[_Test] = []
-    single = 0
+    tested: list[tuple[Change, Difference]] = []
     for row in new.rows:
         if (earlier := before.get(row.name)) is None:
             if row.failed:
@@ -148,23 +151,23 @@ def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
         elif settled := _without_testing(earlier, row):
             changes.append(settled)
         else:
-            changes.append(change := Change(earlier, row, "undecided"))
-            sides = estimate(earlier), estimate(row)
-            if all(math.isnan(side.deviation) for side in sides):
-                change.detail = "one repetition shows no variation; run 3 or more"
-                single += 1
-            else:
-                tests.append(_Test(change, *sides, threshold_percent / 100))
-    if all(change.verdict in ("not compared", "still failing") for change in changes):
-        raise InputError(f"no case is measured alike in both {old.path} and {new.path}")
-    if single:
-        warnings.append(f"{single} cases ran once on each side, so they cannot fail the gate")
+            changes.append(Change(earlier, row, "undecided"))
+            tested.append((changes[-1], Difference(earlier, row, threshold_percent / 100)))
+    share_spreads(difference for _, difference in tested)
+    for change, difference in tested:
+        # Each direction of each case gets an equal share of the false alarms.
+        _judge(change, difference, FALSE_ALARM_RATE / 2 / len(tested))
 
-    # Holm's correction: each test must pass a bar set by the number still undecided.
-    significant = True
-    for rank, test in enumerate(sorted(tests, key=lambda test: test.p_value)):
-        significant = significant and test.p_value <= FALSE_ALARM_RATE / (len(tests) - rank)
-        test.decide(significant, len(tests))
-    only_old = [name for name in before if name not in names_now]
-    only_new = [row.name for row in new.rows if row.name not in before]
-    return Comparison(threshold_percent, changes, only_old, only_new, warnings)
+    incomplete = [
+        f"{run.path} is incomplete ({why_incomplete(run)})"
+        for run in (old, new)
+        if not run.complete
+    ]
+    return Comparison(
+        threshold_percent,
+        changes,
+        only_old=[name for name in before if name not in names_now],
+        only_new=[row.name for row in new.rows if row.name not in before],
+        warnings=_warnings_about(old, new),
+        unchecked=incomplete + _causes_among(changes),
+    )

@@ -29,6 +29,12 @@ def _cells(change: Change) -> list[str]:
     ]
 
 
+def _headline(comparison: Comparison) -> str:
+    if comparison.fails:
+        return "Regression"
+    return "Could not check for a regression" if comparison.unchecked else "No regression found"
+
+
 def as_prose(comparison: Comparison, in_markdown: bool) -> str:
     table, plain = (markdown_table, markdown) if in_markdown else (text_table, printable)
     changes = sorted(comparison.changes, key=lambda change: _ORDER.index(change.verdict))
@@ -40,9 +46,11 @@ def as_prose(comparison: Comparison, in_markdown: bool) -> str:
                 f"Only in the {side} results:\n" + "\n".join(f"- {plain(n)}" for n in names)
             )
     closing = [f"Warning: {plain(warning)}." for warning in comparison.warnings]
+    closing += [f"Not checked: {plain(cause)}." for cause in comparison.unchecked]
+    if comparison.only_old:
+        counts += f"; {len(comparison.only_old)} only in the old results"
     closing.append(
-        f"{'Regression' if comparison.fails else 'No regression found'} "
-        f"at a threshold of {comparison.threshold_percent:g}%: {counts}."
+        f"{_headline(comparison)} at a threshold of {comparison.threshold_percent:g}%: {counts}."
     )
     # A terminal shows its last line, and a pull request its first.
     return "\n\n".join([*reversed(closing), *blocks] if in_markdown else [*blocks, *closing])
@@ -59,6 +67,7 @@ def as_json(comparison: Comparison) -> str:
             "old_ns": defined(change.old.median) if change.old else None,
             "new_ns": defined(change.new.median),
             "change_percent": defined(change.percent),
+            "detectable_percent": defined(change.detectable_percent),
             "detail": change.detail,
         }
         for change in comparison.changes
@@ -66,6 +75,7 @@ def as_json(comparison: Comparison) -> str:
     return json.dumps(
         {
             "regression": comparison.fails,
+            "unchecked": comparison.unchecked,
             "threshold_percent": comparison.threshold_percent,
             "counts": _counts(comparison),
             "warnings": comparison.warnings,

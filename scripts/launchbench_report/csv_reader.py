@@ -4,9 +4,11 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from launchbench_report import inferred
 from launchbench_report.model import OUTCOMES, InputError, Row, Run
 
 _TIMES = ("median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns")
@@ -22,6 +24,7 @@ _NOT_METRICS = {
         "note",
         "stop_reason",
         "gpu",
+        "warnings",
         "",
     ),
 }
@@ -29,6 +32,13 @@ _TITLE_LINES = 20
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _SPACES = re.compile(r"[\s'’]")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_FOREIGN = (
+    (
+        {"name", "iterations", "real_time"},
+        "it is Google Benchmark's CSV, which lacks the context; use --benchmark_out_format=json",
+    ),
+    ({"benchmark", "device_name", "skipped"}, "it is NVBench's CSV, which is not supported"),
+)
 
 Cells = dict[str, str]
 
@@ -49,7 +59,12 @@ def read_csv(path: Path, text: str) -> Run:
     gpus = sorted({_text(cells.get("gpu", "")) for _, cells in records} - {""})
     if len(gpus) > 1:
         raise InputError(f"it mixes GPUs ({', '.join(gpus)}); give each run its own file")
-    return Run(path, rows, {"GPU": gpus[0]} if gpus else {})
+    complete = not any(_is_unfinished(row) for row in rows)
+    return Run(path, rows, {"GPU": gpus[0]} if gpus else {}, complete=complete)
+
+
+def _is_unfinished(row: Row) -> bool:
+    return inferred.never_ran(row.note) if row.outcome == "skipped" else "partial" in row.warnings
 
 
 def _key(heading: str) -> str:
@@ -60,8 +75,12 @@ def _find_header(text: str) -> tuple[str, int]:
     """The delimiter, and how many lines come before the header."""
     for number, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES]):
         for delimiter in ",;\t|":
-            if {"name", "median_ns"} <= {_key(cell.strip(' "')) for cell in line.split(delimiter)}:
+            headings = {_key(cell.strip(' "')) for cell in line.split(delimiter)}
+            if {"name", "median_ns"} <= headings:
                 return delimiter, number
+            for telling, refusal in _FOREIGN:
+                if telling <= headings:
+                    raise InputError(refusal)
     raise InputError("it is neither JSON nor a CSV with the columns name and median_ns")
 
 
@@ -71,19 +90,22 @@ def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, Cel
     written = [heading.strip() for heading in next(reader)]
     # Two axes may differ only in case, as n and N do.
     keys = [_key(heading) for heading in written]
+    uses = Counter(keys)
     header = [
-        w if keys.count(k) > 1 and k not in _NOT_METRICS else k
+        w if uses[k] > 1 and k not in _NOT_METRICS else k
         for w, k in zip(written, keys, strict=True)
     ]
-    if repeated := [key for key in header if key and header.count(key) > 1]:
+    if repeated := [key for key, count in Counter(header).items() if key and count > 1]:
         raise InputError(f"the column {repeated[0]} appears twice")
     width = len(header) - next(i for i, key in enumerate(reversed(header)) if key)
+    whole_lines = body.count("\n")
     for cells in reader:
         line = reader.line_num + skipped
-        if not any(cell.strip() for cell in cells) or [_key(cell) for cell in cells] == keys:
+        repeats_header = len(cells) == len(keys) and all(map(str.__eq__, map(_key, cells), keys))
+        if repeats_header or not any(cell.strip() for cell in cells):
             continue
         # Spreadsheets drop empty cells at the end of a row, but never the end of the last line.
-        is_last = reader.line_num > body.count("\n")
+        is_last = reader.line_num > whole_lines
         if (is_last and len(cells) < width) or any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(
                 f"line {line} has {len(cells)} cells and the header {len(header)}; "
@@ -153,11 +175,13 @@ def _row_from(cells: Cells, decimal: str) -> Row:
     outcome = cells.get("outcome", "measured").lower()
     if outcome not in OUTCOMES:
         raise InputError(f"the outcome is {outcome[:40]!r}, not one of {', '.join(OUTCOMES)}")
-    family = _text(cells.get("family", "")) or re.split(r"/[^/]*:", name)[0]
-    timer = cells.get("timer", "").lower() or "".join(name.split("/timer:")[1:]) or "host"
+    family = _text(cells.get("family", "")) or inferred.family_in(name)
+    timer = cells.get("timer", "").lower() or inferred.timer_in(name)
     row = Row(name, family, timer, outcome, note=_text(cells.get("note", "")))
     if not row.measured:
         return row
+    named = dict.fromkeys(cells.get("warnings", "").lower().split(), "")
+    row.stated_warnings = named | inferred.warnings_in(row.note)
     row.median, row.low, row.high, row.minimum, row.p99 = (
         _number(cells, c, decimal) for c in _TIMES
     )

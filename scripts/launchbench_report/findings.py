@@ -5,12 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from launchbench_report.model import AxisValue, Row, Run
+from launchbench_report.standing import Standing, standing, timed_alike
 from launchbench_report.text import compact, counted, duration, figure, listed
 
 # A cheaper wait is advised when it lengthens the whole wait by no more than this...
 _ACCEPTABLE_DELAY = 0.02
 # ...and frees at least this many percent of a core.
 _WORTHWHILE_CPU = 20
+_IN_TIME = {
+    Standing.SAME: ", no difference in time",
+    Standing.TOO_NOISY: ", too noisy to tell apart in time",
+}
 
 
 @dataclass
@@ -21,6 +26,16 @@ class Finding:
 
 
 Findings = Iterator[Finding]
+
+
+def _finding(title: str, text: str, rows: Iterable[Row]) -> Finding:
+    """`rows` are those that it rests on, and the first names its chart."""
+    used = list(rows)
+    if warnings := sorted({name for row in used for name in row.warnings}):
+        text += f" Its cases carry the warning{'s' * (len(warnings) > 1)} {listed(warnings)}."
+    if any(row.metric("repetitions") == 1 for row in used):
+        text += " This is from one repetition, so a rerun may differ."
+    return Finding(title, text, used[0].family)
 
 
 def _by(rows: Iterable[Row], axis: str) -> dict[float, Row]:
@@ -42,7 +57,7 @@ def _wins_from(challenger: dict[float, Row], holder: dict[float, Row]) -> float 
     """The smallest size from which the challenger is clearly faster at every larger one."""
     start = None
     for size in sorted(challenger.keys() & holder.keys(), reverse=True):
-        if not challenger[size].high < holder[size].low:
+        if standing(challenger[size], holder[size]) is not Standing.FASTER:
             break
         start = size
     return start
@@ -53,12 +68,12 @@ def _launch(run: Run) -> Findings:
         run.find("launch/overhead", cost=cost) for cost in ("enqueue", "sustained", "round_trip")
     )
     if enqueue and sustained and trip:
-        yield Finding(
+        yield _finding(
             "What a launch costs",
             f"{duration(enqueue.median)} to enqueue, and {duration(trip.median)} with a wait. "
             f"One thread sustains a launch every {duration(sustained.median)}, so a program whose "
             "kernels are shorter than that is launch-bound.",
-            "launch/overhead",
+            [enqueue, sustained, trip],
         )
 
 
@@ -67,37 +82,40 @@ def _geometry(run: Run) -> Findings:
         _by(run.select("launch/geometry", layout=way), "n") for way in ("1x32", "32x1")
     )
     sizes = sorted(threads.keys() & blocks.keys())
-    sentences = []
+    sentences, used = [], []
     for size in dict.fromkeys(sizes[:1] + sizes[-1:]):
         a, b = threads[size], blocks[size]
-        verdict = (
-            f"1×32 is {_ratio(b, a)} as fast"
-            if a.median < b.median
-            else f"32×1 is {_ratio(a, b)} as fast"
-        )
-        verdict = "there is no difference" if a.overlaps(b) else verdict
+        used += [a, b]
+        verdict = {
+            Standing.FASTER: f"1×32 is {_ratio(b, a)} as fast",
+            Standing.SLOWER: f"32×1 is {_ratio(a, b)} as fast",
+        }.get(standing(a, b), standing(a, b).value)
         sentences.append(
             f"At {compact(size)} elements {verdict}: "
             f"{duration(a.median)} against {duration(b.median)}."
         )
     if sentences:
-        yield Finding("1×32 against 32×1", " ".join(sentences), "launch/geometry")
+        yield _finding("1×32 against 32×1", " ".join(sentences), used)
 
 
 def _block_size(run: Run) -> Findings:
     for size in list(_by(run.select("launch/block_size"), "n"))[-1:]:
-        rows = _by(run.select("launch/block_size", n=size), "block")
+        rows = _by(timed_alike(run.select("launch/block_size", n=size)), "block")
         if len(rows) < 2:
             continue
         best = min(rows.values(), key=lambda row: row.median)
-        tied = [compact(block) for block, row in rows.items() if row.overlaps(best)]
+        standings = {block: standing(row, best) for block, row in rows.items()}
+        tied = [compact(block) for block in rows if standings[block] is Standing.SAME]
+        unclear = [compact(block) for block in rows if standings[block] is Standing.TOO_NOISY]
         text = f"For an add of {compact(size)} floats, blocks of {listed(tied)} "
         text += "are best" if len(tied) == 1 else "tie for best, with no difference between them"
         text += f": {duration(best.median)}."
         for block in (256, 32):
-            if block in rows and not rows[block].overlaps(best):
+            if standings.get(block) is Standing.SLOWER:
                 text += f" Blocks of {block} take {_ratio(rows[block], best)} as long."
-        yield Finding("Block size", text, "launch/block_size")
+        if unclear:
+            text += f" For blocks of {listed(unclear)}, {Standing.TOO_NOISY.value}."
+        yield _finding("Block size", text, rows.values())
 
 
 def _price(row: Row) -> str:
@@ -106,9 +124,10 @@ def _price(row: Row) -> str:
 
 def _wait_mode(run: Run) -> Findings:
     advice: list[tuple[AxisValue, list[str], str]] = []
+    used: list[Row] = []
     for length, spin in _by(run.select("sync/mode", mode="spin", wait="stream"), "us").items():
         rows = run.select("sync/mode", wait="stream", us=length)
-        rows = _having(rows, "mode", "cpu_percent", "added_latency_ns")
+        rows = _having(timed_alike(rows), "mode", "cpu_percent", "added_latency_ns")
         block = next((row for row in rows if row.axes["mode"] == "block"), None)
         if block is None or spin not in rows:
             continue
@@ -119,9 +138,9 @@ def _wait_mode(run: Run) -> Findings:
             and row.metric("cpu_percent") <= spin.metric("cpu_percent") - _WORTHWHILE_CPU
         ]
         choice = min(cheaper or [spin], key=lambda row: row.metric("cpu_percent"))
+        used += [spin, block, choice]
         others = [
-            f"{row.axes['mode']} {_price(row)}"
-            + (", no difference in time" if row.overlaps(choice) else "")
+            f"{row.axes['mode']} {_price(row)}{_IN_TIME.get(standing(row, choice), '')}"
             for row in (spin, block)
             if row is not choice
         ]
@@ -135,14 +154,13 @@ def _wait_mode(run: Run) -> Findings:
         span = f"up to {lengths[-1]}" if lengths[0] == duration(0) != lengths[-1] else span
         sentences.append(f"For kernels of {span}, use {mode} ({figures}).")
     if sentences:
-        yield Finding("How to wait", " ".join(sentences), "sync/mode")
+        yield _finding("How to wait", " ".join(sentences), used)
 
 
 def _contention(run: Run) -> Findings:
     needed = ("mode", "rival_work_percent", "added_latency_ns", "added_p99_ns")
-    rows = [
-        row for row in _having(run.select("sync/contention"), *needed) if row.axes["mode"] != "auto"
-    ]
+    rows = _having(timed_alike(run.select("sync/contention")), *needed)
+    rows = [row for row in rows if row.axes["mode"] != "auto"]
     if len(rows) > 1 and len(_by(rows, "us")) == 1:
         parts = [
             f"{row.axes['mode']} adds {duration(row.metric('added_latency_ns'))} "
@@ -150,7 +168,7 @@ def _contention(run: Run) -> Findings:
             f"{min(100.0, row.metric('rival_work_percent')):.0f}% of its work"
             for row in rows
         ]
-        yield Finding("Waiting beside a busy thread", "; ".join(parts) + ".", "sync/contention")
+        yield _finding("Waiting beside a busy thread", "; ".join(parts) + ".", rows)
 
 
 def _graph(run: Run) -> Findings:
@@ -162,30 +180,38 @@ def _graph(run: Run) -> Findings:
         return
     start, last = _wins_from(graph, stream), sizes[-1]
     if start is None:
-        text = f"At {last} nodes, " + (
-            "no difference" if graph[last].overlaps(stream[last]) else "a graph is slower"
-        )
+        at_last = standing(graph[last], stream[last])
+        verdict = "a graph is slower" if at_last is Standing.SLOWER else at_last.value
+        text = f"At {counted(last, 'node')}, {verdict}"
     else:
         text = f"A replay beats stream launches from {counted(start, 'node')} up; "
         text += f"at {last} it is {_ratio(stream[last], graph[last])} as fast"
     text += f" ({duration(graph[last].median)} against {duration(stream[last].median)})."
-    if start is not None and start > sizes[0] and graph[sizes[0]].overlaps(stream[sizes[0]]):
-        text += f" At {sizes[0]} there is no difference."
-    yield Finding("When a graph pays", text, "graph/replay")
+    at_first = standing(graph[sizes[0]], stream[sizes[0]])
+    if start is not None and not at_first.is_clear:
+        text += f" At {sizes[0]} {at_first.value}."
+    yield _finding("When a graph pays", text, [*graph.values(), *stream.values()])
 
 
 def _break_even(run: Run) -> Findings:
     parts = []
-    for nodes, row in _by(run.select("graph/break_even", against="pipelined"), "nodes").items():
+    rows = _by(run.select("graph/break_even", against="pipelined"), "nodes")
+    for nodes, row in rows.items():
         if "measured_replays" in row.metrics:
             parts.append(
                 f"{counted(nodes, 'node')} after {counted(row.metric('measured_replays'), 'run')}"
             )
-        elif "measured_replays: never" in row.note:
+        elif "measured_replays" in row.never:
             parts.append(f"{counted(nodes, 'node')} never")
     if parts:
         text = f"Against pipelined launches, a chain of {listed(parts)}."
-        yield Finding("When building a graph is repaid", text, "graph/break_even")
+        yield _finding("When building a graph is repaid", text, rows.values())
+
+
+def _against_the_kernel(row: Row, kernel: Row) -> str:
+    """The one place where two timers meet, since how they differ is the question."""
+    result = standing(row, kernel, across_timers=True)
+    return _ratio(row, kernel) if result.is_clear else result.value
 
 
 def _events(run: Run) -> Findings:
@@ -196,8 +222,7 @@ def _events(run: Run) -> Findings:
     for length in sorted(kernel.keys() & gated.keys() & plain.keys() - {0})[:1]:
         truth = kernel[length]
         readings = [
-            f"{name} read {duration(row.median)} "
-            + ("(no difference)" if row.overlaps(truth) else f"({_ratio(row, truth)})")
+            f"{name} read {duration(row.median)} ({_against_the_kernel(row, truth)})"
             for name, row in (
                 ("events behind a gate", gated[length]),
                 ("plain events", plain[length]),
@@ -206,12 +231,13 @@ def _events(run: Run) -> Findings:
         text = f"For a kernel that runs {duration(truth.median)}, {listed(readings)}."
         if gated[length].low > truth.high:
             text += f" Even gated, events add {duration(gated[length].median - truth.median)}."
-        yield Finding("Events against the kernel's own time", text, "event/timing")
+        used = [truth, gated[length], plain[length]]
+        yield _finding("Events against the kernel's own time", text, used)
 
 
 def _gpu_against_cpu(run: Run) -> Findings:
     cpu = _by(run.select("transfer/pipeline", phase="cpu"), "n")
-    sentences = []
+    sentences, used = [], list(cpu.values())
     for setting, gpu in (
         (
             "Allocating and copying from pageable memory",
@@ -226,34 +252,31 @@ def _gpu_against_cpu(run: Run) -> Findings:
         for last in sorted(by_size.keys() & cpu.keys())[-1:]:
             if (start := _wins_from(by_size, cpu)) is not None:
                 verdict = f"the GPU beats one core from {compact(start)} floats"
-            elif by_size[last].overlaps(cpu[last]):
-                verdict = (
-                    "the GPU never clearly wins, and at the largest size there is no difference"
-                )
+            elif not (at_last := standing(by_size[last], cpu[last])).is_clear:
+                verdict = f"the GPU never clearly wins, and at the largest size {at_last.value}"
             else:
                 verdict = "the GPU loses even at the largest size"
+            used += by_size.values()
             times = f"{duration(by_size[last].median)} against {duration(cpu[last].median)}"
             sentences.append(f"{setting}, {verdict} ({times} at {compact(last)}).")
     if sentences:
-        yield Finding("GPU against CPU, for a vector add", " ".join(sentences), "transfer/pipeline")
+        yield _finding("GPU against CPU, for a vector add", " ".join(sentences), used)
+
+
+def _rate(row: Row) -> str:
+    rate = f"{figure(row.metric('bandwidth_gb_s'))} GB/s"
+    if "percent_of_peak" not in row.metrics:
+        return rate
+    return f"{rate} ({row.metric('percent_of_peak'):.0f}% of peak)"
 
 
 def _bandwidth(run: Run) -> Findings:
     for size in list(_by(run.select("kernel/add", cache="warm"), "n"))[-1:]:
-        parts = [
-            f"{row.axes['impl']} {figure(row.metric('bandwidth_gb_s'))} GB/s "
-            f"({row.metric('percent_of_peak'):.0f}% of peak)"
-            for row in _having(
-                run.select("kernel/add", cache="warm", n=size),
-                "impl",
-                "bandwidth_gb_s",
-                "percent_of_peak",
-            )
-        ]
-        if len(parts) > 1:
-            yield Finding(
-                "Bandwidth", f"An add of {compact(size)} floats: {listed(parts)}.", "kernel/add"
-            )
+        rows = timed_alike(run.select("kernel/add", cache="warm", n=size))
+        rows = _having(rows, "impl", "bandwidth_gb_s")
+        if len(rows) > 1:
+            rates = listed([f"{row.axes['impl']} {_rate(row)}" for row in rows])
+            yield _finding("Bandwidth", f"An add of {compact(size)} floats: {rates}.", rows)
 
 
 def _startup(run: Run) -> Findings:
@@ -268,21 +291,19 @@ def _startup(run: Run) -> Findings:
         if len(rows) == len(steps):
             total = duration(sum(row.median for row in rows.values()))
             text = f"{total} to a first finished kernel: {text}"
-        yield Finding("Start-up", text + ".", "startup/phase")
+        yield _finding("Start-up", text + ".", rows.values())
 
 
 def _tuning(run: Run) -> Findings:
     for family in run.families:
+        rows = [row for row in run.select(family) if row.metric("tied_for_best") == 1]
         winners = [
             " ".join(f"{axis}={compact(value)}" for axis, value in row.axes.items())
             + f" ({duration(row.median)})"
-            for row in run.select(family)
-            if row.metric("tied_for_best") == 1
+            for row in rows
         ]
         if winners:
-            yield Finding(
-                f"Best of {family}", f"Best, or tied for best: {listed(winners)}.", family
-            )
+            yield _finding(f"Best of {family}", f"Best, or tied for best: {listed(winners)}.", rows)
 
 
 _SOURCES: tuple[Callable[[Run], Findings], ...] = (

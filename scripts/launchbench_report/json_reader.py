@@ -2,18 +2,14 @@
 
 import json
 import math
-import statistics
 from pathlib import Path
 from typing import Any
 
-from launchbench_report.model import OUTCOMES, InputError, Row, Run
+from launchbench_report import inferred
+from launchbench_report.google_reader import google_rows, times_in
+from launchbench_report.model import OUTCOMES, AxisValue, InputError, Row, Run
 
 FORMAT_VERSION = 1
-_NANOSECONDS = {"ns": 1.0, "us": 1e3, "ms": 1e6, "s": 1e9}
-_BOOKKEEPING = {
-    *("family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"),
-    *("iterations", "real_time", "cpu_time"),
-}
 
 
 def read_json(path: Path, text: str) -> Run:
@@ -41,20 +37,22 @@ def _run_from(path: Path, document: dict[str, Any]) -> Run:
             f"it has format version {version}, and this reads up to {FORMAT_VERSION}; "
             "upgrade launchbench-report"
         )
-    runs: dict[str, list[dict[str, Any]]] = {}
-    for entry in document["benchmarks"]:
-        runs.setdefault(str(entry.get("run_name") or entry["name"]), []).append(entry)
-    if "summaries" in document:
-        cases = [*document["summaries"], *document["unmeasured"]]
-        rows = [_own_row(case, runs.get(case["name"], [])) for case in cases]
-    else:
-        rows = [row for name, entries in runs.items() if (row := _google_row(name, entries))]
+    if any("states" in entry for entry in document["benchmarks"]):
+        raise InputError("it is NVBench's JSON, which is not supported")
+    rows = _own_rows(document) if "summaries" in document else google_rows(document)
     questions = {str(name): str(text) for name, text in document.get("questions", {}).items()}
-    return Run(path, rows, _facts_in(context), questions, bool(context.get("complete", True)))
+    run = Run(path, rows, _facts_in(context), questions, bool(context.get("complete", True)))
+    run.sees_sharing = bool(_gpu_in(context).get("sees_sharing", True))
+    return run
+
+
+def _gpu_in(context: dict[str, Any]) -> dict[str, Any]:
+    gpu = context.get("gpu")
+    return gpu if isinstance(gpu, dict) else {"name": gpu}
 
 
 def _facts_in(context: dict[str, Any]) -> dict[str, str]:
-    gpu = context["gpu"] if isinstance(context.get("gpu"), dict) else {"name": context.get("gpu")}
+    gpu = _gpu_in(context)
     variables = context.get("environment")
     facts = {
         "GPU": gpu.get("name"),
@@ -62,6 +60,9 @@ def _facts_in(context: dict[str, Any]) -> dict[str, str]:
         "Driver": context.get("driver"),
         "CUDA": context.get("toolkit"),
         "CPU": context.get("cpu"),
+        "Cores": context.get("num_cpus"),
+        "CPU MHz": context.get("mhz_per_cpu"),
+        "Library": context.get("library_version"),
         "Host": context.get("host_name"),
         "Build": context.get("build_type") or context.get("library_build_type"),
         "Commit": context.get("commit"),
@@ -81,56 +82,38 @@ def _number(value: Any) -> float:
     return math.nan if value is None else float(value)
 
 
-def _times_in(entries: list[dict[str, Any]]) -> list[float]:
-    return [_number(e["real_time"]) * _NANOSECONDS[e.get("time_unit", "ns")] for e in entries]
+def _own_rows(document: dict[str, Any]) -> list[Row]:
+    entries: dict[str, list[dict[str, Any]]] = {}
+    for entry in document["benchmarks"]:
+        entries.setdefault(str(entry.get("run_name") or entry["name"]), []).append(entry)
+    advice = document.get("advice")
+    cases = [*document["summaries"], *document["unmeasured"]]
+    return [_own_row(case, entries.get(case["name"], []), advice) for case in cases]
 
 
-def _own_row(case: dict[str, Any], entries: list[dict[str, Any]]) -> Row:
+def _axis_value(value: Any) -> AxisValue:
+    return value if isinstance(value, int | float) and abs(value) < 1e19 else str(value)
+
+
+def _own_row(
+    case: dict[str, Any], entries: list[dict[str, Any]], advice: dict[str, str] | None
+) -> Row:
     if case["outcome"] not in OUTCOMES:
         raise ValueError(f"outcome {case['outcome']!r}")
     row = Row(str(case["name"]), str(case["family"]), str(case["timer"]), case["outcome"])
     row.note = str(case["note"])
-    if row.measured:
-        keys = ("median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns")
-        row.median, row.low, row.high, row.minimum, row.p99 = (_number(case[key]) for key in keys)
-        row.metrics = {name: _number(value) for name, value in case.get("metrics", {}).items()}
-        row.repetitions = _times_in(entries)
-    return row
-
-
-def _google_row(name: str, entries: list[dict[str, Any]]) -> Row | None:
-    """Nothing for the rows of a complexity fit, which hold no time."""
-    row = Row(name, name.split("/")[0])
-    for entry in entries:
-        if entry.get("error_occurred") or entry.get("skipped"):
-            row.outcome = "failed" if entry.get("error_occurred") else "skipped"
-            row.note = str(entry.get("error_message") or entry.get("skip_message") or "")
-            return row
-    iterations = [entry for entry in entries if entry.get("run_type") != "aggregate"]
-    aggregates = {entry.get("aggregate_name"): entry for entry in entries}
-    centres = iterations or [aggregates[key] for key in ("median", "mean") if key in aggregates][:1]
-    if not centres:
-        return None
-    times = _times_in(centres)
-    if not all(0 <= time < math.inf for time in times):
-        row.outcome, row.note = "failed", "its time is negative or not a finite number"
-        return row
-    row.median, row.note = statistics.median(times), str(centres[0].get("label", ""))
-    row.metrics = {
-        key: float(value)
-        for key, value in centres[0].items()
-        if key not in _BOOKKEEPING and isinstance(value, int | float) and math.isfinite(value)
+    row.stated_axes = {
+        str(axis["name"]): _axis_value(axis["value"]) for axis in case.get("axes", [])
     }
-    count, spread = len(iterations), math.nan
-    if iterations:
-        row.repetitions, row.minimum = times, min(times)
-        spread = statistics.stdev(times) if count > 1 else spread
-    elif "stddev" in aggregates:
-        count, (spread,) = int(centres[0].get("repetitions", 0)), _times_in([aggregates["stddev"]])
-    if count > 1 and spread >= 0:
-        from scipy.special import stdtrit  # Slow to import, and needed only here.
-
-        half = float(stdtrit(count - 1, 0.975)) * spread / math.sqrt(count)
-        row.low, row.high = max(0.0, row.median - half), row.median + half
-        row.metrics |= {"repetitions": count, "process_sd_ns": spread}
+    if not row.measured:
+        return row
+    keys = ("median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns")
+    row.median, row.low, row.high, row.minimum, row.p99 = (_number(case[key]) for key in keys)
+    row.metrics = {name: _number(value) for name, value in case.get("metrics", {}).items()}
+    row.repetitions = times_in(entries)
+    if "warnings" in case:
+        remedies = inferred.warnings_in(row.note) if advice is None else advice
+        row.stated_warnings = {str(name): str(remedies.get(name, "")) for name in case["warnings"]}
+    if "never" in case:
+        row.stated_never = set(map(str, case["never"]))
     return row

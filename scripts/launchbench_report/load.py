@@ -1,10 +1,12 @@
 """Finds result files and reads them."""
 
-import codecs
 import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
 
 from launchbench_report.csv_reader import read_csv
 from launchbench_report.json_reader import read_json
@@ -15,6 +17,14 @@ MAX_CASES = 100_000
 # Three centuries: far beyond any benchmark, and small enough to square.
 MAX_NANOSECONDS = 1e19
 _SEARCH_DEPTH = 3
+# The first of these encodings that fits. Weighing them by the text would misread a lone € or é.
+_DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "cp1252", "latin_1"],
+    "threshold": math.inf,
+    "steps": 1,
+    "chunk_size": 1,
+    "preemptive_behaviour": False,
+}
 _FILES = ("results.json", "results.csv", "journal.jsonl")
 
 
@@ -74,11 +84,7 @@ def _read_text(path: Path) -> str:
         data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
     if too_large or len(data) > MAX_FILE_BYTES:
         raise InputError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # What Excel writes as plain "CSV".
+    text = str(from_bytes(data, **_DECODING).best())
     if "\0" in text:
         raise InputError("it is not text; save a spreadsheet as CSV")
     if not text.strip():

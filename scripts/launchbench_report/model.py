@@ -1,27 +1,21 @@
 """Results as every command sees them, whichever file they came from."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-AxisValue = int | float | str
+from launchbench_report import inferred
+from launchbench_report.inferred import AxisValue as AxisValue
+from launchbench_report.inferred import axis_value as axis_value
 
 FAILURES = ("failed", "crashed", "timeout")
 OUTCOMES = ("measured", "skipped", *FAILURES)
+GPU_TIMERS = ("kernel", "event", "graph")
 
 
 class InputError(Exception):
     """Input that cannot be used. The text is the whole message."""
-
-
-def axis_value(text: str) -> AxisValue:
-    if re.fullmatch(r"-?\d{1,19}", text, re.ASCII):
-        return int(text)
-    if re.fullmatch(r"-?\d{1,19}\.\d{1,19}", text, re.ASCII):
-        return float(text)
-    return text
 
 
 @dataclass
@@ -40,6 +34,10 @@ class Row:
     note: str = ""
     metrics: dict[str, float] = field(default_factory=dict)
     repetitions: list[float] = field(default_factory=list)
+    stated_axes: dict[str, AxisValue] | None = None
+    """This and the next two are None where the file has no such field."""
+    stated_warnings: dict[str, str] | None = None
+    stated_never: set[str] | None = None
 
     @property
     def measured(self) -> bool:
@@ -51,21 +49,36 @@ class Row:
 
     @cached_property
     def axes(self) -> dict[str, AxisValue]:
-        """Read from the name, which a spreadsheet leaves alone. Unnamed parts are arg1, arg2."""
-        axes: dict[str, AxisValue] = {}
-        for part in self.name.removeprefix(self.family).split("/"):
-            name, colon, value = part.partition(":")
-            if part and name != "timer":
-                axes[name if colon else f"arg{len(axes) + 1}"] = axis_value(
-                    value if colon else part
-                )
-        return axes
+        return self.stated_axes or inferred.axes_in(self.name, self.family)
 
     @cached_property
     def warnings(self) -> dict[str, str]:
         """Each warning's advice, by its name."""
-        matches = (re.fullmatch(r"\[(\w+)\] (.*)", part) for part in self.note.split(" | "))
-        return {match[1]: match[2] for match in matches if match}
+        if self.stated_warnings is None:
+            return inferred.warnings_in(self.note)
+        return self.stated_warnings
+
+    @property
+    def never(self) -> set[str]:
+        """The metrics that have no value because it is infinite."""
+        return inferred.never_in(self.note) if self.stated_never is None else self.stated_never
+
+    @property
+    def identity(self) -> str:
+        """Equal for one case in two runs, in whatever order their axes were given."""
+        if not self.stated_axes:
+            return inferred.with_sorted_axes(self.name)
+        axes = {**self.stated_axes, "timer": self.timer}
+        return "/".join([self.family, *sorted(f"{axis}:{value}" for axis, value in axes.items())])
+
+    @property
+    def resolution(self) -> float:
+        """One step of the timer, for one operation; 0 for the host's clock."""
+        if "resolution_ns" in self.metrics:
+            return max(0.0, self.metrics["resolution_ns"])
+        if self.timer not in GPU_TIMERS:
+            return 0.0
+        return inferred.OLD_TICK_NS / max(1.0, self.metrics.get("calls_per_sample", 1.0))
 
     def metric(self, name: str) -> float:
         return self.metrics.get(name, math.nan)
@@ -88,6 +101,8 @@ class Run:
     questions: dict[str, str] = field(default_factory=dict)
     complete: bool = True
     label: str = ""
+    sees_sharing: bool = True
+    """False where another process could have used the GPU without a warning."""
 
     @property
     def machine(self) -> str:

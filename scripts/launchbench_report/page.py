@@ -22,6 +22,7 @@ _BOOKKEEPING = {
     "repetitions",
     "sm_clock_mhz",
     "calls_per_sample",
+    "resolution_ns",
 }
 
 
@@ -53,6 +54,7 @@ def _section_for(run: Run) -> Section:
     )
     totals = f"{text.counted(len(run.rows), 'case')}: {counts}."
     totals += "" if run.complete else " The run is incomplete."
+    totals += "" if run.sees_sharing else " Other processes on the GPU could not be detected."
     return Section(run, findings_of(run), totals, _problems_in(run))
 
 

@@ -1,12 +1,13 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from generated import case, noisy, write
-from programs import DATA
+from programs import DATA, ROOT
 
-from benchmarks.gate import tally
+from benchmarks.gate import caught, slowed, tally
 from launchbench_report.compare import compare
 from launchbench_report.load import load, load_all
 from launchbench_report.pool import pooled
@@ -56,6 +57,8 @@ def test_each_verdict_and_format(report, pair):
         "broken": "newly failing",
     }
     assert "repetitions of each would settle it" in cases["noisy"]["detail"]
+    seen = cases["noisy"]["detectable_percent"]
+    assert f"+{seen:.0f}% could have been seen" in cases["noisy"]["detail"]
     assert (result["only_old"], result["only_new"]) == (["a/b/gone"], ["a/b/<new>|"])
     assert "GPU differs" in report("compare", *folders).stdout
     assert r"- a/b/\<new\>\|" in report("compare", *folders, "--format", "markdown").stdout
@@ -111,3 +114,110 @@ def test_real_runs_pass_and_their_planted_slowdowns_do_not():
     even, odd = pooled(runs[::2]), pooled(runs[1::2])
     pairs = [*itertools.pairwise(runs), (even, odd), (odd, even)]
     assert tally(pairs) == {"false alarms": 0, "kernel": 5, "enqueue": 5}
+
+
+def warned(row, warning):
+    return row | {"warnings": [warning]}
+
+
+KERNEL = case("a/b/n:1", steady(5000), "kernel")
+OTHER = case("a/c", steady(100))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "context", "cause"),
+    [
+        (KERNEL, case("a/b/n:1", [], "kernel", "skipped", "lost"), {"complete": False}, "(lost)"),
+        (KERNEL, case("a/b/n:1", [], "kernel", "skipped", "no memory"), {}, "skipped now"),
+        (KERNEL, KERNEL, {"complete": False}, "not every repetition ran"),
+        (KERNEL, KERNEL | {"timer": "event"}, {}, "by kernel before, event now"),
+        (KERNEL, warned(KERNEL, "debug_build"), {}, "kernel with debug_build now"),
+        (warned(KERNEL, "gpu_shared"), KERNEL, {}, "shared the GPU before"),
+        (KERNEL, warned(KERNEL, "gpu_shared"), {}, "shared the GPU now"),
+        (case("a/b", [100]), case("a/b", [150]), {}, "one repetition"),
+        (case("a/b", [0] * 3), case("a/b", steady(9)), {}, "one time is zero"),
+        (case("a/b", [1, 30, 900]), case("a/b", [1, 30, 900]), {}, "too noisy to show"),
+    ],
+)
+def test_what_could_not_fail_does_not_pass(report, pair, old, new, context, cause):
+    result = report("compare", *pair([old, OTHER], [new, OTHER], **context)).expect(2)
+    assert cause in result.stderr
+    assert "No regression found" not in result.stdout
+
+
+def test_a_regression_outranks_a_doubt_and_a_subset_passes(report, pair, tmp_path):
+    old, new = pair([KERNEL, OTHER], [case("a/c", steady(200))], complete=False)
+    assert "is incomplete" in report("compare", old, new).expect(1).stdout
+    subset = write(tmp_path / "subset", [OTHER])
+    assert "1 only in the old results" in report("compare", old, subset).expect(0).stdout
+
+
+def test_a_csv_shows_that_its_run_was_cut_short(report, tmp_path):
+    header = "name,outcome,median_ns,ci_low_ns,ci_high_ns,note\na,measured,100,99,101,\n"
+    (tmp_path / "cut.csv").write_text(header + "b,skipped,,,,no usable GPU: it was lost\n")
+    assert "it was lost" in report("compare", *[tmp_path / "cut.csv"] * 2).expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([100], [1000]),
+        (steady(100) * 3, [1500, *steady(150) * 3]),
+        ([1000, *steady(100) * 3], steady(150) * 3),
+        (steady(100), [150, 150.1, 1500]),
+        ([40, 100, 110], [400, 1000, 1100]),
+    ],
+)
+def test_neither_one_repetition_nor_a_wild_one_hides_a_slowdown(report, pair, old, new):
+    report("compare", *pair([case("a/b", old)], [case("a/b", new)])).expect(1)
+
+
+def test_pooling_hides_no_slowdown_behind_a_skip_or_a_flaky_baseline(report, tmp_path):
+    write(tmp_path / "old/1", [case("a/b", steady(100)), OTHER])
+    write(tmp_path / "old/2", [case("a/b", [], outcome="crashed"), OTHER])
+    write(tmp_path / "new/1", [case("a/b", steady(200)), OTHER])
+    write(tmp_path / "new/2", [case("a/b", [], outcome="skipped"), OTHER])
+    assert "+100.0%" in report("compare", tmp_path / "old", tmp_path / "new").expect(1).stdout
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_axes_in_another_order_are_the_same_case(report, pair, stated):
+    def row(level, *axes):
+        name = "a/b/" + "/".join(f"{axis}:2" for axis in axes)
+        fields = {"axes": [{"name": axis, "value": 2} for axis in axes]} if stated else {}
+        return [case(name, steady(level)) | fields]
+
+    assert "+50.0%" in report("compare", *pair(row(100, "n", "T"), row(150, "T", "n"))).stdout
+
+
+@pytest.mark.parametrize(
+    ("tick", "new", "verdict"),
+    [
+        ({}, 3072, "slower"),
+        ({}, 2048, "same"),
+        ({"resolution_ns": 1024}, 3072, "undecided"),
+        ({"resolution_ns": 1024}, 2048, "undecided"),
+        ({"resolution_ns": 1024}, 8192, "slower"),
+    ],
+)
+def test_the_tick_is_the_files_own_or_else_32_ns(report, pair, tick, new, verdict):
+    folders = pair(*([case("a/b", [ns] * 3, "kernel", **tick)] for ns in (2048, new)))
+    result = json.loads(report("compare", *folders, "--format", "json").stdout)
+    assert result["counts"] == {verdict: 1}
+
+
+def test_a_lone_slowdown_of_the_published_run_is_caught():
+    run = load(ROOT / "reports/h100/results.json")
+    assert caught([(run, run)], 10) == {"GPU": 1, "host": 1}
+    doubled = caught([(run, run)], 2)
+    assert doubled["GPU"] >= 0.99
+    assert doubled["host"] >= 0.9
+
+    # `caught` slows every case at once, which must give each the verdict that it gets alone.
+    together = compare(run, replace(run, rows=[slowed(row, 2) for row in run.rows]), 3).changes
+    for index in range(0, len(run.rows), 37):
+        rows = [slowed(row, 2) if i == index else row for i, row in enumerate(run.rows)]
+        assert (
+            compare(run, replace(run, rows=rows), 3).changes[index].verdict
+            == together[index].verdict
+        )

@@ -1,6 +1,6 @@
-import re
 from dataclasses import replace
 
+import pytest
 from generated import case, write
 from programs import ROOT
 
@@ -17,15 +17,34 @@ def text_of(tmp_path, cases):
     return " ".join(finding.text for finding in findings_of(load(folder / "results.json")))
 
 
-def test_overlapping_intervals_are_no_difference(tmp_path):
-    def layouts(share):
-        return [
-            case("launch/geometry/layout:1x32/n:32", around(1200, share)),
-            case("launch/geometry/layout:32x1/n:32", around(1000, share)),
-        ]
+def layouts(second, share, timer="host", **fields):
+    return [
+        case("launch/geometry/layout:1x32/n:32", around(1000, share)),
+        case("launch/geometry/layout:32x1/n:32", around(second, share), timer) | fields,
+    ]
 
-    assert "no difference" in text_of(tmp_path, layouts(0.1))
-    assert "32×1 is 1.2× as fast" in text_of(tmp_path, layouts(0.001))
+
+@pytest.mark.parametrize(
+    ("cases", "verdict"),
+    [
+        (layouts(1005, 0.005), "there is no difference"),
+        (layouts(1200, 0.1), "too noisy to tell"),
+        (layouts(1000, 0.1), "too noisy to tell"),
+        (layouts(1200, 0.001), "1×32 is 1.2× as fast"),
+        (layouts(3000, 0.001, "event"), "different timers"),
+        (layouts(1200, 0.001, warnings=["gpu_shared"]), "the warning gpu_shared"),
+    ],
+)
+def test_a_finding_says_no_more_than_its_rows_show(tmp_path, cases, verdict):
+    assert verdict in text_of(tmp_path, cases)
+
+
+def test_a_rate_needs_no_peak(tmp_path):
+    cases = [
+        case(f"kernel/add/impl:{impl}/n:8/cache:warm", around(9), bandwidth_gb_s=50)
+        for impl in ("plain", "cub")
+    ]
+    assert text_of(tmp_path, cases) == "An add of 8 floats: plain 50 GB/s and cub 50 GB/s."
 
 
 def test_a_graph_pays_only_from_where_it_keeps_winning(tmp_path):
@@ -69,7 +88,8 @@ def test_rows_that_lack_an_axis_or_a_metric_are_left_out():
     run = load(ROOT / "reports/h100/results.json")
     no_metrics = [replace(row, metrics={}) for row in run.rows]
     no_first_axis = [
-        replace(row, name=re.sub(r"/\w+:[^/]*", "", row.name, count=1)) for row in run.rows
+        replace(row, stated_axes=dict(list(row.axes.items())[1:]) | {"other": 1})
+        for row in run.rows
     ]
     for rows in (no_metrics, no_first_axis):
         titles = {finding.title for finding in findings_of(replace(run, rows=rows))}

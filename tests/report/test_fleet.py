@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from generated import case, noisy, write
 from programs import DATA
 
@@ -36,7 +37,7 @@ def test_incomplete_nodes_are_listed_and_a_failing_one_stands_out(report, tmp_pa
     for name, file in (("killed", "journal.jsonl"), ("damaged", "results.json")):
         (tmp_path / name).mkdir()
         (tmp_path / name / file).write_text("{")
-    listing = report("fleet", tmp_path).expect(0).stdout
+    listing = report("fleet", tmp_path).expect(2).stdout
     for part in ("stopped: lacks 1 case", "did not finish", "cut short"):
         assert part in listing.partition("Incomplete:")[2]
 
@@ -46,3 +47,35 @@ def test_incomplete_nodes_are_listed_and_a_failing_one_stands_out(report, tmp_pa
 
 def test_real_runs_of_one_drifting_machine_have_no_outlier(report):
     assert "4 nodes, 0 outliers" in report("fleet", *(DATA / "gate").iterdir()).expect(0).stdout
+
+
+@pytest.mark.parametrize("nodes", [4, 5, 40])
+def test_a_slow_half_stands_out(report, tmp_path, nodes):
+    random = np.random.default_rng(3)
+    for number in range(nodes):
+        node(tmp_path / f"node{number:02}", random, level=1 + number % 2)
+    listing = report("fleet", tmp_path).expect(1).stdout
+    assert [n for n in range(nodes) if f"node{n:02} stands" in listing] == list(range(1, nodes, 2))
+
+
+USUAL = case("sync/mode", [8990, 9000, 9010])
+CRASHED = case("sync/mode", [], outcome="crashed", note="SIGBUS")
+
+
+@pytest.mark.parametrize(
+    ("last_cases", "code", "cause"),
+    [
+        ([USUAL] * 3, 0, "0 outliers"),
+        ([USUAL, CRASHED] * 2, 1, "SIGBUS"),
+        ([CRASHED] * 4, 2, "no node could measure 1 case"),
+        ([USUAL] * 2, 2, "needs 3"),
+        ([*[USUAL] * 3, USUAL | {"timer": "event"}], 2, "by event, and the others by host"),
+        ([*[USUAL] * 3, USUAL | {"warnings": ["gpu_shared"]}], 2, "shared its GPU"),
+        ([USUAL, *[case("sync/mode", [], outcome="skipped")] * 3], 2, "lacks 1 case"),
+    ],
+)
+def test_a_fleet_passes_only_when_it_could_have_failed(report, tmp_path, last_cases, code, cause):
+    random = np.random.default_rng(4)
+    for number, extra in enumerate(last_cases):
+        node(tmp_path / str(number), random, extra=extra)
+    assert cause in report("fleet", tmp_path).expect(code).stdout

@@ -113,8 +113,10 @@ def test_google_benchmarks_json(tmp_path):
         (b"name,median_ns\na,fast\n", "line 2"),
         (b"name,median_ns\na,1\na,2\n", "appears 2 times"),
         (b"name,median_ns\na,-1\n", "no valid time"),
+        (b'{"benchmarks": [{"name": "a", "states": []}]}', "NVBench's JSON"),
+        (b'2025\nname,iterations,real_time,cpu_time\n"a",1,2,3\n', "Google Benchmark's CSV"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_bad_file_gets_one_line(report, tmp_path, contents, cause):
     (tmp_path / "bad").write_bytes(contents)
@@ -132,3 +134,10 @@ def test_damage_is_read_or_refused_but_never_a_traceback(tmp_path_factory, name,
     path.write_text(original[:at] + text + original[at + cut :])
     with contextlib.suppress(InputError):
         assert all(row.median >= 0 for row in load(path).rows if row.measured)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€", "é", "5 µs – Größe", "coding: latin-1 é"])
+def test_a_short_file_keeps_its_letters(tmp_path, encoding, name):
+    (tmp_path / "a.csv").write_bytes(f"name,median_ns\n{name},1\n".encode(encoding))
+    assert load(tmp_path / "a.csv").rows[0].name == name

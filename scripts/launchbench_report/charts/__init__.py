@@ -33,7 +33,7 @@ def _subjects_in(runs: list[Run]) -> list[Subject]:
     for run in runs:
         for row in (row for row in run.rows if row.measured):
             if row.name == row.family:
-                row = replace(row, name=f"{SINGLE_CASES}/case:{row.name}", family=SINGLE_CASES)
+                row = replace(row, family=SINGLE_CASES, stated_axes={"case": row.name})
             subject = subjects.setdefault(row.family, Subject(row.family, "", {}))
             subject.question = subject.question or run.questions.get(row.family, "")
             subject.rows.setdefault(run.label, []).append(row)

@@ -1,0 +1,52 @@
+"""Whether rows and runs were measured under conditions that allow a comparison."""
+
+import math
+from collections import Counter
+
+from launchbench_report.model import Row, Run
+
+# Each of these changes what a time means, so both rows must have it or neither.
+_ALTERS_TIMING = {
+    *("debug_build", "launch_blocking", "tool_attached", "gate_opened", "cupti_overhead"),
+    "divided_by_threads",
+}
+_SHOULD_MATCH = (
+    *("GPU", "Driver", "CUDA", "CPU", "Cores", "CPU MHz", "Host", "Library", "Build"),
+    "Environment",
+)
+# A CPU's clock is read at one moment, and moves with its load.
+_CLOCK_TOLERANCE = 0.1
+
+
+def way_of_timing(row: Row) -> str:
+    """Such as "event" or "event with gate_opened"."""
+    altered = sorted(_ALTERS_TIMING & row.warnings.keys())
+    return f"{row.timer} with {' and '.join(altered)}" if altered else row.timer
+
+
+def is_shared(row: Row) -> bool:
+    return "gpu_shared" in row.warnings
+
+
+def why_incomplete(run: Run) -> str:
+    """An unfinished run's commonest reason for a missing case."""
+    notes = Counter(row.note for row in run.rows if row.outcome == "skipped")
+    return notes.most_common(1)[0][0] if notes else "not every repetition ran"
+
+
+def _is_same(fact: str, old: str, new: str) -> bool:
+    if fact == "CPU MHz" and old.isdecimal() and new.isdecimal():
+        return math.isclose(float(old), float(new), rel_tol=_CLOCK_TOLERANCE)
+    return old == new
+
+
+def differences_between(old: Run, new: Run) -> list[str]:
+    """A fact that one run lacks counts only where both files have a context, as a CSV has not."""
+    both_have_context = "Date" in old.facts and "Date" in new.facts
+    differences = []
+    for fact in _SHOULD_MATCH:
+        before, now = old.facts.get(fact, "none"), new.facts.get(fact, "none")
+        stated = both_have_context or (fact in old.facts and fact in new.facts)
+        if stated and not _is_same(fact, before, now):
+            differences.append(f"{fact} differs: {before} before, {now} now")
+    return differences

@@ -1,0 +1,163 @@
+"""Whether two rows of one case differ by more than a rerun would. All changes are logarithms.
+
+Three repetitions say little about a case's spread between processes. So its own estimate is
+averaged with what the other cases of its timer suggest for samples as wide as its own.
+"""
+
+import functools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from launchbench_report.estimate import estimate, sample_width
+from launchbench_report.model import GPU_TIMERS, Row
+
+# What the other cases are worth at most, and a case's own samples, in degrees of freedom.
+_BORROWED_FREEDOM = 8
+_SAMPLES_FREEDOM = 2
+# Between runs, the median of any timer but `kernel` moves with the state of the host, in ways that
+# three processes in a row do not show: by up to this many widths of its samples, within a limit.
+_DRIFT_WIDTHS = 4
+_DRIFT_LIMIT = 0.35
+_USUAL_PROCESSES = 3
+# More processes take longer, so they both average that drift and show it in their own spread.
+_DRIFT_DECAY = 0.75
+# Equal readings prove nothing where one step of the timer is more of the time than this.
+_COARSE_TICK = 0.1
+# No machine's noise makes every repetition slower, and the median this many times as slow.
+_GROSS = math.log(5)
+
+
+@functools.cache
+def _critical(freedom: float, level: float) -> float:
+    return -float(stdtrit(freedom, level))
+
+
+@dataclass
+class _Lender:
+    """What the cases of one timer have in common."""
+
+    cases: int
+    least_spread: float
+    high_spread: float
+    spread_per_width: float
+
+
+class Difference:
+    """One case in two runs. Both rows must be measured by one timer, with medians above zero."""
+
+    def __init__(self, old: Row, new: Row, threshold: float) -> None:
+        self.old, self.new = old, new
+        sides = estimate(old), estimate(new)
+        self.change = sides[1].centre - sides[0].centre
+        self.processes = (sides[0].processes, sides[1].processes)
+        self.tick = max(side.tick for side in sides)
+        self.margin = max(math.log1p(threshold), self.tick)
+        self.is_coarse = self.tick > max(math.log1p(threshold), _COARSE_TICK)
+        self.width = max(sample_width(old), sample_width(new))
+        self.has_samples = "p75_ns" in old.metrics or "p75_ns" in new.metrics
+        known = [side for side in sides if side.deviation >= 0]
+        self.freedom = sum(side.processes - 1 for side in known)
+        """0 when neither side was repeated."""
+        squares = sum((side.processes - 1) * side.deviation**2 for side in known)
+        self.spread = math.sqrt(squares / self.freedom) if self.freedom else math.nan
+
+    def borrow(self, lender: _Lender) -> None:
+        worth = lender.cases - 1 + (_SAMPLES_FREEDOM if self.has_samples else 0)
+        worth = min(worth, _BORROWED_FREEDOM)
+        expected = max(lender.least_spread, lender.spread_per_width * self.width)
+        if not self.has_samples:
+            # With no samples to say that this case is a quiet one, it may not pass for one.
+            expected = max(lender.high_spread, self.spread)
+        squares = self.freedom * self.spread**2 + worth * expected**2
+        self.freedom += worth
+        self.spread = math.sqrt(squares / self.freedom)
+
+    def drift(self, processes: int | None = None) -> float:
+        if self.new.timer == "kernel":
+            return 0.0
+        usual = min(_DRIFT_WIDTHS * max(0.0, self.width - self.tick), _DRIFT_LIMIT)
+        return usual * math.pow(_USUAL_PROCESSES / (processes or min(self.processes)), _DRIFT_DECAY)
+
+    def _error(self, level: float, processes: int | None) -> float:
+        """How far the change may be off, with this many processes a side or else as measured."""
+        counts = (processes, processes) if processes else self.processes
+        freedom = self.freedom + sum(counts) - sum(self.processes)
+        return _critical(freedom, level) * self.spread * math.sqrt(sum(1 / n for n in counts))
+
+    def bar(self, level: float, processes: int | None = None) -> float:
+        """The change that noise exceeds with a chance of `level`, and the threshold on top."""
+        if not self.freedom:
+            return math.inf
+        noise = math.hypot(self._error(level, processes), self.tick)
+        return self.margin + max(noise, self.drift(processes))
+
+    def is_within_margin(self, processes: int | None = None) -> bool:
+        """With 95% confidence on each side. Equal readings still leave half a tick of doubt."""
+        if not self.freedom or self.is_coarse:
+            return False
+        return abs(self.change) + math.hypot(self._error(0.05, processes), self.tick / 2) <= (
+            self.margin
+        )
+
+    @property
+    def of_medians(self) -> float:
+        return math.log(self.new.median / self.old.median)
+
+    @property
+    def _quicker_and_slower(self) -> tuple[Row, Row]:
+        return (self.old, self.new) if self.of_medians > 0 else (self.new, self.old)
+
+    @property
+    def gross_bar(self) -> float:
+        """The slowdown at which `is_gross` would hold."""
+        return self._gross_bar(self.old, self.new)
+
+    def _gross_bar(self, quicker: Row, slower: Row) -> float:
+        highest = max(quicker.repetitions, default=quicker.median) / quicker.median
+        lowest = min(slower.repetitions, default=slower.median) / slower.median
+        apart = math.log(highest / lowest) if lowest > 0 else math.inf
+        return max(_GROSS + self.margin, apart)
+
+    def is_gross(self) -> bool:
+        return abs(self.of_medians) > self._gross_bar(*self._quicker_and_slower)
+
+    def exceeds(self, bar: float) -> bool:
+        """The medians that are shown must tell the same story as the means that are tested."""
+        agree = self.of_medians * self.change > 0 and abs(self.of_medians) > self.margin
+        return agree and abs(self.change) > bar
+
+    def may_be_the_hosts_load(self) -> bool:
+        """A shared host changes pace for minutes, which no repetition within a run can show. That
+        moves the median but hardly the fastest sample, where a change in the code moves both."""
+        quicker, slower = self._quicker_and_slower
+        if self.new.timer in GPU_TIMERS or not (quicker.minimum > 0 and slower.minimum > 0):
+            return False
+        spread = self.spread if self.freedom else 0.0
+        of_fastest = math.log(slower.minimum / quicker.minimum)
+        if of_fastest >= max(self.margin + spread / 2, abs(self.change) / 2):
+            return False
+        usual_range = math.log(quicker.p99 / quicker.minimum) if quicker.p99 > 0 else 0.0
+        return abs(self.change) - self.margin < max(4 * spread, usual_range)
+
+
+def share_spreads(differences: Iterable[Difference]) -> None:
+    """Lets each repeated case borrow from the others. Quartiles ignore the few that are wild."""
+    by_timer: dict[str, list[Difference]] = {}
+    for difference in differences:
+        if difference.freedom:
+            by_timer.setdefault(difference.new.timer, []).append(difference)
+    for alike in by_timer.values():
+        ratios = [each.spread / each.width for each in alike if each.width]
+        least, high = np.quantile([each.spread for each in alike], [0.25, 0.75], method="lower")
+        lender = _Lender(
+            cases=len(alike),
+            least_spread=float(least),
+            high_spread=float(high),
+            spread_per_width=float(np.quantile(ratios, 0.75)) if ratios else 0.0,
+        )
+        for difference in alike:
+            difference.borrow(lender)
