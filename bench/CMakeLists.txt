@@ -44,6 +44,7 @@ launchbench_layer(tune SOURCES ${sources} USES launchbench_gpu HEADER_ONLY ${jso
 sources_in(cli)
 launchbench_layer(launchbench SOURCES ${sources}
   USES launchbench_tune launchbench_run launchbench_output HEADER_ONLY CLI11::CLI11)
+target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

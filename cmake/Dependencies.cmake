@@ -29,3 +29,12 @@ launchbench_dependency(CLI11 2.1 CLIUtils/CLI11 v2.5.0)
 if(LAUNCHBENCH_BUILD_TESTS)
   launchbench_dependency(GTest 1.12 google/googletest v1.17.0)
 endif()
+
+# Only the headers: a system's toml++ package would add a shared library to the installed binary.
+find_path(LAUNCHBENCH_TOML_INCLUDE toml++/toml.h)
+if(NOT LAUNCHBENCH_TOML_INCLUDE)
+  FetchContent_Declare(tomlplusplus GIT_REPOSITORY https://github.com/marzer/tomlplusplus.git
+    GIT_TAG v3.4.0 GIT_SHALLOW ON SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(tomlplusplus)
+  set(LAUNCHBENCH_TOML_INCLUDE "${tomlplusplus_SOURCE_DIR}/include")
+endif()

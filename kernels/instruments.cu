@@ -33,6 +33,18 @@ __global__ void gate_kernel(GateState* state, unsigned ticket, std::uint64_t tim
   }
 }
 
+__global__ void tick_kernel(std::uint64_t* step_ns) {
+  constexpr int steps = 64;
+  std::uint64_t smallest = ~std::uint64_t{0};
+  for (int i = 0; i < steps; ++i) {
+    const std::uint64_t before = global_ns();
+    std::uint64_t now = before;
+    while (now == before) now = global_ns();
+    if (now - before < smallest) smallest = now - before;
+  }
+  *step_ns = smallest;
+}
+
 // Starts and ends on a tick, since some GPUs advance the global timer only once a microsecond.
 __global__ void sm_clock_kernel(double* mhz) {
   const std::uint64_t start_ns = next_tick();
@@ -77,6 +89,10 @@ void gate(GateState* state, unsigned ticket, std::uint64_t timeout_ns, cudaStrea
 
 const void* gate_function() {
   return reinterpret_cast<const void*>(gate_kernel);
+}
+
+void measure_tick(std::uint64_t* step_ns, cudaStream_t stream) {
+  tick_kernel<<<1, 1, 0, stream>>>(step_ns);
 }
 
 void measure_sm_clock(double* mhz, cudaStream_t stream) {

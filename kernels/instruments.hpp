@@ -24,6 +24,9 @@ struct GateState {
 void gate(GateState* state, unsigned ticket, std::uint64_t timeout_ns, cudaStream_t stream);
 const void* gate_function();
 
+/// Writes the smallest step that the global timer makes.
+void measure_tick(std::uint64_t* step_ns, cudaStream_t stream);
+
 /// Writes the SM clock in MHz, measured against the global timer.
 void measure_sm_clock(double* mhz, cudaStream_t stream);
 

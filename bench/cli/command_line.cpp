@@ -6,6 +6,7 @@
 #include "launchbench/launchbench.hpp"
 #include "os/errors.hpp"
 #include "os/interrupt.hpp"
+#include "os/process.hpp"
 #include "run/plan_file.hpp"
 #include "run/worker_process.hpp"
 #include "tune/compiler.hpp"
@@ -29,15 +30,18 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() == 3 && arguments[1] == worker_command) {
     return serve_as_worker(std::stoi(arguments[2]));
   }
+  reset_inherited_state();
   if (arguments.size() == 3 && arguments[1] == plan_command) return run_saved_plan(arguments[2]);
   if (arguments.size() > 1 && arguments[1] == tune::nvrtc_command) {
     return tune::run_nvrtc({arguments.begin() + 2, arguments.end()}) ? exit_ok : exit_failed;
   }
   const auto options = parse_options(arguments);
   if (!options) return exit_ok;
+  for (const auto& warning : options->warnings) complain(warning);
   if (options->subcommand == Subcommand::list) return list_command(*options);
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
   catch_interrupts();
+  const OrphanKeeper orphans;
   switch (options->subcommand) {
     case Subcommand::devices: return devices_command();
     case Subcommand::selfcheck: return selfcheck_command(*options);

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "core/build_info.hpp"
+#include "core/text.hpp"
 #include "output/table.hpp"
 #include "run/worker_process.hpp"
 
@@ -23,7 +24,9 @@ ExitCode devices_command() {
          fmt::format("{} at up to {} MHz", device.sm_count, device.sm_clock_mhz));
     fact("memory", fmt::format("{} MiB, with {} MiB of L2", device.memory_bytes >> 20U,
                                device.l2_bytes >> 20U));
-    fact("peak bandwidth", fmt::format("{:.0f} GB/s", device.peak_gb_s));
+    fact("peak bandwidth",
+         device.peak_gb_s > 0 ? fmt::format("{:.0f} GB/s", device.peak_gb_s) : "unknown");
+    if (device.tick_ns > 0) fact("timer tick", format_duration(device.tick_ns));
     fact("threads", fmt::format("{} a block, {} a multiprocessor", device.max_threads_per_block,
                                 device.max_threads_per_sm));
     fact("shared memory", fmt::format("{} bytes a block", device.max_shared_bytes_per_block));

@@ -46,6 +46,7 @@ void record_trace(const fs::path& nsys, const Plan& plan, const fs::path& folder
       run_to_end({.arguments = {nsys, "profile", "--trace=cuda,nvtx", "--sample=none",
                                 "--cpuctxsw=none", "--cuda-graph-trace=node", "--output=trace",
                                 own_executable(), plan_command, scratch / "plan.json"},
+                  .environment = {"TMPDIR=" + scratch.string()},
                   .folder = folder},
                  limit);
   if (!fs::exists(folder / "trace.nsys-rep") && fs::exists(folder / "trace.qdstrm")) {

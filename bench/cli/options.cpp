@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
-#include <sstream>
 
+#include "cli/config_arguments.hpp"
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
@@ -34,8 +34,6 @@ constexpr std::array<Described, 7> subcommands{{
     {Subcommand::tune, "tune", "Sweep the launch configurations of your own kernel"},
     {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
 }};
-
-constexpr std::size_t max_config_bytes = 1U << 16U;
 
 std::string overview() {
   std::string text = "Commands (each has its own --help):\n";
@@ -179,66 +177,6 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   }
 }
 
-// Older versions of CLI11 read an array only from one line, and with no comma at its end.
-std::string with_arrays_on_one_line(const std::string& text) {
-  std::string joined;
-  bool in_array = false;
-  char quote = '\0';
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (quote != '\0') {
-      if (c == quote || c == '\n') quote = '\0';
-    } else if (c == '"' || c == '\'') {
-      quote = c;
-    } else if (c == '#') {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-      continue;
-    } else if (c == '[' || c == ']') {
-      in_array = c == '[';
-      if (!in_array && joined.ends_with(',')) joined.pop_back();
-    } else if (in_array && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      continue;
-    }
-    joined += c;
-  }
-  return joined;
-}
-
-// Turns a config file into arguments, which the real command line then overrides.
-Arguments arguments_in_config(const CLI::App& app, Options& options) {
-  const fs::path path = options.tune.config;
-  std::string text = replace_all(read_file(path, max_config_bytes), "\r", "\n");
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  const auto refuse = [&](const std::string& cause) {
-    throw UsageError{fmt::format("{}: {}", path.string(), cause)};
-  };
-  if (contains(text, {"\0", 1})) refuse("it is not UTF-8 text");
-  const auto name_of = [](const std::string& axis) { return split(axis, '=').front(); };
-  Arguments arguments;
-  std::istringstream stream{with_arrays_on_one_line(text)};
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(stream)) {
-    if (item.name == "++" || item.name == "--") continue;  // The start and end of a [section].
-    const std::string key = replace_all(item.name, "_", "-");
-    const std::string flag = key.size() == 1 ? "-" + key : "--" + key;
-    const CLI::Option* option = app.get_option_no_throw(key == "file" ? key : flag);
-    if (option == nullptr || key == "config") refuse("unknown option '" + shorten(item.name) + "'");
-    const bool is_list = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
-    if (item.inputs.size() > 1 && !is_list) refuse("put the value of '" + key + "' in quotes");
-    for (std::string value : item.inputs) {
-      if (key == "file" || key == "include" || key == "I") value = path.parent_path() / value;
-      if (key == "file") {
-        if (options.tune.file.empty()) arguments.push_back(value);
-      } else if (option->get_expected_max() == 0) {
-        arguments.push_back(fmt::format("{}={}", flag, value));
-      } else if (key != "axis" ||
-                 std::ranges::count(options.tune.axes, name_of(value), name_of) == 0) {
-        arguments.insert(arguments.end(), {flag, value});
-      }
-    }
-  }
-  return arguments;
-}
-
 std::optional<Options> parse_for(const Described& described, Arguments arguments,
                                  bool read_config) {
   Options options{.subcommand = described.subcommand};
@@ -261,9 +199,14 @@ std::optional<Options> parse_for(const Described& described, Arguments arguments
   try {
     app.parse(Arguments{arguments.rbegin(), arguments.rend()});
     if (read_config && !options.tune.config.empty()) {
-      const Arguments stored = arguments_in_config(app, options);
-      arguments.insert(arguments.begin(), stored.begin(), stored.end());
-      return parse_for(described, arguments, false);
+      const ConfigArguments stored = arguments_in_config(app, options);
+      arguments.insert(arguments.begin(), stored.arguments.begin(), stored.arguments.end());
+      auto merged = parse_for(described, arguments, false);
+      if (merged) {
+        merged->warnings = stored.warnings;
+        merged->tune.from_config = {stored.arguments.begin(), stored.arguments.end()};
+      }
+      return merged;
     }
   } catch (const CLI::Error& error) {
     if (error.get_exit_code() != 0) throw UsageError{error.what()};

@@ -15,6 +15,7 @@ enum class Subcommand : std::uint8_t { run, list, devices, selfcheck, profile, t
 struct Options {
   Subcommand subcommand{Subcommand::run};
   std::string command_line{};
+  std::vector<std::string> warnings{};  ///< About the config file.
 
   Selection selection{};
   std::string device{"0"};

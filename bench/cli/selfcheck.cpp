@@ -19,10 +19,11 @@ namespace {
 constexpr std::array timers{Timer::kernel, Timer::event, Timer::graph, Timer::enqueue, Timer::host};
 constexpr std::array lengths_us{0, 1, 10, 100, 1000};
 
-double allowed_error_ns(Timer timer, double length_ns) {
+double allowed_error_ns(Timer timer, double length_ns, double tick_ns) {
   // The host's clock is independent of the GPU's, and sees the driver's jitter too.
   if (timer == Timer::host || timer == Timer::enqueue) return 3000 + 0.02 * length_ns;
-  return (timer == Timer::kernel ? 150 : 500) + 0.002 * length_ns;
+  // The spin and its reading can each be off by a tick.
+  return std::max(timer == Timer::kernel ? 150.0 : 500.0, 2 * tick_ns) + 0.002 * length_ns;
 }
 
 }  // namespace
@@ -47,11 +48,15 @@ TimerCheck judge_timer(Timer timer, const std::map<double, Record>& by_length) {
     }
   }
   TimerCheck check{.floor_ns = median(by_length.at(0).samples_ns)};
+  const Record& of_nothing = by_length.at(0);
+  const auto batch = of_nothing.metrics.find("calls_per_sample");
+  const double tick_ns =
+      of_nothing.resolution_ns * (batch == of_nothing.metrics.end() ? 1 : batch->second);
   std::vector<double> samples;
   double worst = 0;
   for (const auto& [length, record] : by_length) {
     const double error = median(record.samples_ns) - check.floor_ns - length;
-    const double share = std::abs(error) / allowed_error_ns(timer, length);
+    const double share = std::abs(error) / allowed_error_ns(timer, length, tick_ns);
     if (share > worst) {
       worst = share;
       check.error_ns = error;

@@ -49,7 +49,12 @@ std::string prepare(Experiment& experiment, const Options& options, const Plan& 
         throw UsageError{"with no GPU, --dry-run needs --arch, such as sm_90"};
       throw NoGpu{cause + "; --dry-run --arch sm_90 checks the sweep without one"};
     }
-    if (architecture.empty()) architecture = fmt::format("sm_{}", capability);
+    if (architecture.empty()) {
+      architecture = fmt::format("sm_{}", capability);
+      if (tune::has_own_target(architecture)) architecture += 'a';
+    } else if (architecture.ends_with('a') && capability_in(architecture) != capability) {
+      throw UsageError{fmt::format("code for {} does not run on sm_{}", architecture, capability)};
+    }
   }
   experiment.prepare(architecture, Seconds{std::max(empty_plan.timeout_s, 10.0)});
   require_runs_on(experiment.first_variant().architecture, capability);

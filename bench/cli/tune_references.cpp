@@ -110,6 +110,11 @@ void establish_references(tune::Experiment& experiment, Plan plan) {
       settle_by_consensus(peers, records, experiment.timer());
     } else if (first.outcome == Outcome::measured) {
       expect_kind(peers, 0, "the reference kernel " + reference);
+    } else if (first.outcome == Outcome::skipped) {
+      for (Candidate* candidate : peers.members) {
+        candidate->decided = unmeasured(Outcome::skipped, experiment.timer(),
+                                        "the reference kernel cannot run here: " + first.note);
+      }
     } else {
       fail_undecided(peers, experiment.timer(),
                      fmt::format("the reference kernel gave no output ({}): {}",

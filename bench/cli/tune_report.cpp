@@ -104,12 +104,14 @@ void print_kernel(const tune::Experiment& experiment, const std::string& archite
         Style::warning);
   }
   for (const tune::Parameter& parameter : kernel.parameters) {
-    if (parameter.pointer || parameter.type || parameter.spelling.empty()) continue;
+    if (parameter.pointer || parameter.type || parameter.spelling.empty() || parameter.members)
+      continue;
     console.paragraph(
         fmt::format("Only the size of {} can be checked, not the types of its members.",
                     parameter.spelling),
         Style::warning);
   }
+  for (const auto& warning : experiment.file_warnings()) console.paragraph(warning, Style::warning);
   for (const auto& axis : experiment.unused_axes()) {
     console.paragraph(
         fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
@@ -221,9 +223,10 @@ void print_verdict(const tune::Experiment& experiment, const std::vector<Summary
         Style::warning);
   }
   if (!ranking.undecided.empty()) {
-    console.paragraph(
-        fmt::format("Slower, but too noisy to rule out: {}. More --repetitions would settle it.",
-                    labels_of(experiment, rows, ranking.undecided)));
+    console.paragraph(fmt::format(
+        "Cannot be told from it: {}. {}", labels_of(experiment, rows, ranking.undecided),
+        tune::is_too_coarse(best) ? "The timer is too coarse for this kernel; use --timer graph."
+                                  : "More --repetitions would settle it."));
   }
   if (verdict.suggested &&
       (!verdict.suggested->measured() || verdict.suggested->verified == best.verified)) {

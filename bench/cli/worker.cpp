@@ -9,9 +9,11 @@
 #include "cli/commands.hpp"
 #include "cli/measuring.hpp"
 #include "cli/selfcheck.hpp"
+#include "core/statistics.hpp"
 #include "gpu/activity.hpp"
 #include "gpu/attached_tool.hpp"
 #include "gpu/device_query.hpp"
+#include "gpu/errors.hpp"
 #include "gpu/google_state.hpp"
 #include "gpu/gpu_context.hpp"
 #include "gpu/ranges.hpp"
@@ -41,11 +43,17 @@ Execution run_plain(const Case& subject, const Settings& settings) {
   const Range range{subject.name};
   Execution execution;
   try {
-    execution.record = run_plain_benchmark(subject.name, settings);
+    execution.record = run_plain_benchmark(subject.name, settings, [&]() -> std::optional<double> {
+      if (!exchange.last || exchange.last->record.samples_ns.empty()) return std::nullopt;
+      return median(exchange.last->record.samples_ns);
+    });
+  } catch (const BeyondThisMachine& error) {
+    return {unmeasured(Outcome::skipped, Timer::host, error.what()), true};
   } catch (const std::exception& error) {
     return {unmeasured(Outcome::failed, Timer::host, error.what()), true};
   }
   if (!exchange.gpu_problem.empty()) throw NoGpu{exchange.gpu_problem};
+  if (exchange.last && exchange.last->record.outcome != Outcome::measured) return *exchange.last;
   if (exchange.last && execution.record.outcome == Outcome::measured) {
     // Keeps the benchmark's own counters beside our samples.
     execution.record.metrics.erase("cpu_percent");
@@ -90,7 +98,7 @@ Reply answer_case(const Request& request, Channel& channel) {
   }
   if (!execution.tainted &&
       (fresh || (ready.devices.empty() && GpuContext::current() != nullptr))) {
-    reply.devices = {describe_device(settings.device)};
+    reply.devices = {fresh ? describe_device(settings.device) : GpuContext::current()->device()};
   }
   return reply;
 }

@@ -22,16 +22,18 @@ void add_times(Summary& row, const std::vector<Record>& records) {
     const double cpu_share = cpu == record.metrics.end() ? 1 : cpu->second / 100;
     row.repetitions.push_back({middle, middle * cpu_share, samples.size()});
     pooled.insert(pooled.end(), samples.begin(), samples.end());
+    row.resolution_ns = std::max(row.resolution_ns, record.resolution_ns);
     if (is_two_peaked(samples, record.resolution_ns)) ++two_peaked;
   }
   std::ranges::sort(pooled);
   row.median_ns = median(medians);
-  row.interval = process_interval(processes, records.front().resolution_ns);
+  row.interval = process_interval(processes, row.resolution_ns);
   row.min_ns = pooled.front();
   row.p99_ns = quantile(pooled, 0.99);
   row.samples = pooled.size();
   row.metrics["p25_ns"] = quantile(pooled, 0.25);
   row.metrics["p75_ns"] = quantile(pooled, 0.75);
+  if (row.resolution_ns > 0) row.metrics["resolution_ns"] = row.resolution_ns;
   row.metrics["repetitions"] = static_cast<double>(records.size());
   if (records.size() > 1) row.metrics["process_sd_ns"] = standard_deviation(medians);
   if (2 * two_peaked > records.size()) row.warnings.insert(Warning::two_peaks);
@@ -46,6 +48,7 @@ void add_metrics(Summary& row, const std::vector<Record>& records) {
     if (const double value = median(values); std::isfinite(value)) {
       row.metrics[name] = value;
     } else {
+      row.never.insert(name);
       row.note += fmt::format("{}{}: never", row.note.empty() ? "" : "; ", name);
     }
   }

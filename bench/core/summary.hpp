@@ -26,12 +26,14 @@ struct Summary {
   std::optional<Interval> interval{};
   double min_ns{0};
   double p99_ns{0};
+  double resolution_ns{0};  ///< One step of the timer, for one operation.
   std::size_t samples{0};
   bool verified{false};
   StopReason stop_reason{StopReason::converged};
   std::string note{};
   std::set<Warning> warnings{};
   Metrics metrics{};
+  std::set<std::string> never{};  ///< The metrics that are infinite.
   std::vector<Repetition> repetitions{};
 
   [[nodiscard]] bool measured() const { return outcome == Outcome::measured; }

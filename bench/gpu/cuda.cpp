@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "gpu/errors.hpp"
 #include "os/files.hpp"
 
 namespace launchbench {
@@ -19,9 +20,27 @@ CudaError::CudaError(std::string_view cause, std::string_view call, SourceLine w
     : std::runtime_error{fmt::format("{} from {} at {}:{}", cause, shorten(call, 120),
                                      short_path(where.file), where.line)} {}
 
+bool is_beyond_this_machine(cudaError_t status) {
+  switch (status) {
+    case cudaErrorMemoryAllocation:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled:
+    case cudaErrorNotSupported:
+    case cudaErrorUnsupportedLimit:
+    case cudaErrorUnsupportedExecAffinity:
+    case cudaErrorPeerAccessUnsupported:
+    case cudaErrorCdpNotSupported: return true;
+    default: return false;
+  }
+}
+
 void throw_cuda_error(cudaError_t status, const char* call, SourceLine where) {
-  throw CudaError{fmt::format("{} ({})", cudaGetErrorName(status), cudaGetErrorString(status)),
-                  call, where};
+  const std::string cause =
+      fmt::format("{} ({})", cudaGetErrorName(status), cudaGetErrorString(status));
+  if (is_beyond_this_machine(status)) throw BeyondThisMachine{cause, call, where};
+  throw CudaError{cause, call, where};
 }
 
 Stream make_stream(unsigned flags) {

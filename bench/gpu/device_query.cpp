@@ -6,6 +6,7 @@
 
 #include "core/build_info.hpp"
 #include "kernels/instruments.hpp"
+#include "launchbench/buffer.hpp"
 #include "launchbench/cuda.hpp"
 #include "os/errors.hpp"
 
@@ -79,6 +80,22 @@ std::string no_code_message(const Device& device, std::string_view architectures
       device.capability);
 }
 
+double peak_gb_s(int memory_clock_khz, int bus_bits, bool integrated) {
+  // An integrated GPU reports neither the clock nor the bus of the memory that it shares.
+  if (integrated) return 0;
+  // Memory moves data on both edges of its clock.
+  const double transfers_per_s = 2e3 * memory_clock_khz;
+  return transfers_per_s * bus_bits / 8 / 1e9;
+}
+
+double measure_tick_ns(cudaStream_t stream) {
+  const PinnedBuffer<std::uint64_t> step{1};
+  kernels::measure_tick(step.data(), stream);
+  LB_CHECK(cudaStreamSynchronize(stream));
+  LB_CHECK(cudaGetLastError());
+  return static_cast<double>(*step.data());
+}
+
 int count_devices() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -92,8 +109,6 @@ Device describe_device(int index) {
   }
   cudaDeviceProp properties{};
   LB_CHECK(cudaGetDeviceProperties(&properties, index));
-  // Memory moves data on both edges of its clock.
-  const double transfers_per_s = 2e3 * device_attribute(cudaDevAttrMemoryClockRate, index);
   return {.index = index,
           .name = properties.name,
           .uuid = uuid_text(properties.uuid),
@@ -102,12 +117,14 @@ Device describe_device(int index) {
           .sm_clock_mhz = device_attribute(cudaDevAttrClockRate, index) / 1000,
           .memory_bytes = properties.totalGlobalMem,
           .l2_bytes = static_cast<std::uint64_t>(properties.l2CacheSize),
-          .peak_gb_s = transfers_per_s * properties.memoryBusWidth / 8 / 1e9,
+          .peak_gb_s = peak_gb_s(device_attribute(cudaDevAttrMemoryClockRate, index),
+                                 properties.memoryBusWidth, properties.integrated != 0),
           .max_threads_per_block = properties.maxThreadsPerBlock,
           .max_threads_per_sm = properties.maxThreadsPerMultiProcessor,
           .max_shared_bytes_per_block = static_cast<int>(properties.sharedMemPerBlockOptin),
           .driver = driver_release(),
-          .driver_cuda = version_text(driver_cuda_version())};
+          .driver_cuda = version_text(driver_cuda_version()),
+          .tick_ns = 0};
 }
 
 void activate_device(const Device& device) {
@@ -133,7 +150,9 @@ std::vector<Device> list_devices(bool check_code) {
   for (int index = 0; index < count_devices(); ++index) {
     Device& device = devices.emplace_back(describe_device(index));
     try {
-      if (check_code) activate_device(device);
+      if (!check_code) continue;
+      activate_device(device);
+      device.tick_ns = measure_tick_ns(cudaStreamLegacy);
     } catch (const NoGpu& problem) {
       device.problem = problem.what();
     }

@@ -19,6 +19,10 @@ void activate_device(const Device& device);
 /// With `check_code`, also tries each and records its `problem`.
 std::vector<Device> list_devices(bool check_code);
 
+/// The step of the current GPU's timestamps.
+double measure_tick_ns(cudaStream_t stream);
+/// 0 where it cannot be known.
+double peak_gb_s(int memory_clock_khz, int bus_bits, bool integrated);
 int device_attribute(cudaDeviceAttr attribute, int index);
 /// "the driver supports CUDA 12.4, and launchbench was built with CUDA 13.0".
 std::string both_cuda_versions();

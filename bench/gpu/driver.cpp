@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gpu/device_query.hpp"
+#include "gpu/errors.hpp"
 
 namespace launchbench {
 
@@ -14,7 +15,9 @@ void* driver_address(const char* name) {
 #else
   LB_CHECK(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault));
 #endif
-  if (address == nullptr) throw std::runtime_error{fmt::format("the driver lacks {}", name)};
+  if (address == nullptr) {
+    throw BeyondThisMachine{"a newer driver is needed", name, SourceLine::current()};
+  }
   return address;
 }
 
@@ -32,9 +35,11 @@ void check(CUresult status, const char* call, SourceLine where) {
   const bool may_be_too_new = status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
                               status == CUDA_ERROR_INVALID_IMAGE ||
                               status == CUDA_ERROR_NO_BINARY_FOR_GPU;
-  throw CudaError{
-      fmt::format("{} ({}{})", name, meaning, may_be_too_new ? "; " + both_cuda_versions() : ""),
-      call, where};
+  const std::string cause =
+      fmt::format("{} ({}{})", name, meaning, may_be_too_new ? "; " + both_cuda_versions() : "");
+  if (is_beyond_this_machine(static_cast<cudaError_t>(status)))
+    throw BeyondThisMachine{cause, call, where};
+  throw CudaError{cause, call, where};
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a module exists only once the driver has loaded.

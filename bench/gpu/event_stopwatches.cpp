@@ -79,7 +79,7 @@ class EventStopwatch : public Stopwatch {
     events_.take(count, 1, samples_ns, [&] { runner_.launch(); });
   }
   void annotate(Record& record) const override { events_.annotate(record); }
-  [[nodiscard]] double resolution_ns() const override { return gpu_tick_ns; }
+  [[nodiscard]] double resolution_ns() const override { return runner_.gpu().device().tick_ns; }
 
  private:
   Runner& runner_;
@@ -110,7 +110,7 @@ class GraphStopwatch : public Stopwatch {
   }
   void annotate(Record& record) const override { events_.annotate(record); }
   [[nodiscard]] double resolution_ns() const override {
-    return gpu_tick_ns / static_cast<double>(batch_);
+    return runner_.gpu().device().tick_ns / static_cast<double>(batch_);
   }
   [[nodiscard]] std::size_t calls_per_sample() const override { return batch_; }
 

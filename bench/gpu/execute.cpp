@@ -3,6 +3,7 @@
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "gpu/attached_tool.hpp"
+#include "gpu/errors.hpp"
 #include "gpu/gpu_context.hpp"
 #include "gpu/trial_state.hpp"
 #include "os/errors.hpp"
@@ -54,9 +55,11 @@ Execution execute(const Case& subject, const Settings& settings, const Body& bod
     if (subject.stage == Stage::fresh_process) GpuContext::open(settings.device);
     const bool context_lost =
         GpuContext::current() != nullptr && cudaDeviceSynchronize() != cudaSuccess;
-    return ended(context_lost ? Outcome::crashed : Outcome::failed, error.what());
+    if (context_lost) return ended(Outcome::crashed, error.what());
+    const bool beyond = dynamic_cast<const BeyondThisMachine*>(&error) != nullptr;
+    return ended(beyond ? Outcome::skipped : Outcome::failed, error.what());
   } catch (const std::bad_alloc&) {
-    return ended(Outcome::failed, "out of host memory");
+    return ended(Outcome::skipped, "it needs more host memory than there is");
   } catch (const std::exception& error) {
     return ended(Outcome::failed, error.what());
   } catch (...) {

@@ -1,7 +1,5 @@
 #include "gpu/google_state.hpp"
 
-#include <thread>
-
 #include "core/summary.hpp"
 #include "gpu/device_query.hpp"
 #include "launchbench/google.hpp"
@@ -25,13 +23,12 @@ Execution measure_here(const Case& subject, const Work& work) {
 }
 
 // A State does not say whether it uses manual time. So the loop stays open for as long as the
-// launches would take, and either kind of time reads the median.
+// launches would take, and either kind of time reads the median. It spins, because rate counters
+// are divided by the loop's CPU time.
 void report_iterations(benchmark::State& state, double median_ns) {
   const Seconds total{median_ns * 1e-9 * static_cast<double>(state.max_iterations)};
   while (state.KeepRunningBatch(state.max_iterations)) {
-    const auto deadline = after(total);
-    std::this_thread::sleep_until(deadline - std::chrono::milliseconds{2});
-    spin_until(deadline);
+    spin_until(after(total));
     state.SetIterationTime(total.count());
   }
 }
@@ -44,6 +41,10 @@ GoogleExchange& google_exchange() {
 }
 
 void measure(benchmark::State& state, Timer timer, const Work& work) {
+  if (state.threads() > 1) {
+    state.SkipWithError("launchbench::measure times one thread; start the others inside the call");
+    return;
+  }
   const Case subject = make_case("benchmark", {.timer = timer}, Needs::gpu);
   const Execution& execution = google_exchange().last.emplace(measure_here(subject, work));
   const Summary row = summarise(subject, {execution.record});

@@ -15,7 +15,8 @@ constexpr std::size_t flush_factor = 3;
 GpuContext::GpuContext(int device) : device_{describe_device(device)}, health_{device_.uuid} {
   activate_device(device_);
   stream_ = make_stream(cudaStreamDefault);
-  health_.wait();
+  device_.tick_ns = measure_tick_ns(stream_);
+  device_.sees_sharing = health_.sees_sharing();
 }
 
 GpuContext& GpuContext::open(int device) {

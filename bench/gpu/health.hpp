@@ -7,26 +7,32 @@
 
 #include "core/warning.hpp"
 #include "os/clock.hpp"
-#include "os/shared_library.hpp"
 
 namespace launchbench {
 
-/// Watches for throttling and for other processes through NVML. It only reads, and says nothing
-/// where NVML is missing.
+/// Watches for throttling and for other processes through NVML. It only reads.
 class Health {
  public:
   /// Starts NVML in the background, beside the creation of the context.
   explicit Health(const std::string& uuid);
 
-  /// Returns once NVML has started, so that it cannot disturb a measurement.
-  void wait() const { nvml_.wait(); }
+  /// Whether NVML lists this process, which must have a context. Where it does not, as in some
+  /// containers, it would not list another either. Waits for NVML to start.
+  [[nodiscard]] bool sees_sharing() const { return count_processes() > 0; }
   const std::set<Warning>& warnings();
 
  private:
+  // Declared here because some toolkits ship no nvml.h. Each returns 0 on success.
+  using ThrottleReasons = int(void* device, unsigned long long* reasons);
+  using ListProcesses = int(void* device, unsigned* count, void* details);
   struct Nvml {
-    SharedLibrary library;
     void* device;
+    ThrottleReasons* throttle_reasons;
+    ListProcesses* list_processes;
   };
+
+  static std::optional<Nvml> open_nvml(const std::string& uuid);
+  [[nodiscard]] unsigned count_processes() const;
 
   std::shared_future<std::optional<Nvml>> nvml_;
   std::optional<Clock::time_point> read_at_;

@@ -22,7 +22,7 @@ class KernelStopwatch : public Stopwatch {
       samples_ns.push_back(ns);
   }
 
-  [[nodiscard]] double resolution_ns() const override { return gpu_tick_ns; }
+  [[nodiscard]] double resolution_ns() const override { return runner_.gpu().device().tick_ns; }
 
  private:
   Runner& runner_;

@@ -4,6 +4,7 @@
 #include "core/sampler.hpp"
 #include "gpu/activity.hpp"
 #include "gpu/attached_tool.hpp"
+#include "gpu/errors.hpp"
 #include "gpu/stopwatch.hpp"
 #include "gpu/trial_state.hpp"
 
@@ -83,6 +84,8 @@ std::unique_ptr<Stopwatch> stopwatch_for(TrialState& state, Runner& runner,
   if (timer == Timer::graph) {
     try {
       return graph_stopwatch(runner, estimate, gated);
+    } catch (const BeyondThisMachine&) {
+      throw;
     } catch (const CudaError& error) {
       if (state.subject.point.timer == Timer::graph) {
         throw std::runtime_error{std::string{"the graph timer cannot capture this call: "} +
@@ -130,7 +133,8 @@ void Trial::measure_samples(const std::function<double()>& sample) {
   std::vector<double> discarded;
   const double sample_ns = time_ns([&] { take(1, discarded); });
   const bool on_gpu_clock = timer() != Timer::host && timer() != Timer::enqueue;
-  sample_and_watch(*state_, on_gpu_clock ? gpu_tick_ns : 0, sample_ns, take);
+  const double tick_ns = on_gpu_clock ? GpuContext::open(device()).device().tick_ns : 0;
+  sample_and_watch(*state_, tick_ns, sample_ns, take);
 }
 
 void Trial::measure_once(const std::function<double()>& sample) {

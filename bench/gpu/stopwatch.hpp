@@ -9,9 +9,6 @@
 
 namespace launchbench {
 
-/// The step of the GPU's timestamps.
-inline constexpr double gpu_tick_ns = 32;
-
 class Stopwatch {
  public:
   virtual ~Stopwatch() = default;

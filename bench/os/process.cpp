@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <thread>
 
 #include "os/interrupt.hpp"
@@ -51,6 +53,7 @@ pid_t spawn(const Command& command) {
   setpgid(child, child);
   if (child > 0) return child;
 
+  ignore_interrupts();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(exit_cannot_execute);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -61,6 +64,24 @@ pid_t spawn(const Command& command) {
     execve(argv.front(), argv.data(), envp.data());
   }
   _exit(exit_cannot_execute);
+}
+
+std::vector<pid_t> own_children() {
+  std::ifstream list{fmt::format("/proc/self/task/{}/children", getpid())};
+  return {std::istream_iterator<pid_t>{list}, {}};
+}
+
+// Each death may hand over more orphans.
+void kill_all_children() noexcept {
+  const auto deadline = after(Seconds{5});
+  for (auto children = own_children(); !children.empty() && Clock::now() < deadline;
+       children = own_children()) {
+    for (const pid_t child : children) {
+      kill(child, SIGKILL);
+      waitpid(child, nullptr, WNOHANG);
+    }
+    std::this_thread::sleep_for(poll_interval);
+  }
 }
 
 }  // namespace
@@ -86,6 +107,14 @@ void Process::kill() noexcept {
   // A process stuck inside the GPU driver may never go; that must not hold the results hostage.
   const auto deadline = after(Seconds{30});
   while (!ended() && Clock::now() < deadline) std::this_thread::sleep_for(poll_interval);
+  // What it started comes to an OrphanKeeper, and must be gone before its files are removed.
+  while (waitpid(-pid_, nullptr, WNOHANG) >= 0 && Clock::now() < deadline) {
+    std::this_thread::sleep_for(poll_interval);
+  }
+}
+
+bool Process::was_killed() const {
+  return status_ && WIFSIGNALED(*status_) && WTERMSIG(*status_) == SIGKILL;
 }
 
 std::string Process::how_it_ended() const {
@@ -95,6 +124,15 @@ std::string Process::how_it_ended() const {
   const int signal = WTERMSIG(status);
   const char* name = sigabbrev_np(signal);
   return fmt::format("was killed by SIG{} ({})", name != nullptr ? name : "NAL", strsignal(signal));
+}
+
+OrphanKeeper::OrphanKeeper() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+OrphanKeeper::~OrphanKeeper() {
+  if (was_interrupted()) kill_all_children();
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
 
 Finished run_to_end(Command command, Seconds limit) {

@@ -33,12 +33,24 @@ class Process {
   /// Kills it and whatever it started.
   void kill() noexcept;
   [[nodiscard]] bool succeeded() const { return status_ == 0; }
+  /// By SIGKILL.
+  [[nodiscard]] bool was_killed() const;
   /// Such as "was killed by SIGSEGV (Segmentation fault)".
   [[nodiscard]] std::string how_it_ended() const;
 
  private:
   pid_t pid_;
   std::optional<int> status_;
+};
+
+/// While one lives, descendants that lose their parent become this process's children, even those
+/// that left their process group. After an interrupt, it kills them all.
+class OrphanKeeper {
+ public:
+  OrphanKeeper();
+  OrphanKeeper(const OrphanKeeper&) = delete;
+  OrphanKeeper& operator=(const OrphanKeeper&) = delete;
+  ~OrphanKeeper();
 };
 
 struct Finished {

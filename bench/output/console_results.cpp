@@ -17,8 +17,8 @@ using Rows = std::vector<const Summary*>;
 // Bookkeeping that the files carry but that would crowd out a family's own metrics.
 bool is_shown(const std::string& metric) {
   static const std::set<std::string> hidden{
-      "p25_ns",       "p75_ns",           "process_sd_ns",      "repetitions",
-      "sm_clock_mhz", "calls_per_sample", "process_cpu_percent"};
+      "p25_ns",       "p75_ns",           "process_sd_ns",       "repetitions",
+      "sm_clock_mhz", "calls_per_sample", "process_cpu_percent", "resolution_ns"};
   return !hidden.contains(metric);
 }
 
@@ -134,6 +134,10 @@ void print_machine(const Results& results, Console& console) {
                         build_info().toolkit_version);
   }
   console.paragraph(text, Style::bold);
+  if (results.device && !results.device->sees_sharing) {
+    console.paragraph("NVML shows no processes here, so another one on the GPU would go unnoticed.",
+                      Style::warning);
+  }
   if (results.repetitions == 1) {
     console.paragraph("One repetition: the intervals leave out the variation between processes.",
                       Style::warning);

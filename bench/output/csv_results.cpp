@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/text.hpp"
 #include "output/csv.hpp"
 #include "output/results.hpp"
 
@@ -35,6 +36,9 @@ Cells cells_of(const Summary& row, const Results& results) {
   cells["min_ns"] = plain_number(row.min_ns);
   cells["p99_ns"] = plain_number(row.p99_ns);
   cells["stop_reason"] = to_string(row.stop_reason);
+  std::vector<std::string> warnings;
+  for (const Warning warning : row.warnings) warnings.emplace_back(to_string(warning));
+  cells.try_emplace("warnings", join(warnings, " "));  // An axis of that name comes first.
   return cells;
 }
 
@@ -50,14 +54,16 @@ void write_csv(const Results& results, std::ostream& out) {
     for (const auto& [metric, value] : row.metrics) metrics.insert(metric);
   }
   header.insert(header.end(), fixed_columns().begin(), fixed_columns().end());
+  std::vector<std::string> last_columns{"stop_reason", "gpu"};
+  if (std::ranges::count(header, "warnings") == 0) last_columns.emplace_back("warnings");
   // A user's counter may be called like a column, or like another family's axis.
   std::map<std::string, std::string> metric_columns;
   for (const auto& metric : metrics) {
     const bool taken =
-        std::ranges::count(header, metric) > 0 || metric == "stop_reason" || metric == "gpu";
+        std::ranges::count(header, metric) + std::ranges::count(last_columns, metric) > 0;
     header.push_back(metric_columns[metric] = taken ? "metric_" + metric : metric);
   }
-  header.insert(header.end(), {"stop_reason", "gpu"});
+  header.insert(header.end(), last_columns.begin(), last_columns.end());
 
   write_csv_row(out, header);
   std::vector<std::string> line(header.size());

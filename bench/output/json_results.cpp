@@ -51,6 +51,16 @@ Json context_of(const Results& results) {
           {"complete", results.complete}};
 }
 
+Json advice_for(const Results& results) {
+  Json by_warning = Json::object();
+  for (const Summary& row : results.rows) {
+    for (const Warning warning : row.warnings) {
+      by_warning[std::string{to_string(warning)}] = advice(warning);
+    }
+  }
+  return by_warning;
+}
+
 Json axis_value(const std::string& text) {
   if (const auto number = parse_integer(text)) return *number;
   if (const auto number = parse_real(text)) return *number;
@@ -80,6 +90,7 @@ Json summary_of(const Summary& row) {
   json["stop_reason"] = to_string(row.stop_reason);
   json["warnings"] = Json::array();
   for (const Warning warning : row.warnings) json["warnings"].push_back(to_string(warning));
+  json["never"] = row.never;
   for (const auto& [name, value] : row.metrics) json["metrics"][name] = rounded(value);
   return json;
 }
@@ -120,6 +131,7 @@ class ArrayWriter {
 void write_json(const Results& results, std::ostream& out) {
   out << "{\n\"context\": " << dump(context_of(results));
   out << ",\n\"questions\": " << dump(results.questions);
+  out << ",\n\"advice\": " << dump(advice_for(results));
 
   ArrayWriter benchmarks{out, "benchmarks"};
   std::map<std::string, std::pair<std::size_t, std::size_t>> positions;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ namespace launchbench {
 std::vector<std::string> plain_benchmark_names();
 
 /// Runs a plain benchmark. Each of Google Benchmark's own repetitions is one sample.
-Record run_plain_benchmark(const std::string& name, const Settings& settings);
+/// Afterwards, `true_ns` may give a better time than the loop's, which rate counters then follow.
+Record run_plain_benchmark(const std::string& name, const Settings& settings,
+                           const std::function<std::optional<double>()>& true_ns);
 
 /// Registers a declared case and has Google Benchmark run it, once and with manual time: its own
 /// calibration has no wall-clock bound. This empties the registry of plain benchmarks.

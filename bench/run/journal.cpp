@@ -171,15 +171,16 @@ void Journal::load_line(const std::string& line) {
 }
 
 void Journal::set_device(const Device& device) {
-  if (!device_) {
-    append_line(dump({{"device", device}}));
-    device_ = device;
-  } else if (device_->uuid != device.uuid || device_->driver != device.driver) {
+  if (device_ && (device_->uuid != device.uuid || device_->driver != device.driver)) {
     throw UsageError{fmt::format(
         "{} comes from another GPU or driver: {} ({}, driver {}), not {} ({}, driver {})",
         path_.string(), device_->name, device_->uuid, device_->driver, device.name, device.uuid,
         device.driver)};
   }
+  // Only a worker with a context knows the tick, and the first one may have had none.
+  if (device_ && (device_->tick_ns > 0 || device.tick_ns == 0)) return;
+  append_line(dump({{"device", device}}));
+  device_ = device;
 }
 
 void Journal::append(std::size_t index, const std::string& name, int repetition,

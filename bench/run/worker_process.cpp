@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
 #include "os/errors.hpp"
 #include "os/interrupt.hpp"
@@ -15,6 +16,8 @@ namespace {
 // Starting the driver can take many seconds on a large node, and is no fault of the case.
 constexpr Seconds start_limit{120};
 constexpr Seconds exit_limit{60};
+// A scheduler that kills a job may reach the worker first; that is no fault of the case either.
+constexpr Seconds kill_grace{0.25};
 constexpr std::chrono::milliseconds poll_slice{50};
 
 std::pair<FileDescriptor, FileDescriptor> socket_pair() {
@@ -44,7 +47,8 @@ Reply WorkerProcess::ask(const Request& request, Seconds timeout,
   };
   channel_.send(request);
   Seconds limit = start_limit;
-  for (auto deadline = after(limit); Clock::now() < deadline;) {
+  auto deadline = after(limit);
+  while (true) {
     throw_if_interrupted();
     // Looked at first: a reply that was sent just before the end must still be read.
     const bool ended = process_.ended();
@@ -61,7 +65,12 @@ Reply WorkerProcess::ask(const Request& request, Seconds timeout,
       deadline = after(limit);
     } else if (ended || channel_.closed()) {
       process_.wait_until(after(exit_limit));
+      if (process_.was_killed()) std::this_thread::sleep_for(kill_grace);
+      throw_if_interrupted();
       return lost(Outcome::crashed, "the worker " + process_.how_it_ended());
+    } else if (Clock::now() >= deadline) {
+      // Only after looking for a reply: this process may have been suspended meanwhile.
+      break;
     }
   }
   return lost(Outcome::timeout,

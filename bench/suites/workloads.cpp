@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/text.hpp"
 #include "gpu/attached_tool.hpp"
 #include "gpu/device_query.hpp"
 #include "gpu/gpu_context.hpp"
@@ -50,8 +51,13 @@ Axis microseconds(std::string values) {
   return numbers("us", std::move(values)).within(0, 10'000'000);
 }
 
-std::uint64_t spin_ns(const Trial& trial) {
-  return trial.param<std::uint64_t>("us") * 1000;
+std::uint64_t spin_ns(Trial& trial) {
+  const auto length_ns = trial.param<std::uint64_t>("us") * 1000;
+  if (const Device& gpu = gpu_of(trial); !gpu.can_spin_for(static_cast<double>(length_ns))) {
+    trial.skip(fmt::format("this GPU's timer steps by {}, too coarse for a kernel of that length",
+                           format_duration(gpu.tick_ns)));
+  }
+  return length_ns;
 }
 
 void measure_bare_spin(Trial& trial, bool gate) {

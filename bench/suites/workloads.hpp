@@ -52,7 +52,7 @@ Verdict is_sum_of_addends(const float* sum, std::size_t count, std::uint64_t see
 
 /// An axis `us` for the length of a spinning kernel.
 Axis microseconds(std::string values);
-std::uint64_t spin_ns(const Trial& trial);
+std::uint64_t spin_ns(Trial& trial);
 /// Times the spin kernel with nothing to write, then checks one more launch that counts.
 void measure_bare_spin(Trial& trial, bool gate);
 

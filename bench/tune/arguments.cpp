@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
@@ -26,12 +27,18 @@ std::optional<Type> take_type(std::string& text) {
   return type;
 }
 
+bool names_a_data_file(std::string text) {
+  std::ranges::transform(text, text.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return text.ends_with(".npy") || text.ends_with(".npz") || contains(text, ".npz:");
+}
+
 FillText parse_fill(const std::string& origin, const std::string& text) {
   if (text == "zeros") return {Fill::Kind::constant, {{origin, "0"}}};
   if (text.size() > 2 && text.starts_with('"') && text.ends_with('"')) {
     return {.kind = Fill::Kind::file, .file = text.substr(1, text.size() - 2)};
   }
-  if (text.ends_with(".npy")) return {.kind = Fill::Kind::file, .file = text};
+  if (names_a_data_file(text)) return {.kind = Fill::Kind::file, .file = text};
   const std::string word{trim(text.substr(0, text.find('(')))};
   if (word != "random" && word != "range") return {Fill::Kind::constant, {{origin, text}}};
   FillText fill{word == "random" ? Fill::Kind::random : Fill::Kind::range};

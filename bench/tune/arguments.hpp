@@ -15,6 +15,7 @@ struct FillText {
   Fill::Kind kind{Fill::Kind::random};
   std::vector<Expression> operands{};  ///< The constant, or none or both of the bounds.
   std::string file{};
+  bool from_config{false};
 };
 
 /// A value, a buffer or a null pointer, with the type that a `TYPE:` prefix gave it.

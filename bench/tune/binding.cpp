@@ -7,7 +7,6 @@
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
-#include "tune/npy.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -25,7 +24,7 @@ Fill bind_fill(const FillText& text, const Buffer& buffer, const Scope& scope, D
   const Scalar scalar = buffer.scalar;
   if (fill.kind == Fill::Kind::poison) return fill;
   if (fill.kind == Fill::Kind::file) {
-    fill.file = files.raw_copy(text.file, scope, scalar, buffer.count);
+    fill.file = files.raw_copy(text, scope, scalar, buffer.count);
     return fill;
   }
   if (!text.operands.empty()) {
@@ -89,6 +88,9 @@ class ParameterWriter {
     job_.buffers.push_back(std::move(buffer));
   }
 
+  /// Skips padding. Items must come in the order of their offsets.
+  void move_to(std::size_t offset) { bytes_.resize(offset, '\0'); }
+
   void finish(std::size_t expected_bytes) {
     // A struct may end in padding, which is shorter than its widest member.
     if (bytes_.size() > expected_bytes || expected_bytes - bytes_.size() >= padding_limit_) {
@@ -113,6 +115,78 @@ class ParameterWriter {
   Bytes bytes_;
   std::size_t padding_limit_{1};
 };
+
+std::string spelling_of(const Member& member) {
+  return std::string{member.type ? to_string(member.type->scalar) : "void"} +
+         (member.pointer ? "*" : "");
+}
+
+// Version 0.1.0 laid the items out by themselves, so they may include padding written by hand.
+std::vector<const Item*> items_for(const std::vector<Item>& items,
+                                   const std::vector<Member>& members, std::size_t struct_bytes) {
+  std::vector<const Item*> kept;
+  std::size_t end = 0;
+  for (const Item& item : items) {
+    const std::size_t bytes =
+        item.role || item.is_null ? sizeof(void*) : item.type.value_or(Type{}).bytes();
+    const std::size_t start = (end + bytes - 1) / bytes * bytes;
+    end = start + bytes;
+    const bool is_padding = item.type && !item.role && end <= struct_bytes &&
+                            std::ranges::none_of(members, [&](const Member& member) {
+                              return member.offset < end && start < member.offset + member.bytes();
+                            });
+    if (items.size() <= members.size() || !is_padding) kept.push_back(&item);
+  }
+  if (kept.size() != members.size()) {
+    std::vector<std::string> spellings(members.size());
+    std::ranges::transform(members, spellings.begin(), spelling_of);
+    throw Mismatch{fmt::format("it has {} ({}), and this gives {}",
+                               counted(members.size(), "member"), shorten(join(spellings), 300),
+                               items.size())};
+  }
+  return kept;
+}
+
+// Integers of one size stand for each other, and bytes for anything.
+bool suits(const Type& given, const Member& member) {
+  if (!member.type || (member.pointer && member.type->bytes() == 1)) return true;
+  const Scalar real = member.type->scalar;
+  if (given.lanes > 1 && !member.pointer) return false;
+  return given.scalar == real ||
+         (!is_real(given.scalar) && !is_real(real) && size_of(given.scalar) == size_of(real));
+}
+
+void bind_member(const Item& item, const Member& member, ParameterWriter& writer) {
+  if (member.pointer != (item.role || item.is_null)) {
+    throw Mismatch{member.pointer ? "it takes a buffer, such as in[n], or null"
+                                  : "it takes a value"};
+  }
+  if (item.type && !suits(*item.type, member)) throw Mismatch{"that is another type"};
+  if (member.to_const && item.role && item.role != Buffer::Role::in) {
+    throw Mismatch{"the kernel cannot write to it; use in[...]"};
+  }
+  writer.move_to(member.offset);
+  if (member.pointer) {
+    writer.add_pointer(item, item.type ? item.type : member.type);
+  } else {
+    // An integer may be written as its twin of the other sign, as the value of an enum often is.
+    writer.add_value(item, item.type.value_or(member.type.value_or(Type{})).scalar);
+  }
+}
+
+void bind_known_members(const Argument& argument, const std::vector<Member>& members,
+                        std::size_t struct_bytes, ParameterWriter& writer) {
+  const auto items = items_for(argument.items, members, struct_bytes);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    try {
+      bind_member(*items[i], members[i], writer);
+    } catch (const Mismatch& mismatch) {
+      throw Mismatch{fmt::format("member {} ({}) gets '{}', but {}", i + 1, spelling_of(members[i]),
+                                 shorten(items[i]->text), mismatch.what())};
+    }
+  }
+  writer.move_to(struct_bytes);
+}
 
 void bind_members(const Argument& argument, const Parameter& parameter, ParameterWriter& writer) {
   if (parameter.pointer) throw Mismatch{"a pointer takes a buffer, such as in[n]"};
@@ -170,32 +244,6 @@ void bind_single(const Item& item, const Parameter& parameter, ParameterWriter& 
 
 }  // namespace
 
-std::string DataFiles::raw_copy(std::string name, const Scope& scope, Scalar scalar,
-                                std::size_t count) {
-  for (const auto& [axis, value] : scope) name = replace_all(name, "{" + axis + "}", value);
-  auto& [raw, values] = converted_[{name, scalar}];
-  if (raw.empty()) {
-    std::error_code ignored;
-    const bool elsewhere =
-        !fs::exists(name, ignored) && fs::exists(fallback_folder_ / name, ignored);
-    const std::string file =
-        read_file(elsewhere ? fallback_folder_ / name : fs::path{name}, max_npy_bytes);
-    try {
-      const Bytes decoded = decode_npy(file, scalar);
-      values = decoded.size() / size_of(scalar);
-      raw = scratch_ / fmt::format("data{}", converted_.size());
-      write_file(raw, decoded);
-    } catch (const UsageError& error) {
-      throw UsageError{fmt::format("cannot use {}: {}", name, error.what())};
-    }
-  }
-  if (values != count) {
-    throw UsageError{
-        fmt::format("{} holds {}, where {} are needed", name, counted(values, "value"), count)};
-  }
-  return raw;
-}
-
 void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
                     const Scope& scope, DataFiles& files, Job& job) {
   if (arguments.size() != kernel.parameters.size()) {
@@ -208,7 +256,9 @@ void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel
     const Parameter& parameter = kernel.parameters[i];
     try {
       ParameterWriter writer{scope, files, job};
-      if (argument.braced) {
+      if (argument.braced && parameter.members) {
+        bind_known_members(argument, *parameter.members, parameter.bytes, writer);
+      } else if (argument.braced) {
         bind_members(argument, parameter, writer);
       } else {
         const Item& item = argument.items.front();

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "core/toolkit.hpp"
+#include "core/values.hpp"
 #include "gpu/nvrtc.hpp"
 #include "os/errors.hpp"
 #include "os/process.hpp"
@@ -32,8 +33,8 @@ std::vector<fs::path> searched_folders(const CompilerSettings& settings) {
   return folders;
 }
 
-Compilation run_compiler(std::string name, std::vector<std::string> arguments,
-                         const CompilerSettings& settings, const fs::path& folder) {
+Compilation run_once(std::string name, std::vector<std::string> arguments,
+                     const CompilerSettings& settings, const fs::path& folder) {
   arguments.insert(arguments.end(), settings.flags.begin(), settings.flags.end());
   const Finished run =
       run_to_end({.arguments = std::move(arguments), .environment = {"TMPDIR=."}, .folder = folder},
@@ -54,12 +55,31 @@ Compilation run_compiler(std::string name, std::vector<std::string> arguments,
   return result;
 }
 
+// Instructions such as wgmma assemble only for the target that is tied to one GPU, as sm_90a is.
+Compilation run_compiler(const std::string& name, std::vector<std::string> arguments,
+                         const CompilerSettings& settings, const fs::path& folder) {
+  Compilation result = run_once(name, arguments, settings, folder);
+  const std::string& target = settings.architecture;
+  const bool needs_own_target = contains(result.log, fmt::format(".target '{}'", target)) ||
+                                contains(result.log, target + "a") ||
+                                contains(result.log, "higher than default SM version");
+  if (!result.cubin.empty() || !needs_own_target || !has_own_target(target)) return result;
+  std::ranges::replace(arguments, "-arch=" + target, "-arch=" + target + "a");
+  result = run_once(name, std::move(arguments), settings, folder);
+  result.compiler += fmt::format(" for {}a", target);
+  return result;
+}
+
 std::vector<std::string> nvcc_command(const fs::path& nvcc, const CompilerSettings& settings,
                                       const char* input) {
   return {nvcc, "-cubin", "-arch=" + settings.architecture, "-Xptxas=-v", "-o", unit_cubin, input};
 }
 
 }  // namespace
+
+bool has_own_target(const std::string& architecture) {
+  return parse_integer(architecture.substr(architecture.find('_') + 1)).value_or(0) >= 90;
+}
 
 bool run_nvrtc(const std::vector<std::string>& flags) {
   std::vector<std::string> options = flags;

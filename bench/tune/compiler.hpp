@@ -29,6 +29,9 @@ struct Compilation {
   bool timed_out{false};
 };
 
+/// Whether an "a" can be added to it, for code that runs on that one kind of GPU alone.
+bool has_own_target(const std::string& architecture);
+
 /// Refuses flags that a shell would read as more than a word: nvcc starts its tools through one.
 void require_plain_flags(const std::vector<std::string>& flags);
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "os/errors.hpp"
+#include "tune/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -18,20 +19,6 @@ constexpr std::uint8_t eiattr_max_threads = 0x05;
 constexpr std::uint8_t eiattr_kparam_info = 0x17;
 constexpr std::uint8_t eiattr_kparam_info_v2 = 0x45;
 constexpr std::uint8_t eiattr_regcount = 0x2F;
-
-std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_t size) {
-  if (offset > data.size() || size > data.size() - offset) {
-    throw UsageError{"it is cut short or damaged"};
-  }
-  return data.substr(offset, size);
-}
-
-template <class T>
-T read_at(std::string_view data, std::uint64_t offset) {
-  T value{};
-  slice(data, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
 
 std::string name_at(std::string_view table, std::uint64_t offset) {
   const std::string_view rest = table.substr(slice(table, 0, offset).size());
@@ -91,8 +78,9 @@ class Elf {
     for (const auto& [name, symbol] : symbols_) {
       const auto kind = ELF64_ST_TYPE(symbol.st_info);
       if (kind == STT_FUNC && (symbol.st_other & sto_cuda_entry) != 0) cubin.kernels[name];
-      if (kind == STT_OBJECT || kind == stt_cuda_object)
-        cubin.variable_bytes[name] = symbol.st_size;
+      if (kind != STT_OBJECT && kind != stt_cuda_object) continue;
+      cubin.variable_bytes[name] = symbol.st_size;
+      if (name.starts_with(probe_prefix)) cubin.probe_contents[name] = initial_value(symbol);
     }
     for (const Elf64_Shdr& section : sections_) read_section(section, cubin);
     return cubin;
@@ -101,6 +89,13 @@ class Elf {
  private:
   [[nodiscard]] std::string_view contents(const Elf64_Shdr& section) const {
     return slice(image_, section.sh_offset, section.sh_size);
+  }
+
+  // A variable that is all zeros takes no room in the file.
+  [[nodiscard]] std::string initial_value(const Elf64_Sym& symbol) const {
+    const Elf64_Shdr& section = sections_.at(symbol.st_shndx);
+    if (section.sh_type != SHT_PROGBITS) return {};
+    return std::string{slice(contents(section), symbol.st_value, symbol.st_size)};
   }
 
   void read_section(const Elf64_Shdr& section, Cubin& cubin) const {
@@ -126,9 +121,9 @@ class Elf {
 
   void read_relocation(const Elf64_Rel& relocation, std::size_t section, Cubin& cubin) const {
     for (const auto& [name, symbol] : symbols_) {
-      if (symbol.st_shndx == section && symbol.st_value == relocation.r_offset &&
-          symbol.st_size > 0) {
-        cubin.pointees[name] = symbols_.at(ELF64_R_SYM(relocation.r_info)).first;
+      const std::uint64_t offset = relocation.r_offset - symbol.st_value;
+      if (symbol.st_shndx == section && offset < symbol.st_size && name.starts_with(probe_prefix)) {
+        cubin.pointees[name][offset] = symbols_.at(ELF64_R_SYM(relocation.r_info)).first;
       }
     }
   }

@@ -9,6 +9,8 @@
 
 namespace launchbench::tune {
 
+inline constexpr std::string_view probe_prefix = "launchbench_";
+
 struct CubinKernel {
   std::vector<std::size_t> parameter_bytes{};
   int registers{0};
@@ -19,8 +21,10 @@ struct Cubin {
   int architecture{0};  ///< 90 for sm_90.
   std::map<std::string, CubinKernel> kernels{};
   std::map<std::string, std::size_t> variable_bytes{};
-  /// For each variable that is initialised with an address, the symbol that it points to.
-  std::map<std::string, std::string> pointees{};
+  /// For each of our probe variables, its initial bytes...
+  std::map<std::string, std::string> probe_contents{};
+  /// ...and by offset, the symbols whose addresses it holds.
+  std::map<std::string, std::map<std::size_t, std::string>> pointees{};
 };
 
 /// Throws UsageError for anything but a well-formed cubin.

@@ -59,7 +59,14 @@ Experiment::Experiment(const Options& options)
   for (const auto& folder : options.includes) {
     if (!fs::is_directory(folder)) throw UsageError{fmt::format("-I {} is not a folder", folder)};
   }
-  for (const auto& text : options.symbols) assignments_.push_back(parse_assignment(text));
+  for (const auto& text : options.symbols) {
+    assignments_.emplace_back(parse_assignment(text)).fill.from_config =
+        options.from_config.contains(text);
+  }
+  for (Argument& argument : arguments_) {
+    for (Item& item : argument.items)
+      item.fill.from_config = options.from_config.contains(options.arguments);
+  }
   argument_names_ = names_in(arguments_, assignments_, sweep_.example_scope());
   choose_problem_axes();
   for (auto& configuration : sweep_.configurations())
@@ -94,10 +101,13 @@ void Experiment::prepare(const std::string& architecture, Seconds compile_limit)
     if (is_new) keys.push_back(entry->first);
     candidate.variant = entry->second;
   }
-  std::vector<std::string> variables(assignments_.size());
-  std::ranges::transform(assignments_, variables.begin(), &Assignment::name);
+  Questions questions;
+  for (const Assignment& assignment : assignments_) questions.variables.push_back(assignment.name);
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    if (arguments_[i].braced) questions.braced[i] = arguments_[i].items.size();
+  }
   variants_ =
-      source_.compile(std::move(keys), variables,
+      source_.compile(std::move(keys), questions,
                       {.architecture = architecture,
                        .source_folder = fs::path{options_.file}.parent_path(),
                        .include_folders = {options_.includes.begin(), options_.includes.end()},
@@ -157,9 +167,10 @@ void Experiment::bind_expected(const Scope& scope, Job& job) {
   }
   for (const Buffer& buffer : job.buffers) {
     if (!buffer.is_output()) continue;
-    job.expected.push_back(files_.raw_copy(options_.expected[job.expected.size()], scope,
-                                           comparable_scalar(buffer),
-                                           buffer.role == Buffer::Role::sum ? 1 : buffer.count));
+    const std::string& name = options_.expected[job.expected.size()];
+    job.expected.push_back(files_.raw_copy(
+        {.file = name, .from_config = options_.from_config.contains(name)}, scope,
+        comparable_scalar(buffer), buffer.role == Buffer::Role::sum ? 1 : buffer.count));
   }
   job.expected_from = "the --expect files";
 }

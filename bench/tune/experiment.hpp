@@ -45,6 +45,7 @@ class Experiment {
   [[nodiscard]] bool is_problem_axis(const std::string& name) const {
     return problem_axes_.contains(name);
   }
+  [[nodiscard]] const std::set<std::string>& file_warnings() const { return files_.warnings(); }
   [[nodiscard]] std::vector<std::string> unused_axes() const;
 
   std::string family;

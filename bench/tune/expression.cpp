@@ -310,16 +310,38 @@ std::set<std::string> Expression::names(const Scope& scope) const {
   return parser.names;
 }
 
+std::size_t opening_of_last(std::string_view text, char open) {
+  int depth = 0;
+  for (std::size_t at = text.size(); at-- > 0;) {
+    depth += static_cast<int>(text[at] == text.back()) - static_cast<int>(text[at] == open);
+    if (depth == 0) return at;
+  }
+  return 0;
+}
+
+bool opens_template_arguments(std::string_view text, std::size_t at) {
+  const std::string_view rest = text.substr(at);
+  const bool is_operator =
+      rest.starts_with("<<") || rest.starts_with("<=") || (at > 0 && text[at - 1] == '<');
+  return rest.starts_with('<') && !is_operator;
+}
+
 std::vector<std::string> split_outside_brackets(std::string_view text, bool angles) {
   if (trim(text).empty()) return {};
   std::vector<std::string> parts(1);
   int depth = 0;
+  int angle_depth = 0;  // Within other brackets, < and > are operators; so is << anywhere.
   bool quoted = false;
-  for (const char c : text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
     if (c == '"') quoted = !quoted;
-    if (!quoted && contains(angles ? "([{<" : "([{", {&c, 1})) ++depth;
-    if (!quoted && contains(angles ? ")]}>" : ")]}", {&c, 1})) --depth;
-    if (c == ',' && depth == 0 && !quoted) {
+    if (!quoted && contains("([{", {&c, 1})) ++depth;
+    if (!quoted && contains(")]}", {&c, 1})) --depth;
+    if (angles && !quoted && depth == 0) {
+      if (opens_template_arguments(text, at)) ++angle_depth;
+      if (c == '>' && angle_depth > 0) --angle_depth;
+    }
+    if (c == ',' && depth == 0 && angle_depth == 0 && !quoted) {
       parts.emplace_back();
     } else {
       parts.back() += c;

@@ -38,6 +38,10 @@ struct Expression {
   [[nodiscard]] std::set<std::string> names(const Scope& scope) const;
 };
 
+/// Where the bracket opens that `text` ends by closing.
+std::size_t opening_of_last(std::string_view text, char open);
+/// Whether the character at `at` is a < that is not part of << or <=.
+bool opens_template_arguments(std::string_view text, std::size_t at);
 /// Splits at the commas that no brackets or quotes enclose. `angles` makes <> brackets too.
 std::vector<std::string> split_outside_brackets(std::string_view text, bool angles);
 

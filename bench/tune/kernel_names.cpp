@@ -109,6 +109,17 @@ std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& sou
   return found;
 }
 
+bool undefines_before_use(const std::string& source, const std::string& macro) {
+  if (!contains(source, "undef")) return false;
+  const auto tokens = tokens_of(source);
+  const auto first = std::ranges::find(tokens, macro);
+  if (first == tokens.begin() || first == tokens.end() || *(first - 1) != "undef") return false;
+  // A header may have used it, and a condition may leave the #undef out.
+  return std::none_of(tokens.begin(), first, [](std::string_view token) {
+    return token == "include" || token == "if" || token == "ifdef" || token == "ifndef";
+  });
+}
+
 std::optional<std::string> evident_kernel(const std::string& source) {
   const auto found = kernels_in_text(source);
   // A namespace, a macro or a header of the user's could each change the answer.

@@ -19,6 +19,9 @@ struct FoundKernel {
 /// The kernels in the cubin, and those in `source` that left no code, such as templates.
 std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& source);
 
+/// Whether the first that the text says of `macro` is to #undef it.
+bool undefines_before_use(const std::string& source, const std::string& macro);
+
 /// The kernel's name, where the text alone shows that there is one and that the name will do.
 std::optional<std::string> evident_kernel(const std::string& source);
 /// The name of the file's only kernel. Throws UsageError, listing the kernels, for any other count.

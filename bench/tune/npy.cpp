@@ -33,9 +33,20 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 
 Layout parse_header(std::string_view header) {
   static const std::map<std::string_view, Scalar> scalars{
-      {"b1", Scalar::b8},  {"i1", Scalar::i8},  {"u1", Scalar::u8},  {"i2", Scalar::i16},
-      {"u2", Scalar::u16}, {"i4", Scalar::i32}, {"u4", Scalar::u32}, {"i8", Scalar::i64},
-      {"u8", Scalar::u64}, {"f2", Scalar::f16}, {"f4", Scalar::f32}, {"f8", Scalar::f64}};
+      {"b1", Scalar::b8},
+      {"i1", Scalar::i8},
+      {"u1", Scalar::u8},
+      {"i2", Scalar::i16},
+      {"u2", Scalar::u16},
+      {"i4", Scalar::i32},
+      {"u4", Scalar::u32},
+      {"i8", Scalar::i64},
+      {"u8", Scalar::u64},
+      {"f2", Scalar::f16},
+      {"f4", Scalar::f32},
+      {"f8", Scalar::f64},
+      // NumPy has no bfloat16 of its own, and saves that of ml_dtypes as two raw bytes.
+      {"V2", Scalar::bf16}};
   const std::string_view type = value_of(header, "descr");
   const bool plain = type.size() > 4 && type[0] == type[4] && contains("<>|=", type.substr(1, 1));
   const auto scalar = plain ? scalars.find(type.substr(2, 2)) : scalars.end();
@@ -98,6 +109,7 @@ Bytes decode_npy(std::string_view file, Scalar wanted) {
     std::reverse(stored.data() + at, stored.data() + at + width);
   }
 
+  const bool may_be_bits = width == 2 && !is_real(layout.scalar) && size_of(wanted) == 2;
   Bytes values(layout.count * size_of(wanted), '\0');
   for (std::size_t i = 0; i < layout.count; ++i) {
     const long double value = load(layout.scalar, stored, stored_index(layout, i));
@@ -106,6 +118,11 @@ Bytes decode_npy(std::string_view file, Scalar wanted) {
                                    static_cast<double>(value), to_string(wanted))};
     }
     store(wanted, values, i, value);
+    if (may_be_bits && load(wanted, values, i) != value) {
+      throw UsageError{fmt::format(
+          "it holds 16-bit integers, which may be the bits of {} values; save them as float32",
+          to_string(wanted))};
+    }
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Options {
   bool dry_run{false};
   std::string architecture{};
   std::string config{};
+  std::set<std::string> from_config{};  ///< The values above whose paths start at that file.
 };
 
 }  // namespace launchbench::tune

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "gpu/stopwatch.hpp"
-
 namespace launchbench::tune {
 namespace {
 
@@ -12,8 +10,10 @@ namespace {
 constexpr double always_tied = 0.02;
 // However wide the intervals, a variant 5% slower must stay out.
 constexpr double at_most_tied = 0.035;
+// Equal readings prove nothing where one step of the timer is more of the time than this.
+constexpr double coarsest_tie = 0.1;
 // Converted timestamps stray a nanosecond or two from whole ticks.
-constexpr double tick_ns = gpu_tick_ns + 2;
+constexpr double tick_rounding_ns = 2;
 
 // A repetition's configurations share their buffers, and where those lie in memory can move all
 // the times together. That widens each interval, yet leaves the order in no doubt.
@@ -27,6 +27,10 @@ bool loses_every_repetition(const Summary& row, const Summary& best) {
 
 }  // namespace
 
+bool is_too_coarse(const Summary& row) {
+  return row.resolution_ns > coarsest_tie * row.median_ns;
+}
+
 Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
   std::ranges::stable_sort(indices, {}, [&](std::size_t i) {
     return std::tuple{rows[i].outcome, !rows[i].verified, rows[i].median_ns};
@@ -38,10 +42,13 @@ Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices)
     if (!row.measured() || row.verified != best.verified) break;
     const double gap = row.median_ns - best.median_ns;
     const bool overlaps = row.interval && best.interval && row.interval->low <= best.interval->high;
-    if (gap <= std::max(always_tied * best.median_ns, tick_ns) ||
-        (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns))) {
+    const double tick_ns = std::max(row.resolution_ns, best.resolution_ns) + tick_rounding_ns;
+    const bool close = gap <= std::max(always_tied * best.median_ns, tick_ns) ||
+                       (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns));
+    const bool other_timer = row.point.timer != best.point.timer;
+    if (&row == &best || (close && !is_too_coarse(best) && !other_timer)) {
       ranking.tied.push_back(index);
-    } else if (overlaps && !loses_every_repetition(row, best)) {
+    } else if (close || other_timer || (overlaps && !loses_every_repetition(row, best))) {
       ranking.undecided.push_back(index);
     }
   }

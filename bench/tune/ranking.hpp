@@ -10,8 +10,11 @@ namespace launchbench::tune {
 struct Ranking {
   std::vector<std::size_t> order{};      ///< Fastest first; rows with no time come last.
   std::vector<std::size_t> tied{};       ///< The best, and those that cannot be told from it.
-  std::vector<std::size_t> undecided{};  ///< Slower, but with an interval that reaches the best's.
+  std::vector<std::size_t> undecided{};  ///< Too noisy, too coarse or by another timer to tell.
 };
+
+/// Whether one step of the timer is so much of the time that equal readings prove nothing.
+bool is_too_coarse(const Summary& row);
 
 /// Ranks the rows at `indices`. A row ties with the best when it is within 2% or one timer tick of
 /// it, or within 3.5% or two ticks with overlapping intervals. A row that was compared with a

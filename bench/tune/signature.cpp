@@ -5,24 +5,18 @@
 #include "core/demangle.hpp"
 #include "core/text.hpp"
 #include "tune/expression.hpp"
+#include "tune/probes.hpp"
+#include "tune/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {
+
+constexpr const char* long_type = "a type with a long name";
 
 bool remove_suffix(std::string& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text = std::string{trim(text.substr(0, text.size() - suffix.size()))};
   return true;
-}
-
-// Where the bracket opens that `text` ends by closing.
-std::size_t opening_of_last(std::string_view text, char open) {
-  int depth = 0;
-  for (std::size_t at = text.size(); at-- > 0;) {
-    depth += static_cast<int>(text[at] == text.back()) - static_cast<int>(text[at] == open);
-    if (depth == 0) return at;
-  }
-  return 0;
 }
 
 std::vector<std::string> inside_last(std::string_view text, char open) {
@@ -47,11 +41,45 @@ Parameter parameter_spelt(const std::string& spelling, std::size_t bytes) {
   return parameter;
 }
 
-// The template arguments of the probe kernel that `variable` points to.
+// The type of each probe kernel that `variable` points to.
 std::vector<std::string> probed_types(const Cubin& cubin, const std::string& variable) {
-  const auto probe = cubin.pointees.find(variable);
-  if (probe == cubin.pointees.end()) return {};
-  return inside_last(name_without_parameters(probe->second), '<');
+  std::vector<std::string> types;
+  if (!cubin.pointees.contains(variable)) return types;
+  for (const auto& [offset, symbol] : cubin.pointees.at(variable)) {
+    const std::string name = name_without_parameters(symbol);
+    types.push_back(name.ends_with('>') ? inside_last(name, '<').at(0) : long_type);
+  }
+  return types;
+}
+
+std::optional<Type> type_of(const ProbedMember& member) {
+  const auto bytes = static_cast<std::size_t>(member.bytes);
+  switch (member.kind) {
+    case ProbedMember::boolean: return Type{Scalar::b8};
+    case ProbedMember::signed_integer: return find_type(fmt::format("int{}", 8 * bytes));
+    case ProbedMember::unsigned_integer: return find_type(fmt::format("uint{}", 8 * bytes));
+    case ProbedMember::real: return find_type(fmt::format("float{}", 8 * bytes));
+    case ProbedMember::half: return Type{Scalar::f16};
+    case ProbedMember::bfloat16: return Type{Scalar::bf16};
+    default: return std::nullopt;
+  }
+}
+
+std::optional<std::vector<Member>> probed_members(const Cubin& cubin, std::size_t parameter) {
+  const auto probe = cubin.probe_contents.find(fmt::format("launchbench_members{}", parameter));
+  if (probe == cubin.probe_contents.end()) return std::nullopt;
+  const std::string& table = probe->second;
+  const auto count = table.empty() ? 0 : read_at<std::int64_t>(table, 0);
+  if (count < 0) return std::nullopt;
+  std::vector<Member> members;
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+    const auto probed = read_at<ProbedMember>(table, sizeof count + i * sizeof(ProbedMember));
+    members.push_back({.offset = static_cast<std::size_t>(probed.offset),
+                       .pointer = (probed.flags & is_pointer) != 0,
+                       .to_const = (probed.flags & points_to_const) != 0,
+                       .type = type_of(probed)});
+  }
+  return members;
 }
 
 // PTX tells reals from integers, but not a pointer from a long.
@@ -85,59 +113,25 @@ std::string name_without_parameters(const std::string& symbol) {
   return std::string{trim(name.starts_with("void ") ? name.substr(5) : name)};
 }
 
-// Every name has a prefix, since the user's macros are still in force.
-std::string probe_prelude() {
-  return R"(
-template <class... launchbench_T> __global__ void launchbench_probe() {}
-template <class launchbench_T, int launchbench_is_enum> struct launchbench_parameter {};
-template <class... launchbench_T> struct launchbench_list {};
-template <class... launchbench_T>
-__host__ __device__ launchbench_list<launchbench_parameter<launchbench_T, __is_enum(launchbench_T)>...>
-launchbench_describe(void (*)(launchbench_T...));
-template <class launchbench_T> struct launchbench_element { typedef launchbench_T type; };
-template <class launchbench_T, decltype(sizeof(0)) launchbench_N>
-struct launchbench_element<launchbench_T[launchbench_N]> : launchbench_element<launchbench_T> {};
-)";
-}
-
-std::string kernel_probe(const std::string& tag, const std::string& kernel) {
-  // "name(float*, int)" picks one of several overloads.
-  const std::size_t list = kernel.ends_with(')') ? opening_of_last(kernel, '(') : kernel.size();
-  const std::string address = list == kernel.size()
-                                  ? "&" + kernel
-                                  : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list),
-                                                kernel.substr(0, list));
-  return fmt::format(
-      "#line 1 \"--{0}\"\n"
-      "__device__ auto launchbench_{0} = {1}; "
-      "__device__ auto launchbench_{0}_types = "
-      "&launchbench_probe<decltype(launchbench_describe({1}))>;\n",
-      tag, address);
-}
-
-std::string variable_probe(const std::string& tag, const std::string& variable) {
-  return fmt::format(
-      "#line 1 \"--set\"\n"
-      "__device__ auto launchbench_{}_types = "
-      "&launchbench_probe<launchbench_element<decltype({})>::type>;\n",
-      tag, variable);
-}
-
 std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) {
-  const auto symbol = cubin.pointees.find("launchbench_" + tag);
-  const auto list = probed_types(cubin, "launchbench_" + tag + "_types");
-  if (symbol == cubin.pointees.end() || !cubin.kernels.contains(symbol->second) || list.empty()) {
-    return std::nullopt;
-  }
-  Kernel kernel{.symbol = symbol->second,
-                .name = name_without_parameters(symbol->second),
-                .facts = cubin.kernels.at(symbol->second)};
-  const auto described = inside_last(list.front(), '<');
-  for (std::size_t i = 0; i < described.size(); ++i) {
-    const auto fields = inside_last(described[i], '<');
-    Parameter parameter = parameter_spelt(fields.at(0), kernel.facts.parameter_bytes.at(i));
+  const std::string variable = std::string{probe_prefix} + tag;
+  const auto address = cubin.pointees.find(variable);
+  const auto types = probed_types(cubin, variable + "_types");
+  if (address == cubin.pointees.end() || types.empty()) return std::nullopt;
+  const std::string& symbol = address->second.begin()->second;
+  if (!cubin.kernels.contains(symbol)) return std::nullopt;
+  Kernel kernel{
+      .symbol = symbol, .name = name_without_parameters(symbol), .facts = cubin.kernels.at(symbol)};
+  // The flags follow the addresses, of which the last only marks the end.
+  const std::string flags =
+      cubin.probe_contents.at(variable + "_types").substr(types.size() * sizeof(void*));
+  for (std::size_t i = 0; i + 1 < types.size(); ++i) {
+    Parameter parameter = parameter_spelt(types[i], kernel.facts.parameter_bytes.at(i));
+    parameter.pointer = parameter.pointer || (flags.at(i) & is_pointer) != 0;
+    parameter.to_const = parameter.to_const || (flags.at(i) & points_to_const) != 0;
     const auto as_integer = integer_of_size(parameter.bytes);
-    if (fields.at(1) == "1" && as_integer) parameter.type = Type{*as_integer};
+    if ((flags.at(i) & is_enum) != 0 && as_integer) parameter.type = Type{*as_integer};
+    if (!parameter.pointer && !parameter.type) parameter.members = probed_members(cubin, i);
     kernel.parameters.push_back(std::move(parameter));
   }
   return kernel;
@@ -154,7 +148,7 @@ Kernel kernel_from_binary(const Cubin& cubin, const std::string& symbol, const s
   const std::string full = demangle(symbol);
   const auto spellings = full.ends_with(')') ? inside_last(full, '(') : std::vector<std::string>{};
   const auto& sizes = kernel.facts.parameter_bytes;
-  const bool spelt = spellings.size() == sizes.size();
+  const bool spelt = spellings.size() == sizes.size() && !full.ends_with("(...)");
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     kernel.parameters.push_back(spelt ? parameter_spelt(spellings[i], sizes[i])
                                       : Parameter{.bytes = sizes[i]});

@@ -10,12 +10,26 @@
 
 namespace launchbench::tune {
 
+/// A scalar or a pointer within a struct, however deeply.
+struct Member {
+  std::size_t offset{0};
+  bool pointer{false};
+  bool to_const{false};
+  std::optional<Type> type{};  ///< Of the value or the pointee; nothing for a struct or void.
+
+  [[nodiscard]] std::size_t bytes() const {
+    return pointer || !type ? sizeof(void*) : type->bytes();
+  }
+  bool operator==(const Member&) const = default;
+};
+
 struct Parameter {
   std::string spelling{};  ///< Empty when only the size is known.
   std::size_t bytes{0};
   bool pointer{false};
   bool to_const{false};
   std::optional<Type> type{};  ///< Of the value or the pointee; nothing for a struct or void.
+  std::optional<std::vector<Member>> members{};  ///< Of a struct, where the compiler could tell.
 
   bool operator==(const Parameter&) const = default;
 };
@@ -31,14 +45,6 @@ struct Kernel {
 
 /// "ns::k<float, 4>" for "void ns::k<float, 4>(float*)", given mangled or not.
 std::string name_without_parameters(const std::string& symbol);
-
-/// Source to append to the user's, which makes the compiler instantiate `kernel` and record its
-/// symbol and types under `tag`.
-std::string kernel_probe(const std::string& tag, const std::string& kernel);
-/// The same for the element type of a variable.
-std::string variable_probe(const std::string& tag, const std::string& variable);
-/// What both kinds of probe need first.
-std::string probe_prelude();
 
 /// Nothing when what was probed is not a kernel.
 std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag);

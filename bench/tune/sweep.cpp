@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
+#include "tune/substitution.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -40,47 +41,6 @@ bool is_value_list(const std::string& text) {
   });
 }
 
-bool is_float_literal(const std::string& word) {
-  return word.ends_with('f') && parse_real(word.substr(0, word.size() - 1));
-}
-
-// A macro's value or a template argument: an axis as it is, an expression of axes, or plain C++.
-std::string substitute(const Expression& expression, const Scope& scope,
-                       std::set<std::string>* used) {
-  if (printable(expression.text) != expression.text) {
-    throw UsageError{expression.origin + " must not hold control characters"};
-  }
-  const auto words = words_in(expression.text);
-  if (std::ranges::none_of(words, [&](const auto& word) { return scope.contains(word); }))
-    return expression.text;
-  if (used != nullptr) {
-    used->merge(expression.names(scope));
-    return {};
-  }
-  const auto axis = scope.find(expression.text);
-  if (axis != scope.end()) return axis->second;
-  // Without its suffix, 1.0f/n would bring double arithmetic into a float kernel.
-  const Number value = expression.number(scope);
-  const bool is_float =
-      std::holds_alternative<double>(value) && std::ranges::any_of(words, is_float_literal);
-  return to_text(value) + (is_float ? "f" : "");
-}
-
-std::string with_template_arguments(const char* origin, const std::string& name, const Scope& scope,
-                                    std::set<std::string>* used) {
-  const auto open = name.find('<');
-  const auto close = name.rfind('>');
-  if (open == std::string::npos || close == std::string::npos || close < open) {
-    // The whole name may be an axis, to set several kernels against each other.
-    return scope.contains(name) ? substitute({origin, name}, scope, used)
-                                : substitute({origin, std::string{trim(name)}}, {}, used);
-  }
-  auto arguments = split_outside_brackets(name.substr(open + 1, close - open - 1), true);
-  for (auto& argument : arguments) argument = substitute({origin, argument}, scope, used);
-  return substitute({origin, name.substr(0, open + 1) + join(arguments) + name.substr(close)}, {},
-                    used);
-}
-
 }  // namespace
 
 Scope Configuration::scope() const {
@@ -91,7 +51,10 @@ Scope Configuration::scope() const {
 }
 
 Sweep::Sweep(const Options& options)
-    : options_{options}, axes_{parse_axes(options.axes)}, shared_{"--shared", options.shared} {
+    : axes_{parse_axes(options.axes)},
+      shared_{"--shared", options.shared},
+      kernel_{"--kernel", options.kernel},
+      reference_{"--reference", options.reference} {
   for (const AxisValues& axis : axes_) {
     require_column_name(axis.name);
     if (!is_geometry(axis.name)) example_[axis.name] = axis.values.front();
@@ -117,7 +80,8 @@ Sweep::Sweep(const Options& options)
     (late ? late_constraints_ : early_constraints_).push_back(constraint);
     used_.insert(names.begin(), names.end());
   }
-  static_cast<void>(key_for(example_, &used_));
+  for (const Expression& text : {kernel_, reference_}) used_.merge(axes_in(text, example_));
+  for (const auto& define : options.defines) add_macro(define);
 }
 
 void Sweep::take_geometry(const char* name, std::string text, Expression& expression) {
@@ -150,20 +114,25 @@ void Sweep::take_geometry(const char* name, std::string text, Expression& expres
   add_shape(example_, name, {1, 1, 1});
 }
 
-VariantKey Sweep::key_for(const Scope& scope, std::set<std::string>* used) const {
-  VariantKey key{with_template_arguments("--kernel", options_.kernel, scope, used),
-                 with_template_arguments("--reference", options_.reference, scope, used)};
-  for (const auto& define : options_.defines) {
-    const auto equals = define.find('=');
-    const std::string name{trim(define.substr(0, equals))};
-    if (!is_identifier(name)) {
-      throw UsageError{fmt::format("-D takes NAME or NAME=VALUE, not '{}'", shorten(define))};
-    }
-    const std::string bare_value = scope.contains(name) ? name : "1";
-    const std::string value{
-        trim(equals == std::string::npos ? bare_value : define.substr(equals + 1))};
-    key.defines.emplace_back(name, substitute({"-D " + name, value}, scope, used));
+void Sweep::add_macro(const std::string& define) {
+  const auto equals = define.find('=');
+  const std::string name{trim(define.substr(0, equals))};
+  if (!is_identifier(name)) {
+    throw UsageError{fmt::format("-D takes NAME or NAME=VALUE, not '{}'", shorten(define))};
   }
+  const std::string implied = example_.contains(name) ? name : "1";
+  const Expression value{"-D " + name,
+                         equals == std::string::npos ? implied : define.substr(equals + 1)};
+  used_.merge(axes_in(value, example_));
+  // As for a compiler, the later of two definitions counts.
+  std::erase_if(macros_, [&](const auto& macro) { return macro.first == name; });
+  macros_.emplace_back(name, value);
+}
+
+VariantKey Sweep::key_for(const Scope& scope) const {
+  VariantKey key{substitute(kernel_, scope), substitute(reference_, scope)};
+  for (const auto& [name, value] : macros_)
+    key.defines.emplace_back(name, substitute(value, scope));
   return key;
 }
 
@@ -184,7 +153,7 @@ std::optional<Configuration> Sweep::configure(const AxisPoint& values) const {
   configuration.grid = geometry("grid", grid_);
   if (!hold(late_constraints_)) return std::nullopt;
   configuration.shared_bytes = shared_.integer(scope, 0);
-  configuration.key = key_for(scope, nullptr);
+  configuration.key = key_for(scope);
   std::ranges::copy_if(values, std::back_inserter(configuration.values),
                        [](const auto& value) { return !is_geometry(value.first); });
   configuration.values.emplace_back("block", format_shape(configuration.block));

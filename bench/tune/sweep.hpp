@@ -51,13 +51,16 @@ class Sweep {
  private:
   void take_geometry(const char* name, std::string text, Expression& expression);
   [[nodiscard]] std::optional<Configuration> configure(const AxisPoint& values) const;
-  [[nodiscard]] VariantKey key_for(const Scope& scope, std::set<std::string>* used) const;
+  void add_macro(const std::string& define);
+  [[nodiscard]] VariantKey key_for(const Scope& scope) const;
 
-  const Options& options_;
   std::vector<AxisValues> axes_;  ///< With block and grid last, where they are lists of values.
   Expression block_{"--block"};
   Expression grid_{"--grid"};
   Expression shared_;
+  Expression kernel_;
+  Expression reference_;
+  std::vector<std::pair<std::string, Expression>> macros_;
   std::vector<Expression> early_constraints_;  ///< Those that do not need the grid.
   std::vector<Expression> late_constraints_;
   Scope example_;

@@ -34,12 +34,12 @@ Variable variable_in(const Cubin& cubin, const std::string& name, const std::str
 // Compiles C++ variants, and explains a failure that a name on the command line caused.
 class SourceBuilder {
  public:
-  SourceBuilder(const fs::path& path, const std::string& text,
-                const std::vector<std::string>& variables, const CompilerSettings& settings,
-                const fs::path& scratch)
+  SourceBuilder(const fs::path& path, const std::string& text, const Questions& questions,
+                const CompilerSettings& settings, const fs::path& scratch)
       : file_{path.string()},
         text_{text},
-        variables_{variables},
+        variables_{questions.variables},
+        members_probe_{members_probe(questions.braced)},
         settings_{settings},
         scratch_{scratch} {}
 
@@ -57,8 +57,14 @@ class SourceBuilder {
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       unit += variable_probe(fmt::format("set{}", i), variables_[i]);
     }
-    const Compilation built =
-        compile_source(unit, settings_for(key), scratch_ / fmt::format("variant{}", index));
+    // Defining each macro again makes the compiler complain if the file has changed it.
+    unit += defines_for(key);
+    const fs::path folder = scratch_ / fmt::format("variant{}", index);
+    Compilation built = compile_source(unit + members_probe_, settings_for(key), folder);
+    if (built.cubin.empty() && !members_probe_.empty() &&
+        errors_in(built.log).starts_with(members_probe_file)) {
+      built = compile_source(unit, settings_for(key), folder.string() + "-without-members");
+    }
     require_no_redefinition(key, built.log);
     if (built.cubin.empty()) {
       const std::string errors = errors_in(built.log);
@@ -92,13 +98,17 @@ class SourceBuilder {
 
  private:
   // Macros go into the text, since nvcc would pass them to a shell.
-  [[nodiscard]] std::string unit_for(const VariantKey& key) const {
-    std::string unit = "#line 1 \"-D\"\n";
+  [[nodiscard]] static std::string defines_for(const VariantKey& key) {
+    std::string lines = "#line 1 \"-D\"\n";
     for (const auto& [name, value] : key.defines)
-      unit += fmt::format("#define {} {}\n\n", name, value);
+      lines += fmt::format("#define {} {}\n\n", name, value);
+    return lines;
+  }
+
+  [[nodiscard]] std::string unit_for(const VariantKey& key) const {
     const std::string quoted =
         replace_all(replace_all(printable(file_), "\\", "\\\\"), "\"", "\\\"");
-    return fmt::format("{}#line 1 \"{}\"\n{}\n\n", unit, quoted, text_);
+    return fmt::format("{}#line 1 \"{}\"\n{}\n\n", defines_for(key), quoted, text_);
   }
 
   // The text comes after the toolkit's own headers, too late for the macros that those read.
@@ -115,6 +125,11 @@ class SourceBuilder {
 
   // The file's own definition would win, and every variant would be the same kernel.
   void require_no_redefinition(const VariantKey& key, const std::string& log) const {
+    for (const auto& [name, value] : key.defines) {
+      if (!undefines_before_use(text_, name)) continue;
+      throw UsageError{fmt::format("{0} has #undef {1} before it uses {1}, which overrides -D {1}",
+                                   file_, name)};
+    }
     for (const auto& line : split(log, '\n')) {
       const auto words = words_in(line);
       for (const auto& [name, value] : key.defines) {
@@ -151,6 +166,7 @@ class SourceBuilder {
   std::string file_;
   const std::string& text_;
   const std::vector<std::string>& variables_;
+  std::string members_probe_;
   const CompilerSettings& settings_;
   const fs::path& scratch_;
   std::mutex checking_;
@@ -219,10 +235,10 @@ SourceFile::SourceFile(fs::path path)
   }
 }
 
-std::vector<Variant> SourceFile::compile(std::vector<VariantKey> keys,
-                                         const std::vector<std::string>& variables,
+std::vector<Variant> SourceFile::compile(std::vector<VariantKey> keys, const Questions& questions,
                                          const CompilerSettings& settings,
                                          const fs::path& scratch) const {
+  const auto& variables = questions.variables;
   if (keys.size() > max_variants) {
     throw UsageError{
         fmt::format("that needs {} compilations, and the limit is {}", keys.size(), max_variants)};
@@ -232,7 +248,7 @@ std::vector<Variant> SourceFile::compile(std::vector<VariantKey> keys,
     return from_binary(path_, {.compiler = "none", .cubin = scratch / "given.cubin"}, "", keys,
                        variables);
   }
-  SourceBuilder builder{path_, contents_, variables, settings, scratch};
+  SourceBuilder builder{path_, contents_, questions, settings, scratch};
   if (path_.extension() == ".ptx") {
     const Compilation built = compile_ptx(contents_, settings, scratch / "ptx");
     if (built.cubin.empty()) builder.refuse(errors_in(built.log));

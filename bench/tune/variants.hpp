@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tune/compiler.hpp"
+#include "tune/probes.hpp"
 #include "tune/signature.hpp"
 
 namespace launchbench::tune {
@@ -22,6 +23,12 @@ struct VariantKey {
   std::vector<std::pair<std::string, std::string>> defines{};
 
   auto operator<=>(const VariantKey&) const = default;
+};
+
+/// What to learn from the compiler, beside the kernel's parameters.
+struct Questions {
+  std::vector<std::string> variables{};  ///< Those that --set names.
+  BracedCounts braced{};
 };
 
 struct Variable {
@@ -47,10 +54,10 @@ class SourceFile {
   /// Throws UsageError for a missing, empty, binary or oversized file.
   explicit SourceFile(fs::path path);
 
-  /// Compiles in parallel, under `scratch`. `variables` are those that --set names. Throws
+  /// Compiles in parallel, under `scratch`. Throws
   /// UsageError when a name is not found, or when no variant compiles.
   [[nodiscard]] std::vector<Variant> compile(std::vector<VariantKey> keys,
-                                             const std::vector<std::string>& variables,
+                                             const Questions& questions,
                                              const CompilerSettings& settings,
                                              const fs::path& scratch) const;
 

@@ -8,7 +8,8 @@
 namespace launchbench {
 
 /// Replaces the `for (auto _ : state)` loop. The Time column becomes the median under `timer`,
-/// with or without UseManualTime(); the CPU column has no meaning. Errors go to SkipWithError.
+/// with or without UseManualTime(); so does the CPU column, for the rate counters. Errors go to
+/// SkipWithError.
 void measure(benchmark::State& state, Timer timer, const Work& work);
 void measure(benchmark::State& state, Timer timer, const StreamCall& launch);
 

@@ -1,7 +1,10 @@
 import json
+import os
 import resource
 import shutil
 import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -38,6 +41,11 @@ def test_each_fault_costs_one_row(faulty):
         "nan": ("failed", "not a finite number"),
         "unmeasured": ("failed", "without measuring"),
         "second_time": ("failed", "wrong result"),
+        "no_memory": ("skipped", "more host memory"),
+        "no_device_memory": ("skipped", "cudaErrorMemoryAllocation"),
+        "old_driver": ("skipped", "cudaErrorCallRequiresNewerDriver"),
+        "no_feature": ("skipped", "cudaErrorNotSupported"),
+        "bad_call": ("failed", "cudaErrorInvalidValue"),
         "after": ("measured", ""),
     }
     rows = result.by("how")
@@ -46,7 +54,7 @@ def test_each_fault_costs_one_row(faulty):
         assert note in rows[how]["note"]
     assert result.medians("how") == {"before": 100, "after": 100}
     assert len(result.json["benchmarks"]) == 6
-    assert len(result.json["unmeasured"]) == 12
+    assert len(result.json["unmeasured"]) == 17
     assert max(map(len, result.stdout.splitlines()[:-1])) <= 100
 
 
@@ -131,7 +139,8 @@ def test_a_version_1_journal_gives_the_same_rows(faulty, tmp_path):
     (tmp_path / "old").mkdir()
     (tmp_path / "old/journal.jsonl").write_text("\n".join([json.dumps(header), *records, ""]))
     resumed = faulty("--resume", out="old").expect(1)
-    assert resumed.rows == Finished(1, "", "", DATA / "format1").rows
+    for now, then in zip(resumed.rows, Finished(1, "", "", DATA / "format1").rows, strict=True):
+        assert now.items() >= then.items()
 
 
 def test_results_are_not_overwritten_and_a_folder_is_not_shared(faulty, tmp_path):
@@ -159,3 +168,74 @@ def test_a_full_disk_leaves_earlier_files_whole(faulty, tmp_path):
     assert "cannot write out/results.json" in again.stderr
     assert again.json == whole
     assert len(list(again.folder.iterdir())) == 3
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_signal_that_reaches_the_worker_first_costs_no_row(faulty, tmp_path, stop):
+    log = tmp_path / "log"
+    process = faulty.start(*SLOW, "--repetitions", 1, "--out", "out", env={"CASE_LOG": "log"})
+    wait_for(lambda: logged(log))
+    os.kill(logged(log)[0][0], stop)
+    time.sleep(0.02)
+    process.send_signal(stop)
+    process.wait()
+    assert len(faulty("--resume", out="out").expect(0).medians("i")) == 6
+
+
+def test_a_suspended_supervisor_blames_no_case(faulty, tmp_path):
+    options = ["--repetitions", 1, "--timeout", 1, "--out", "out"]
+    process = faulty.start(*SLOW, *options, env={"CASE_LOG": "log"})
+    wait_for(lambda: logged(tmp_path / "log"))
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(1.2)
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == 0
+
+
+@pytest.mark.parametrize("streams", ["2>&1 | true", ">&- 2>&-"])
+def test_output_that_goes_nowhere_costs_no_row(faulty, tmp_path, streams):
+    command = f'"$0" --filter probe/logged --axis ms=20 --out out {streams}'
+    subprocess.run(["sh", "-c", command, faulty.path], cwd=tmp_path, check=False)
+    assert len(Finished(0, "", "", tmp_path / "out").medians("i")) == 6
+
+
+def test_an_ignored_sigchld_hides_no_cause(faulty):
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    assert "SIGABRT" in faulty.once("how:abort", **ignoring).expect(1).rows[0]["note"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "MIN_WARMUP_TIME=50",
+        "OUT_FORMAT=xml",
+        "DRY_RUN=true",
+        "REPETITIONS=4",
+        "TIME_UNIT=years",
+        "FILTER=nothing",
+        "LIST_TESTS=true",
+    ],
+)
+def test_googles_variables_change_no_row(faulty, setting):
+    name, value = setting.split("=")
+    result = faulty.once("^plain/8|logged/i:1/", "--timeout", 5, env={f"BENCHMARK_{name}": value})
+    rows = [(row["median_ns"], row["samples"]) for row in result.expect(0).rows]
+    assert rows == [("1000", "1"), ("2000000", "1")]
+
+
+def test_threads_do_not_divide_a_time_and_counters_are_medians(faulty):
+    rows = faulty.once("^threaded|^slow_start").expect(0).rows
+    assert [row["median_ns"] for row in rows] == ["2000000"] * 3
+    assert rows[-1]["call"] == "2"
+
+
+def test_an_interrupt_leaves_no_process_or_scratch_folder(faulty, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    options = ["--filter", "probe/daemon", "--benchmark_format=json"]
+    process = faulty.start(*options, env={"CASE_LOG": "log", "TMPDIR": str(scratch)})
+    wait_for(lambda: logged(tmp_path / "log"))
+    assert list(scratch.iterdir())
+    process.terminate()
+    assert process.wait() == 130
+    assert not is_running(logged(tmp_path / "log")[0][0])
+    assert not list(scratch.iterdir())

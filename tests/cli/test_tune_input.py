@@ -1,6 +1,7 @@
 """What `tune` accepts and refuses, through --dry-run."""
 
 import os
+import signal
 import subprocess
 
 import numpy as np
@@ -144,7 +145,10 @@ def test_structs_vectors_and_enums(tune):
         __global__ void k(View v, int2 size, Mode m, float4* q, void* raw, int* unused) {}"""
     good = "{int:n, float:out[n]}, {1, 2}, 1, in[n], char:in[9], null"
     assert "k(View, int2, Mode, float4*, void*, int*)" in tune(source, good).expect(0).stdout
-    assert "takes 16 bytes" in tune(source, good.replace("int:n, ", "")).expect(2).stderr
+    assert (
+        "it has 2 members (int, float*)"
+        in tune(source, good.replace("int:n, ", "")).expect(2).stderr
+    )
     assert "float:in[3*n]" in tune(source, good.replace("char:", "")).expect(2).stderr
 
 
@@ -230,3 +234,125 @@ def test_npy_files_must_fit(tune, tmp_path):
 )
 def test_bad_sweeps(tune, options, cause):
     assert cause in tune(SAXPY, SAXPY_ARGS, *options).expect(2).stderr
+
+
+STRUCTS = """#include <cuda_fp16.h>
+    enum class Mode : short { a };
+    struct Flat { float* y; int n; float a; };
+    struct Nested { char c; struct { double d; bool b; } in; int row[2]; alignas(16) float4 v; };
+    struct Mixed { const half* __restrict__ x; half s; Mode m; dim3 size; float2* q; };
+    struct Made { __host__ __device__ Made() {} int n; float a; };
+    class Hidden { int n; float a; };
+    struct Bits { int low : 4; int high : 4; };
+    template <class T> __global__ void k(T value) {}"""
+
+
+@pytest.mark.parametrize(
+    ("struct", "members", "code", "says"),
+    [
+        ("Flat", "out[n], n, 0.5", 0, " run"),
+        ("Flat", "float:out[n], unsigned:n, float:0.5", 0, " run"),
+        ("Flat", "float:out[n], int:n", 2, "3 members (float*, int, float)"),
+        ("Flat", "float:out[n], float:0.5, int:n", 2, "member 2 (int) gets 'float:0.5'"),
+        ("Flat", "double:out[n], n, 0.5", 2, "member 1 (float*)"),
+        ("Flat", "long:0, n, 0.5", 2, "takes a buffer"),
+        ("Flat", "out[n], 0.5, 0.5", 2, "0.5 is no valid int"),
+        ("Nested", "1, 2.0, true, 3, 4, 5, 6, 7, 8", 0, " run"),
+        ("Nested", "1, 2.0, 7, 3, 4, 5, 6, 7, 8", 2, "member 3 (bool)"),
+        ("Mixed", "in[n], 0.5, 0, 1, 2, 3, float2:out[n]", 0, " run"),
+        ("Mixed", "out[n], 0.5, 0, 1, 2, 3, null", 2, "cannot write"),
+        ("Made", "float:1, int:2", 2, "member 1 (int)"),
+        ("Hidden", "int:1, float:2", 0, "Only the size of Hidden"),
+        ("Bits", "int:1", 0, "Only the size of Bits"),
+    ],
+)
+def test_struct_members_are_checked_one_by_one(tune, struct, members, code, says):
+    result = tune(STRUCTS, f"{{{members}}}", "--kernel", f"k<{struct}>").expect(code)
+    assert says in result.stdout + result.stderr
+    assert ("Only the size" in result.stdout) == says.startswith("Only")
+
+
+def test_padding_written_by_hand_still_fits(tune):
+    source = "struct P { int n; float* y; }; __global__ void k(P p) {} int main() {}"
+    assert "Only" not in tune(source, "{int:n, int:0, float:out[n]}").expect(0).stdout
+    tune(source, "{int:n, int:0, float:out[n], int:0}").expect(2)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_archives(tune, tmp_path, save):
+    def run(name):
+        return tune(SAXPY, f"n, 2, in[n]={name}, inout[n]")
+
+    save(tmp_path / "one", np.ones(1000))
+    save(tmp_path / "two", x=np.ones(1000), short=np.ones(9))
+    run("one.npz").expect(0)
+    run("two.npz:x").expect(0)
+    assert "9 values" in run("two.npz:short").expect(2).stderr
+    assert "it has: x, short" in run("two.npz").expect(2).stderr
+    damaged = bytearray((tmp_path / "one.npz").read_bytes())
+    damaged[100] ^= 1
+    (tmp_path / "one.npz").write_bytes(damaged)
+    assert "damaged" in run("one.npz").expect(2).stderr
+
+
+def test_bfloat16_data_loads_and_its_bits_are_not_taken_for_values(tune, tmp_path):
+    source = "#include <cuda_bf16.h>\n__global__ void k(const __nv_bfloat16* x, const bool* b) {}"
+    bits = (np.float32([0, 1, 1.5]).view(np.uint32) >> 16).astype(np.uint16)
+    np.save(tmp_path / "raw", bits.view("V2"))
+    np.save(tmp_path / "bits", bits + 1)
+    tune(source, "in[3]=raw.npy, null").expect(0)
+    assert "element 2 is 1.5" in tune(source, "null, in[3]=raw.npy").expect(2).stderr
+    assert "may be the bits" in tune(source, "in[3]=bits.npy, null").expect(2).stderr
+
+
+@pytest.mark.parametrize("kind", ["cu", "cubin"])
+def test_a_name_too_long_for_the_demangler(tune, tmp_path, kind):
+    numbers = ", ".join(map(str, range(300)))
+    source = f"""template <int...> struct L {{ int a; }}; using P = L<{numbers}>;
+        namespace ns {{ __global__ void k(double* y, P p) {{ *y = p.a; }} }}"""
+    (tmp_path / "k.cu").write_text(source)
+    subprocess.run([NVCC, "-cubin", "-arch=sm_90", "k.cu"], cwd=tmp_path, check=True)
+    plan = tune(None, "out[1], {int:1}", "--kernel", "ns::k", name=f"k.{kind}").expect(0).words
+    assert ("ns::k(double*, a type" if kind == "cu" else "ns::k(8 bytes, 4 bytes)") in plan
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        (["--kernel", "k<V<V<T, N>, N*2>>"], "k<V<V<short, 3>, 6> >"),
+        (["--kernel", "k<V<const T*, (N>2)>>"], "k<V<short const*, 1> >"),
+        (["--kernel", "k<V<int, 1<<N>::type>"], "k<int>"),
+        (["--kernel", "k<A>", "-D", "A=V<T,N+1>"], "k<V<short, 4> >"),
+    ],
+)
+def test_axes_inside_nested_template_arguments(tune, options, shown):
+    source = """template <class T, int N> struct V { using type = T; };
+        template <class X> __global__ void k() {}"""
+    assert shown in tune(source, "", "--axis", "N=3", "--axis", "T=short", *options).expect(0).words
+
+
+def test_instructions_of_one_architecture_alone(tune, tmp_path):
+    source = '__global__ void k() { asm("wgmma.fence.sync.aligned;"); }'
+    assert "for sm_90a" in tune(source, "").expect(0).words
+    subprocess.run([NVCC, "-ptx", "-arch=sm_90a", "k.cu"], cwd=tmp_path, check=True)
+    tune(None, "", name="k.ptx").expect(0)
+
+
+@pytest.mark.parametrize(
+    ("head", "tail", "code"),
+    [
+        ("#undef W\n#define W 4", "", 2),
+        ("#ifdef W\n#undef W\n#endif\n#define W 4", "", 2),
+        ("#undef W\nconstexpr int W = 4;", "", 2),
+        ("", "#undef W", 0),
+    ],
+)
+def test_a_macro_that_the_file_takes_back_is_refused(tune, head, tail, code):
+    source = f"{head}\n__global__ void k(int* y) {{ *y = W; }}\n{tail}"
+    tune(source, "out[1]", "--axis", "W=1,2", "-DW").expect(code)
+
+
+def test_nvcc_works_under_a_parent_that_ignores_sigchld(launchbench, tmp_path):
+    (tmp_path / "k.cu").write_text("#include <cstdio>\n__global__ void k() {}")
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    launchbench("tune", "k.cu", "--grid", 1, "--dry-run", "--arch", "sm_90", **ignoring).expect(0)

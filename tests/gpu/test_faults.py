@@ -15,7 +15,7 @@ def test_each_device_fault_costs_one_row(faulty):
         ("misaligned", "crashed", "cudaErrorMisalignedAddress"),
         ("assert", "crashed", "cudaErrorAssert"),
         ("trap", "crashed", "cudaError"),
-        ("memory", "failed", "cudaErrorMemoryAllocation"),
+        ("memory", "skipped", "cudaErrorMemoryAllocation"),
         ("unwritten", "failed", "element 1 is -1"),
         ("nothing", "failed", "ran nothing"),
         ("hang", "timeout", "--timeout"),

@@ -83,6 +83,14 @@ def test_a_google_benchmark_gets_the_kernel_timer(faulty):
     (row,) = faulty.once("^adapted", "--quick").expect(0).rows
     assert (row["timer"], row["own_counter"]) == ("kernel", "3")
     assert 5000 < float(row["median_ns"]) < 8000
+    assert float(row["items_per_second"]) == pytest.approx(1e9 / float(row["median_ns"]), rel=0.001)
+
+
+def test_the_tick_is_measured_and_stored(launchbench):
+    result = launchbench.once("kernel/spin/us:0|step:driver/loading:lazy").expect(0).json
+    tick = result["context"]["gpu"]["tick_ns"]
+    assert 1 <= tick <= 1100
+    assert result["summaries"][0]["metrics"]["resolution_ns"] == tick
 
 
 def test_another_process_on_the_gpu_is_noticed(launchbench, tmp_path):

@@ -60,6 +60,8 @@ def test_examples_measure(examples):
     small, large = strict_json(output)["benchmarks"]
     assert small["label"].startswith("timer:kernel")
     assert 300 < small["real_time"] < large["real_time"]
+    # Rate counters are divided by this.
+    assert large["cpu_time"] == pytest.approx(large["real_time"], rel=0.2)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 
 #include "cli/nsight.hpp"
 #include "cli/selfcheck.hpp"
+#include "core/summary.hpp"
 #include "gpu/activity.hpp"
 #include "gpu/device_query.hpp"
 #include "launchbench/buffer.hpp"
@@ -48,6 +49,37 @@ TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {
                        "off by 1.00 µs"));
   EXPECT_TRUE(
       mentions(judge_timer(Timer::kernel, readings(1, Timer::graph)).problem, "graph stood in"));
+}
+
+TEST(Selfcheck, AllowsForTheTickThatWasMeasured) {
+  const auto problem_with = [](double tick_ns) {
+    std::map<double, Record> records;
+    for (const auto& [length, reading] : {std::pair{0.0, 1024.0}, {1e3, 1024.0}, {1e4, 11264.0}}) {
+      records[length] = {.timer = Timer::kernel, .samples_ns = {reading}, .resolution_ns = tick_ns};
+    }
+    return judge_timer(Timer::kernel, records).problem;
+  };
+  EXPECT_EQ(problem_with(1024), "");
+  EXPECT_TRUE(mentions(problem_with(32), "off by"));
+}
+
+TEST(Device, ACoarseTickWidensIntervalsAndRulesOutShortSpins) {
+  const Record record{.samples_ns = {2048, 2048, 2048}, .resolution_ns = 1024};
+  const Summary row = summarise({}, {record, record});
+  EXPECT_EQ(row.interval.value_or(Interval{}).high, 3072);
+  EXPECT_EQ(row.metrics.at("resolution_ns"), 1024);
+  EXPECT_TRUE(Device{.tick_ns = 32}.can_spin_for(1000));
+  EXPECT_FALSE(Device{.tick_ns = 1024}.can_spin_for(1000));
+  EXPECT_TRUE(Device{.tick_ns = 1024}.can_spin_for(10'000));
+}
+
+TEST(Device, AnUnknownPeakGivesNoPercentage) {
+  EXPECT_NEAR(peak_gb_s(2'619'000, 5120, false), 3352.3, 0.1);
+  const Record record{
+      .samples_ns = {10}, .bytes = 80, .peak_gb_s = peak_gb_s(1'300'000, 256, true)};
+  const Summary row = summarise({}, {record});
+  EXPECT_EQ(row.metrics.at("bandwidth_gb_s"), 8);
+  EXPECT_FALSE(row.metrics.contains("percent_of_peak"));
 }
 
 TEST(Nsight, ReadsSingleKernelsByMedianAndOthersByTotal) {

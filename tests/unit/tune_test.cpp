@@ -116,6 +116,7 @@ TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {
     return Summary{.outcome = Outcome::measured,
                    .median_ns = ns,
                    .interval = Interval{ns - half_width, ns + half_width},
+                   .resolution_ns = 32,
                    .verified = verified};
   };
   const Ranking ranking = rank({{.outcome = Outcome::failed},
@@ -134,6 +135,21 @@ TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {
   best.repetitions = {{8000}, {10000}, {10100}};
   always_slower.repetitions = {{9000}, {11000}, {11100}};
   EXPECT_TRUE(holds(rank({best, always_slower}, {0, 1}).undecided, {}));
+}
+
+TEST(Ranking, NeitherACoarseTickNorAnotherTimerMakesATieOrAWinner) {
+  const auto row = [](double ns, double tick_ns, Timer timer = Timer::kernel) {
+    return Summary{.point = {.timer = timer},
+                   .outcome = Outcome::measured,
+                   .median_ns = ns,
+                   .interval = Interval{ns - tick_ns, ns + tick_ns},
+                   .resolution_ns = tick_ns};
+  };
+  EXPECT_TRUE(holds(rank({row(2048, 32), row(3072, 32)}, {0, 1}).undecided, {}));
+  EXPECT_TRUE(holds(rank({row(2048, 1024), row(2048, 1024), row(3072, 1024)}, {0, 1, 2}).undecided,
+                    {1, 2}));
+  EXPECT_TRUE(holds(rank({row(20480, 1024), row(21504, 1024)}, {0, 1}).tied, {0, 1}));
+  EXPECT_TRUE(holds(rank({row(2048, 32), row(4096, 32, Timer::event)}, {0, 1}).undecided, {1}));
 }
 
 }  // namespace

@@ -1,0 +1,128 @@
+#include "cli/config_arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <set>
+
+#include "cli/config_file.hpp"
+#include "core/text.hpp"
+
+namespace launchbench {
+namespace {
+
+struct Setting {
+  const CLI::Option* option;
+  std::string name;  ///< The option's long name, or "file".
+  ConfigEntry entry;
+
+  [[nodiscard]] bool is_list() const {
+    return option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
+  }
+};
+
+Setting setting_for(const ConfigEntry& entry, const CLI::App& app, const ConfigFile& file) {
+  const std::string key = replace_all(entry.key, "_", "-");
+  const std::string flag = key.size() == 1 ? "-" + key : "--" + key;
+  const CLI::Option* option = app.get_option_no_throw(key == "file" ? key : flag);
+  if (option == nullptr || key == "config") {
+    file.refuse(entry.line, fmt::format("unknown option '{}'", shorten(entry.key)));
+  }
+  Setting setting{option, option->get_single_name(), entry};
+  if (!setting.is_list() && entry.values.size() != 1) {
+    file.refuse(entry.line, fmt::format("'{}' takes one value; put it in quotes", entry.key));
+  }
+  return setting;
+}
+
+// Axes, macros and variables are overridden one by one, and any other option as a whole.
+std::string subject_of(const std::string& option, const std::string& value) {
+  if (option == "expect") return "reference";  // Either one replaces the other.
+  if (option != "axis" && option != "define" && option != "set") return option;
+  std::string name = split(value, '=').front();
+  if (option == "axis" && (name == "block" || name == "grid")) return name;
+  return option + " " + name;
+}
+
+void require_no_conflict(const Setting& setting, const ConfigFile& file) {
+  std::map<std::string, std::string> values;
+  for (const auto& value : setting.entry.values) {
+    const std::string subject = subject_of(setting.name, value);
+    if (setting.is_list() && !contains(subject, " ")) continue;
+    if (values.try_emplace(subject, value).first->second != value) {
+      file.refuse(setting.entry.line,
+                  fmt::format("{} is given twice, with different values", shorten(subject)));
+    }
+  }
+}
+
+// One for each option, where the file may repeat a key or use its other spelling.
+std::vector<Setting> settings_in(ConfigFile& file, const CLI::App& app) {
+  std::vector<Setting> settings;
+  for (const ConfigEntry& entry : file.entries()) {
+    Setting setting = setting_for(entry, app, file);
+    const auto earlier = std::ranges::find(settings, setting.option, &Setting::option);
+    if (earlier == settings.end()) {
+      settings.push_back(std::move(setting));
+      continue;
+    }
+    auto& values = earlier->entry.values;
+    for (const auto& value : entry.values) {
+      if (setting.name == "expect" || std::ranges::count(values, value) == 0)
+        values.push_back(value);
+    }
+    earlier->entry.line = entry.line;
+    earlier->entry.is_toml = false;
+  }
+  for (const Setting& setting : settings) {
+    require_no_conflict(setting, file);
+    if (setting.entry.is_toml) continue;
+    file.warn(setting.entry.line,
+              "in TOML, write this key once, as: " + printable(as_toml(setting.entry)));
+  }
+  return settings;
+}
+
+std::set<std::string> subjects_given(const CLI::App& app) {
+  std::set<std::string> subjects;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const auto& value : option->results())
+      subjects.insert(subject_of(option->get_single_name(), value));
+  }
+  if (app.count("--expect") > 0) subjects.insert({"reference-block", "reference-grid"});
+  return subjects;
+}
+
+std::string from_folder(const fs::path& folder, const std::string& option,
+                        const std::string& value) {
+  if (value.empty()) return value;
+  if (option == "out" || option == "trace") return fs::path{replace_all(folder, "%", "%%")} / value;
+  if (option == "file" || option == "include" || option == "nsys") return folder / value;
+  return value;
+}
+
+}  // namespace
+
+ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
+  ConfigFile file{given.tune.config};
+  const auto overridden = subjects_given(app);
+  ConfigArguments config;
+  for (const Setting& setting : settings_in(file, app)) {
+    for (const auto& written : setting.entry.values) {
+      if (overridden.contains(subject_of(setting.name, written))) continue;
+      const std::string value = from_folder(file.folder(), setting.name, written);
+      if (setting.name == "file") {
+        config.arguments.push_back(value.starts_with('-') ? "./" + value : value);
+      } else if (setting.option->get_expected_max() == 0) {
+        config.arguments.push_back(fmt::format("--{}={}", setting.name, value));
+      } else {
+        config.arguments.insert(config.arguments.end(), {"--" + setting.name, value});
+      }
+    }
+  }
+  config.warnings = file.warnings();
+  return config;
+}
+
+}  // namespace launchbench
