@@ -1,6 +1,6 @@
-# One library for each folder. USES is the whole truth about which layer may call which.
+# One library for each folder. tests/packaging/test_layers.py says which may include which.
 function(sources_in folder)
-  file(GLOB found CONFIGURE_DEPENDS "${folder}/*.cpp")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS "${folder}/*.cpp")
   list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
   set(sources ${found} PARENT_SCOPE)
 endfunction()
@@ -25,25 +25,44 @@ sources_in(core)
 launchbench_layer(core SOURCES ${sources} "${build_info}" USES launchbench_os HEADER_ONLY ${json})
 add_dependencies(launchbench_core launchbench_build_info)
 
-sources_in(gpu)
-launchbench_layer(gpu SOURCES ${sources}
-  USES launchbench_core launchbench_instruments benchmark::benchmark)
-target_include_directories(launchbench_gpu SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
+sources_in(cuda)
+launchbench_layer(cuda SOURCES ${sources} USES launchbench_core launchbench_instruments)
+
+sources_in(cupti)
+launchbench_layer(cupti SOURCES ${sources} USES launchbench_cuda)
+target_include_directories(launchbench_cupti SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
+
+sources_in(timing)
+launchbench_layer(timing SOURCES ${sources} USES launchbench_cupti)
+
+sources_in(google)
+launchbench_layer(google SOURCES ${sources} USES launchbench_timing benchmark::benchmark)
 
 sources_in(run)
-launchbench_layer(run SOURCES ${sources} USES launchbench_core benchmark::benchmark
-  HEADER_ONLY ${json})
+launchbench_layer(run SOURCES ${sources} USES launchbench_core HEADER_ONLY ${json})
+
+sources_in(worker)
+launchbench_layer(worker SOURCES ${sources} USES launchbench_google launchbench_run)
+
+# The name under which version 0.1.0 exported the folders from cuda to worker.
+add_library(launchbench_gpu INTERFACE)
+set_target_properties(launchbench_gpu PROPERTIES EXPORT_NAME gpu)
+target_link_libraries(launchbench_gpu INTERFACE launchbench_worker)
 
 sources_in(output)
-launchbench_layer(output SOURCES ${sources} USES launchbench_core benchmark::benchmark
+launchbench_layer(output SOURCES ${sources} USES launchbench_run launchbench_google
   HEADER_ONLY ${json})
 
+sources_in(trace)
+launchbench_layer(trace SOURCES ${sources} USES launchbench_output HEADER_ONLY ${json})
+
 sources_in(tune)
-launchbench_layer(tune SOURCES ${sources} USES launchbench_gpu HEADER_ONLY ${json})
+launchbench_layer(tune SOURCES ${sources} USES launchbench_worker launchbench_output
+  HEADER_ONLY ${json})
 
 sources_in(cli)
-launchbench_layer(launchbench SOURCES ${sources}
-  USES launchbench_tune launchbench_run launchbench_output HEADER_ONLY CLI11::CLI11)
+launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_trace
+  HEADER_ONLY CLI11::CLI11)
 target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
@@ -57,7 +76,7 @@ add_library(launchbench::main ALIAS launchbench_main)
 if(LAUNCHBENCH_BUILD_PROGRAM)
   # Objects, since a linker would drop benchmarks that nothing refers to from an archive.
   sources_in(suites)
-  launchbench_layer(suites OBJECTS SOURCES ${sources} USES launchbench_gpu launchbench_kernels)
+  launchbench_layer(suites OBJECTS SOURCES ${sources} USES launchbench_worker launchbench_kernels)
   add_executable(launchbench)
   launchbench_configure(launchbench)
   target_link_libraries(launchbench PRIVATE launchbench_suites launchbench::main)

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/launchbench")
-set(layers os core instruments gpu run output tune launchbench main)
+set(layers os core instruments cuda cupti timing google run worker gpu output trace tune launchbench main)
 list(TRANSFORM layers PREPEND launchbench_)
 install(TARGETS ${layers} EXPORT launchbench-targets)
 install(DIRECTORY include/launchbench TYPE INCLUDE)

@@ -5,6 +5,15 @@ add_executable(launchbench_unit_tests ${unit_sources})
 launchbench_configure(launchbench_unit_tests)
 target_link_libraries(launchbench_unit_tests PRIVATE
   launchbench::launchbench nlohmann_json::nlohmann_json GTest::gtest_main)
+target_include_directories(launchbench_unit_tests SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
+
+# A compiled file for `tune` to read, since these tests cannot start a compiler of their own.
+set(sample_source "${CMAKE_CURRENT_SOURCE_DIR}/fixtures/sample_kernels.cu")
+set(sample_cubin "${CMAKE_CURRENT_BINARY_DIR}/sample_kernels.cubin")
+add_custom_command(OUTPUT "${sample_cubin}" DEPENDS "${sample_source}" VERBATIM
+  COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -arch=sm_90 -o "${sample_cubin}" "${sample_source}")
+target_sources(launchbench_unit_tests PRIVATE "${sample_cubin}")
+target_compile_definitions(launchbench_unit_tests PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\"")
 gtest_discover_tests(launchbench_unit_tests DISCOVERY_MODE PRE_TEST)
 
 # The real command line around benchmarks that misbehave; the Python tests drive it.
@@ -12,6 +21,12 @@ add_executable(launchbench_faulty
   fixtures/host_faults.cpp fixtures/gpu_faults.cpp fixtures/gpu_work.cpp fixtures/fault_kernels.cu)
 launchbench_configure(launchbench_faulty)
 target_link_libraries(launchbench_faulty PRIVATE launchbench::main)
+
+# Session in a program of its own; tests/gpu/test_session.py runs each of its tests alone.
+add_executable(launchbench_session_tests gpu/session_test.cpp)
+launchbench_configure(launchbench_session_tests)
+target_include_directories(launchbench_session_tests SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
+target_link_libraries(launchbench_session_tests PRIVATE launchbench_timing GTest::gtest_main)
 
 # Stand-ins for a profiler and for drivers, loaded into the program under test.
 function(launchbench_stand_in target source folder file_name)

@@ -7,16 +7,22 @@
 #include "os/errors.hpp"
 #include "os/interrupt.hpp"
 #include "os/process.hpp"
+#include "output/progress.hpp"
 #include "run/plan_file.hpp"
+#include "run/supervisor.hpp"
 #include "run/worker_process.hpp"
-#include "tune/compiler.hpp"
+#include "tune/compile/compiler.hpp"
+#include "tune/device/trials.hpp"
+#include "tune/job/job.hpp"
+#include "worker/worker.hpp"
 
 namespace launchbench {
 namespace {
 
 ExitCode run_saved_plan(const fs::path& path) {
   const Plan plan = load_plan(path);
-  const auto records = collect(plan);
+  Supervisor supervisor;
+  const auto records = collect(supervisor, plan);
   ExitCode code = exit_ok;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (!is_failure(records[i].back().outcome)) continue;
@@ -28,7 +34,8 @@ ExitCode run_saved_plan(const fs::path& path) {
 
 ExitCode dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() == 3 && arguments[1] == worker_command) {
-    return serve_as_worker(std::stoi(arguments[2]));
+    Worker{{{tune::body_key, tune::make_body()}}}.serve(std::stoi(arguments[2]));
+    return exit_ok;
   }
   reset_inherited_state();
   if (arguments.size() == 3 && arguments[1] == plan_command) return run_saved_plan(arguments[2]);
@@ -42,11 +49,13 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
   catch_interrupts();
   const OrphanKeeper orphans;
+  Supervisor supervisor;
+  WithProgress executor{supervisor};
   switch (options->subcommand) {
-    case Subcommand::devices: return devices_command();
-    case Subcommand::selfcheck: return selfcheck_command(*options);
-    case Subcommand::tune: return tune_command(*options);
-    default: return run_command(*options);
+    case Subcommand::devices: return devices_command(executor);
+    case Subcommand::selfcheck: return selfcheck_command(*options, executor);
+    case Subcommand::tune: return tune_command(*options, executor);
+    default: return run_command(*options, executor);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/options.hpp"
+#include "run/executor.hpp"
 
 namespace launchbench {
 
@@ -15,16 +16,12 @@ enum ExitCode : std::uint8_t {
   exit_interrupted = 130,
 };
 
-/// The hidden command that runs a saved plan; the profiler starts it.
-inline constexpr const char* plan_command = "--run-plan";
-
-ExitCode run_command(const Options& options);
+ExitCode run_command(const Options& options, Executor& executor);
 ExitCode list_command(const Options& options);
-ExitCode devices_command();
-ExitCode selfcheck_command(const Options& options);
-ExitCode tune_command(const Options& options);
+ExitCode devices_command(Executor& executor);
+ExitCode selfcheck_command(const Options& options, Executor& executor);
+ExitCode tune_command(const Options& options, Executor& executor);
 ExitCode debug_command(const Options& options);
-ExitCode serve_as_worker(int socket);
 
 /// One line on stderr, after the program's name.
 void complain(const std::string& message);

@@ -6,12 +6,11 @@
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "output/table.hpp"
-#include "run/worker_process.hpp"
 
 namespace launchbench {
 
-ExitCode devices_command() {
-  const auto devices = probe_devices(true);
+ExitCode devices_command(Executor& executor) {
+  const auto devices = executor.devices(true);
   Console console = Console::standard();
   for (const Device& device : devices) {
     const auto fact = [&](std::string_view label, const std::string& text) {

@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "core/text.hpp"
-#include "run/google_runner.hpp"
+#include "google/runner.hpp"
 
 namespace launchbench {
 namespace {

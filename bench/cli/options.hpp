@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/selection.hpp"
-#include "tune/options.hpp"
+#include "tune/job/options.hpp"
 
 namespace launchbench {
 

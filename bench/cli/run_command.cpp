@@ -1,27 +1,26 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/measuring.hpp"
 #include "cli/output_path.hpp"
-#include "cli/tracing.hpp"
+#include "cli/shared_steps.hpp"
 #include "core/text.hpp"
+#include "google/runner.hpp"
 #include "os/errors.hpp"
 #include "output/console_results.hpp"
-#include "run/google_runner.hpp"
 #include "run/journal.hpp"
-#include "run/worker_process.hpp"
 
 namespace launchbench {
 namespace {
 
-std::vector<int> devices_for(const Options& options, const std::vector<Case>& cases) {
+std::vector<int> devices_for(const Options& options, const std::vector<Case>& cases,
+                             Executor& executor) {
   const bool all = options.device == "all";
   const int chosen = all ? 0 : device_number(options.device);
   const bool host_only = std::ranges::count(cases, Stage::host, &Case::stage) == std::ssize(cases);
   if (host_only || (!all && chosen == 0)) return {chosen};
   try {
-    const auto devices = probe_devices(false);
-    if (!all) return {pick_device(devices, chosen).index};
+    if (!all) return {find_device(executor, chosen).index};
+    const auto devices = executor.devices(false);
     std::vector<int> indices(devices.size());
     std::ranges::transform(devices, indices.begin(), &Device::index);
     return indices;
@@ -46,59 +45,59 @@ Options with_stored_options(Options options) {
   return options;
 }
 
-void print_tables(const Measured& measured, Console& console) {
-  print_machine(measured.results, console);
-  print_families(measured.results, console, no_gpu_note(measured));
-  print_totals(measured.results, console);
+void print_tables(const FinishedRun& run, Console& console) {
+  print_machine(run.results, console);
+  print_families(run.results, console, run.no_gpu_note());
+  print_totals(run.results, console);
 }
 
-void write_as(const std::string& format, const Measured& measured, std::ostream& out) {
+void write_as(const std::string& format, const FinishedRun& run, std::ostream& out) {
   if (format == "json") {
-    write_json(measured.results, out);
+    write_json(run.results, out);
   } else if (format == "csv") {
-    write_csv(measured.results, out);
+    write_csv(run.results, out);
   } else {
     Console console{out, false};
-    print_tables(measured, console);
+    print_tables(run, console);
   }
 }
 
-ExitCode run_on(int device, const std::vector<Case>& cases, Options options,
-                const fs::path& folder) {
-  const Tracing tracing{options, device, folder};
+ExitCode run_on(int device, const std::vector<Case>& cases, Options options, const fs::path& folder,
+                Executor& executor) {
+  const TraceOptions tracing = trace_options(options, device, folder);
   const fs::path extra_out = expand_path(options.extra_out, device);
   if (!extra_out.empty()) announce_output_file(extra_out, folder);
   // Of several GPUs, the later ones may not have been reached.
   if (options.device == "all" && !fs::exists(folder / journal_file)) options.resume = false;
 
   const Plan plan = make_plan(options, cases, device);
-  Measured measured = measure(plan, options, folder);
+  FinishedRun run = run_with_journal(executor, plan, journal_options(options, folder));
   for (const Family& family : declared_families()) {
     if (std::ranges::count(cases, family.declaration.name, &Case::family) > 0) {
-      measured.results.questions[family.declaration.name] = family.declaration.question;
+      run.results.questions[family.declaration.name] = family.declaration.question;
     }
   }
-  save(measured);
+  save(run);
   if (!extra_out.empty()) {
-    write_file(extra_out, [&](auto& out) { write_as(options.extra_out_format, measured, out); });
+    write_file(extra_out, [&](auto& out) { write_as(options.extra_out_format, run, out); });
   }
   Console console = options.format == "console" ? Console::standard() : Console{std::cerr, false};
   if (options.format == "console") {
-    print_tables(measured, console);
+    print_tables(run, console);
   } else {
-    write_as(options.format, measured, std::cout);
+    write_as(options.format, run, std::cout);
   }
   if (!options.out.empty()) console.line("Results are in " + folder.string());
-  tracing.run(plan, measured, console);
-  return conclude(measured);
+  trace_run(executor, plan, run, tracing, console);
+  return conclude(run);
 }
 
 }  // namespace
 
-ExitCode run_command(const Options& given) {
+ExitCode run_command(const Options& given, Executor& executor) {
   Options options = given.resume ? with_stored_options(given) : given;
   const auto cases = select_cases(declared_families(), plain_benchmark_names(), options.selection);
-  const auto devices = devices_for(options, cases);
+  const auto devices = devices_for(options, cases, executor);
   if (devices.size() > 1) {
     const bool shares_a_file = std::ranges::any_of(
         std::array{options.trace, options.extra_out},
@@ -120,7 +119,8 @@ ExitCode run_command(const Options& given) {
 
   ExitCode worst = exit_ok;
   for (const int device : devices) {
-    const ExitCode code = run_on(device, cases, options, folder_for(options, pattern, device));
+    const ExitCode code =
+        run_on(device, cases, options, folder_for(options, pattern, device), executor);
     if (code == exit_interrupted) return code;
     if (code != exit_ok && worst != exit_failed) worst = code;
   }

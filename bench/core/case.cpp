@@ -28,7 +28,7 @@ bool Point::is(std::string_view axis, std::string_view value) const {
   return text(axis) == value;
 }
 
-std::string_view Case::company() const {
+std::string_view Case::worker_key() const {
   if (stage == Stage::fresh_process) return name;
   if (stage == Stage::own_worker) return family;
   return stage == Stage::plain ? "plain" : "";

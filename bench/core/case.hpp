@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "launchbench/benchmark.hpp"
+#include "launchbench/measurement.hpp"
 
 namespace launchbench {
 
@@ -25,7 +25,7 @@ struct Case {
 
   [[nodiscard]] bool needs_gpu() const { return stage >= Stage::gpu; }
   /// Cases may share a worker only when this is equal.
-  [[nodiscard]] std::string_view company() const;
+  [[nodiscard]] std::string_view worker_key() const;
 };
 
 /// How a worker measures.
@@ -42,7 +42,9 @@ struct Settings {
 std::string case_name(std::string_view family, const Point& point);
 Stage stage_for(Needs needs, Timer timer);
 Case make_case(const std::string& family, const Point& point, Needs needs);
-std::string_view to_string(Timer timer);
+inline bool reads_gpu_clock(Timer timer) {
+  return timer != Timer::enqueue && timer != Timer::host;
+}
 std::optional<Timer> parse_timer(std::string_view name);
 
 }  // namespace launchbench

@@ -41,6 +41,7 @@ void to_json(Json& json, const Record& record) {
           {"bytes", record.bytes},
           {"peak_gb_s", record.peak_gb_s},
           {"nominal_ns", record.nominal_ns}};
+  if (!record.answer.empty()) json["answer"] = record.answer;
 }
 
 void from_json(const Json& json, Record& record) {
@@ -62,6 +63,7 @@ void from_json(const Json& json, Record& record) {
   json.at("bytes").get_to(record.bytes);
   json.at("peak_gb_s").get_to(record.peak_gb_s);
   json.at("nominal_ns").get_to(record.nominal_ns);
+  record.answer = json.value("answer", "");
   if (record.outcome == Outcome::measured && record.samples_ns.empty()) {
     throw std::invalid_argument{"a measured record has no samples"};
   }

@@ -13,11 +13,8 @@
 namespace launchbench {
 
 enum class Outcome : std::uint8_t { measured, skipped, failed, crashed, timeout };
-/// From the best ending to the worst; a case reports the worst of its repetitions.
-enum class StopReason : std::uint8_t { converged, fixed_count, sample_limit, budget };
 
 std::string_view to_string(Outcome outcome);
-std::string_view to_string(StopReason reason);
 inline bool is_failure(Outcome outcome) {
   return outcome > Outcome::skipped;
 }
@@ -38,8 +35,11 @@ struct Record {
   double bytes{0};        ///< Per operation; 0 when unknown.
   double peak_gb_s{0};    ///< 0 when the bytes do not move in device memory.
   double nominal_ns{-1};  ///< Negative when the work has no known length.
+  std::string answer{};   ///< From a body that was asked for more than a time.
 };
 
+/// Puts the measurement into `record`, beside what a benchmark has already noted there.
+void add_measurement(Measurement measurement, Record& record);
 Record unmeasured(Outcome outcome, Timer timer, std::string note);
 
 }  // namespace launchbench

@@ -2,8 +2,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace launchbench {
+
+/// The NVTX range around each launch of a profiled case is this, followed by the case's name.
+inline constexpr std::string_view launch_range_prefix = "launch ";
 
 /// One bar of a timeline, on the CLOCK_REALTIME scale that CUPTI uses.
 struct TraceEvent {

@@ -29,7 +29,8 @@ constexpr std::array<Wording, warning_count> wordings{{
      "a profiler or debugger is attached, so CUPTI and the gate were off; run without it for "
      "figures"},
     {"no_cupti",
-     "CUPTI is unavailable, so another timer stood in for kernel; install CUPTI or set CUDA_HOME"},
+     "CUPTI is missing or in use, so another timer stood in for kernel; install it, set "
+     "CUDA_HOME or stop its other user"},
     {"gate_opened",
      "the call waits for the GPU or fills its queue, so the gate was off and host delays count; "
      "use the kernel timer"},

@@ -13,6 +13,10 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates) {
   throw LibraryError{cause != nullptr ? cause : "no library to open"};
 }
 
+bool SharedLibrary::is_loaded(const std::string& file_name) {
+  return dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 void* SharedLibrary::address(const char* name) const {
   void* found = dlsym(handle_, name);
   if (found == nullptr) throw LibraryError{std::string{"the library lacks "} + name};

@@ -19,6 +19,9 @@ class SharedLibrary {
   /// Opens the first candidate that loads. Throws LibraryError.
   explicit SharedLibrary(const std::vector<std::string>& candidates);
 
+  /// Whether this process has already opened a library of this file name.
+  static bool is_loaded(const std::string& file_name);
+
   template <class Function>
   Function* symbol(const char* name) const {
     return reinterpret_cast<Function*>(address(name));

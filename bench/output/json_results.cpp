@@ -1,5 +1,3 @@
-#include <benchmark/benchmark.h>
-
 #include <fstream>
 
 #include "core/build_info.hpp"
@@ -7,6 +5,7 @@
 #include "core/text.hpp"
 #include "core/toolkit.hpp"
 #include "core/values.hpp"
+#include "google/runner.hpp"
 #include "os/files.hpp"
 #include "output/csv.hpp"
 #include "output/results.hpp"
@@ -24,14 +23,14 @@ std::string cpu_model() {
 
 Json context_of(const Results& results) {
   const BuildInfo& build = build_info();
-  const auto& cpu = benchmark::CPUInfo::Get();
+  const CpuFacts cpu = cpu_facts();
   return {{"json_schema_version", 1},
           {"format_version", results_format_version},
           {"date", results.date},
           {"host_name", results.host},
           {"executable", own_executable().filename().string()},
-          {"num_cpus", cpu.num_cpus},
-          {"mhz_per_cpu", static_cast<int>(cpu.cycles_per_second / 1e6)},
+          {"num_cpus", cpu.cores},
+          {"mhz_per_cpu", cpu.mhz},
           {"caches", Json::array()},
           {"library_build_type", build.debug ? "debug" : "release"},
           {"command", results.command},

@@ -37,4 +37,14 @@ void Progress::step(bool ran) {
   std::cerr << (on_terminal_ ? "\r\033[K" + text : text + "\n") << std::flush;
 }
 
+std::string WithProgress::run(const Plan& plan, const Observer& observer) {
+  Progress progress{plan.cases.size() * static_cast<std::size_t>(plan.repetitions)};
+  Observer watching = observer;
+  watching.on_step = [&](bool ran) {
+    progress.step(ran);
+    if (observer.on_step) observer.on_step(ran);
+  };
+  return inner_.run(plan, watching);
+}
+
 }  // namespace launchbench

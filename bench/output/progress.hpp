@@ -4,6 +4,7 @@
 #include <string>
 
 #include "os/clock.hpp"
+#include "run/executor.hpp"
 
 namespace launchbench {
 
@@ -28,6 +29,18 @@ class Progress {
   bool on_terminal_;
   Clock::time_point start_{Clock::now()};
   Clock::time_point drawn_{start_};
+};
+
+/// Runs each plan through another executor, with a progress bar.
+class WithProgress : public Executor {
+ public:
+  explicit WithProgress(Executor& inner) : inner_{inner} {}
+
+  std::string run(const Plan& plan, const Observer& observer) override;
+  std::vector<Device> devices(bool check_code) override { return inner_.devices(check_code); }
+
+ private:
+  Executor& inner_;
 };
 
 }  // namespace launchbench

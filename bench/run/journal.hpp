@@ -9,7 +9,7 @@
 
 #include "core/device.hpp"
 #include "core/selection.hpp"
-#include "run/supervisor.hpp"
+#include "run/executor.hpp"
 
 namespace launchbench {
 

@@ -4,7 +4,7 @@
 
 namespace launchbench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, cases, settings, repetitions, timeout_s)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, cases, settings, repetitions, timeout_s, shuffled)
 
 void save_plan(const Plan& plan, const fs::path& path) {
   write_file(path, dump(plan));

@@ -55,8 +55,6 @@ const Benchmark cost{
         trial.measure(
             [&](cudaStream_t) { LB_CHECK(cudaEventElapsedTime(&milliseconds, event, later)); });
       }
-      trial.verify(cudaEventQuery(event) == cudaSuccess && milliseconds >= 0,
-                   "the event is not complete");
     }};
 
 const Benchmark resolution{

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "core/statistics.hpp"
-#include "gpu/attached_tool.hpp"
+#include "cuda/attached_tool.hpp"
 #include "os/clock.hpp"
 #include "suites/graph_shapes.hpp"
 
@@ -11,8 +11,8 @@ namespace launchbench::suites {
 namespace {
 
 // A chain graph at some point in its life. Each phase is timed after those before it are redone.
-struct Life {
-  explicit Life(const Trial& trial)
+struct ChainGraph {
+  explicit ChainGraph(const Trial& trial)
       : topology{topology_of("chain", trial.param<unsigned>("nodes"))} {}
 
   Topology topology;
@@ -31,57 +31,58 @@ struct Life {
 };
 
 // Both updates turn a graph that counts in `before_update` into one that counts in `counter`.
-void measure_update(Trial& trial, Life& life) {
-  SpinArguments old_arguments{0, life.before_update.data()};
-  const BuiltGraph old = build_by_api(life.topology, spin_nodes(old_arguments));
+void measure_update(Trial& trial, ChainGraph& chain) {
+  SpinArguments old_arguments{0, chain.before_update.data()};
+  const BuiltGraph old = build_by_api(chain.topology, spin_nodes(old_arguments));
   const auto go_back = [&](cudaStream_t stream) {
-    LB_CHECK(cudaGraphInstantiate(life.executable.out(), old.graph, 0));
-    LB_CHECK(cudaGraphLaunch(life.executable, stream));
+    LB_CHECK(cudaGraphInstantiate(chain.executable.out(), old.graph, 0));
+    LB_CHECK(cudaGraphLaunch(chain.executable, stream));
   };
-  const cudaKernelNodeParams params = spin_nodes(life.arguments)(0);
+  const cudaKernelNodeParams params = spin_nodes(chain.arguments)(0);
   const auto set_each_node = [&](cudaStream_t) {
     for (cudaGraphNode_t node : old.nodes) {
-      LB_CHECK(cudaGraphExecKernelNodeSetParams(life.executable, node, &params));
+      LB_CHECK(cudaGraphExecKernelNodeSetParams(chain.executable, node, &params));
     }
   };
   const auto update_whole = [&](cudaStream_t) {
     cudaGraphExecUpdateResultInfo result{};
-    LB_CHECK(cudaGraphExecUpdate(life.executable, life.built.graph, &result));
+    LB_CHECK(cudaGraphExecUpdate(chain.executable, chain.built.graph, &result));
   };
   trial.measure(
       {.launch = trial.is("phase", "update_nodes") ? StreamCall{set_each_node} : update_whole,
        .prepare = go_back});
 }
 
-void measure_phase(Trial& trial, Life& life) {
-  const auto renew = [&](cudaStream_t) { life.make_executable(); };
-  const auto launch = [&](cudaStream_t stream) { life.launch(stream); };
+void measure_phase(Trial& trial, ChainGraph& chain) {
+  const auto renew = [&](cudaStream_t) { chain.make_executable(); };
+  const auto launch = [&](cudaStream_t stream) { chain.launch(stream); };
   if (trial.is("phase", "define")) {
     trial.measure(
         {.launch =
-             [&](auto) { life.built = build_by_api(life.topology, spin_nodes(life.arguments)); },
-         .prepare = [&](auto) { life.built.graph.reset(); }});
+             [&](auto) { chain.built = build_by_api(chain.topology, spin_nodes(chain.arguments)); },
+         .prepare = [&](auto) { chain.built.graph.reset(); }});
   } else if (trial.is("phase", "instantiate")) {
-    trial.measure({.launch = renew, .prepare = [&](auto) { life.executable.reset(); }});
+    trial.measure({.launch = renew, .prepare = [&](auto) { chain.executable.reset(); }});
   } else if (trial.is("phase", "upload")) {
     trial.measure(
-        {.launch = [&](cudaStream_t stream) { LB_CHECK(cudaGraphUpload(life.executable, stream)); },
+        {.launch =
+             [&](cudaStream_t stream) { LB_CHECK(cudaGraphUpload(chain.executable, stream)); },
          .prepare = renew});
   } else if (trial.is("phase", "first_launch")) {
     trial.measure({.launch = launch, .prepare = renew});
   } else if (trial.is("phase", "replay")) {
-    life.make_executable();
+    chain.make_executable();
     trial.measure(launch);
   } else if (trial.is("phase", "destroy")) {
     trial.measure(
-        {.launch = [&](auto) { LB_CHECK(cudaGraphExecDestroy(life.executable.release())); },
+        {.launch = [&](auto) { LB_CHECK(cudaGraphExecDestroy(chain.executable.release())); },
          .prepare =
              [&](cudaStream_t stream) {
-               life.make_executable();
-               life.launch(stream);
+               chain.make_executable();
+               chain.launch(stream);
              }});
   } else {
-    measure_update(trial, life);
+    measure_update(trial, chain);
   }
 }
 
@@ -102,11 +103,11 @@ const Benchmark phase{
      .timers = {Timer::enqueue, Timer::host, Timer::event},
      .where = timer_suits_phase},
     [](Trial& trial) {
-      Life life{trial};
-      measure_phase(trial, life);
-      if (life.executable == nullptr) life.make_executable();
-      life.launch(trial.stream());
-      trial.verify(life.counter.reads(life.launches * life.topology.size()));
+      ChainGraph chain{trial};
+      measure_phase(trial, chain);
+      if (chain.executable == nullptr) chain.make_executable();
+      chain.launch(trial.stream());
+      trial.verify(chain.counter.reads(chain.launches * chain.topology.size()));
     }};
 
 const Benchmark build{
@@ -131,9 +132,9 @@ const Benchmark build{
     }};
 
 // Runs a chain some number of times, as stream launches or as a graph that is built on the clock.
-class Race {
+class StreamAndGraph {
  public:
-  explicit Race(const Trial& trial)
+  explicit StreamAndGraph(const Trial& trial)
       : stream_{trial.stream()},
         nodes_{trial.param<std::size_t>("nodes")},
         wait_each_{trial.is("against", "wait_each")} {}
@@ -193,9 +194,9 @@ class Race {
 constexpr double never = std::numeric_limits<double>::infinity();
 
 // Fits a line to each side from one pass and from many, and finds where the lines cross.
-void predict_break_even(Trial& trial, Race& race, std::size_t many) {
-  const auto once = race.totals(1);
-  const auto often = race.totals(many);
+void predict_break_even(Trial& trial, StreamAndGraph& both, std::size_t many) {
+  const auto once = both.totals(1);
+  const auto often = both.totals(many);
   const double stream_pass = (often.stream_ns - once.stream_ns) / static_cast<double>(many - 1);
   const double graph_pass = (often.graph_ns - once.graph_ns) / static_cast<double>(many - 1);
   const double behind = once.graph_ns - once.stream_ns;
@@ -213,9 +214,9 @@ void predict_break_even(Trial& trial, Race& race, std::size_t many) {
   }
 }
 
-double measured_break_even(Race& race, std::size_t most) {
+double measured_break_even(StreamAndGraph& both, std::size_t most) {
   for (std::size_t passes = 1; passes <= most; passes += 1 + passes / 8) {
-    const auto [stream_ns, graph_ns] = race.totals(passes);
+    const auto [stream_ns, graph_ns] = both.totals(passes);
     if (graph_ns <= stream_ns) return static_cast<double>(passes);
   }
   return never;
@@ -229,14 +230,14 @@ const Benchmark break_even{
               node_counts("1,2,10,100,1000").quick("10")},
      .timers = {Timer::host}},
     [](Trial& trial) {
-      Race race{trial};
-      trial.measure_samples([&] { return race.graph_ns(1); });
+      StreamAndGraph both{trial};
+      trial.measure_samples([&] { return both.graph_ns(1); });
       if (!attached_tool()) {
         const bool is_short = trial.param<std::size_t>("nodes") < 100;
-        predict_break_even(trial, race, is_short ? 64 : 6);
-        trial.metric("measured_replays", measured_break_even(race, is_short ? 100 : 16));
+        predict_break_even(trial, both, is_short ? 64 : 6);
+        trial.metric("measured_replays", measured_break_even(both, is_short ? 100 : 16));
       }
-      trial.verify(race.verdict());
+      trial.verify(both.verdict());
     }};
 
 }  // namespace

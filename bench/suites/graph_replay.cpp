@@ -11,7 +11,8 @@ namespace {
 // Times `launches` as they are, or as a captured graph, as the `via` axis says.
 void measure_via(Trial& trial, const StreamCall& launches) {
   if (trial.is("via", "graph")) {
-    trial.measure(replaying(instantiate(capture(trial.stream(), launches))));
+    const GraphExec graph = instantiate(capture(trial.stream(), launches));
+    trial.measure(replaying(graph));
   } else {
     trial.measure(launches);
   }
@@ -45,11 +46,12 @@ const Benchmark shape{
       const Topology topology = topology_of(trial.param<std::string>("shape"), nodes);
       const Counter counter;
       SpinArguments arguments{spin_ns(trial), counter.data()};
-      trial.measure(replaying(instantiate(build_by_api(topology, spin_nodes(arguments)).graph)));
+      const GraphExec graph = instantiate(build_by_api(topology, spin_nodes(arguments)).graph);
+      trial.measure(replaying(graph));
       trial.verify(counter.reads(trial.calls() * nodes));
       Dataflow dataflow{topology};
-      trial.verify(
-          dataflow.verdict_on(build_by_api(topology, dataflow.kernel()).graph, trial.stream()));
+      const BuiltGraph checking = build_by_api(topology, dataflow.kernel());
+      trial.verify(dataflow.verdict_on(checking.graph, trial.stream()));
     }};
 
 const Benchmark library{

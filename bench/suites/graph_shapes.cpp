@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "gpu/attached_tool.hpp"
+#include "cuda/attached_tool.hpp"
 #include "kernels/probes.hpp"
 
 namespace launchbench::suites {

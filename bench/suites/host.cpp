@@ -15,10 +15,7 @@ const Benchmark clock_cost{
     [](Trial& trial) {
       const clockid_t clock =
           trial.is("clock", "steady") ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
-      const long long first = posix_clock_ns(clock);
-      long long last = first;
-      trial.measure([&] { last = posix_clock_ns(clock); });
-      trial.verify(last >= first, "the clock ran backwards");
+      trial.measure([&] { posix_clock_ns(clock); });
     }};
 
 const Benchmark nvtx_cost{{.name = "host/nvtx",

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
-#include "gpu/driver.hpp"
-#include "gpu/nvrtc.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/nvrtc.hpp"
 #include "os/clock.hpp"
 #include "os/shared_library.hpp"
 #include "suites/staging.hpp"

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "gpu/attached_tool.hpp"
-#include "gpu/device_query.hpp"
-#include "gpu/driver.hpp"
+#include "cuda/attached_tool.hpp"
+#include "cuda/device_query.hpp"
+#include "cuda/driver.hpp"
 #include "kernels/probes.hpp"
 
 namespace launchbench::suites {

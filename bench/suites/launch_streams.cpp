@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "core/statistics.hpp"
-#include "gpu/attached_tool.hpp"
+#include "cuda/attached_tool.hpp"
 #include "os/clock.hpp"
 #include "suites/workloads.hpp"
 

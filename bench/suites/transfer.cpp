@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gpu/device_query.hpp"
+#include "cuda/device_query.hpp"
 #include "os/clock.hpp"
 #include "suites/workloads.hpp"
 

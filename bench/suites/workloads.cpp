@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "gpu/attached_tool.hpp"
-#include "gpu/device_query.hpp"
-#include "gpu/gpu_context.hpp"
+#include "cuda/attached_tool.hpp"
+#include "cuda/device_query.hpp"
+#include "worker/trial_state.hpp"
 
 namespace launchbench::suites {
 namespace {
@@ -64,9 +64,10 @@ void measure_bare_spin(Trial& trial, bool gate) {
   const auto length_ns = spin_ns(trial);
   trial.measure({.launch = [&](cudaStream_t stream) { kernels::spin(length_ns, nullptr, stream); },
                  .gate = gate});
-  const Counter counter;
-  kernels::spin(length_ns, counter.data(), trial.stream());
-  trial.verify(counter.reads(1));
+  // It leaves no trace but its length, which the enqueue timer does not see.
+  if (length_ns == 0 || trial.timer() == Timer::enqueue) return;
+  const double least_ns = 0.99 * static_cast<double>(length_ns) - 2 * gpu_of(trial).tick_ns;
+  trial.verify(trial.median_ns() >= least_ns, "the kernel ended before its length");
 }
 
 std::size_t burst_of(std::size_t usual) {
@@ -84,7 +85,7 @@ void wait_for_device(cudaStream_t /*stream*/) {
 }
 
 const Device& gpu_of(const Trial& trial) {
-  return GpuContext::open(trial.device()).device();
+  return device_of(trial);
 }
 
 void require_capability(Trial& trial, int capability, const char* feature) {

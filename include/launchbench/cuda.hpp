@@ -51,8 +51,15 @@ class Owner {
   Owner& operator=(const Owner&) = delete;
   ~Owner() { reset(); }
 
-  operator Handle() const { return handle_; }
-  [[nodiscard]] Handle get() const { return handle_; }
+  operator Handle() const& { return handle_; }
+  [[nodiscard]] Handle get() const& { return handle_; }
+  [[deprecated("the handle dies with this temporary; name the owner")]] operator Handle() const&& {
+    return handle_;
+  }
+  [[deprecated("the handle dies with this temporary; name the owner")]] [[nodiscard]] Handle get()
+      const&& {
+    return handle_;
+  }
 
   /// Ignores errors: after a device fault every call fails, and the first error is the cause.
   void reset() {
@@ -81,6 +88,10 @@ double elapsed_ns(cudaEvent_t start, cudaEvent_t stop);
 /// Records what `enqueue` puts on `stream`. Ends the capture even when `enqueue` throws.
 Graph capture(cudaStream_t stream, const std::function<void(cudaStream_t)>& enqueue);
 GraphExec instantiate(cudaGraph_t graph);
+/// For `instantiate(capture(...))`, which is safe: the result does not need the graph.
+inline GraphExec instantiate(const Graph& graph) {
+  return instantiate(graph.get());
+}
 
 /// An NVTX range in the `launchbench` domain, open for as long as the object lives.
 class Range {

@@ -4,6 +4,7 @@
 #include "launchbench/benchmark.hpp"
 #include "launchbench/buffer.hpp"
 #include "launchbench/cuda.hpp"
+#include "launchbench/session.hpp"
 #include "launchbench/trial.hpp"
 
 namespace launchbench {

@@ -11,20 +11,9 @@
 
 #include "launchbench/benchmark.hpp"
 #include "launchbench/buffer.hpp"
+#include "launchbench/work.hpp"
 
 namespace launchbench {
-
-using StreamCall = std::function<void(cudaStream_t)>;
-
-/// The thing to time. Only `launch` is required.
-struct Work {
-  StreamCall launch{};        ///< Timed. Puts its work on the given stream, or joins it there.
-  StreamCall prepare{};       ///< Runs, and finishes, before every call of `launch`. Not timed.
-  StreamCall wait{};          ///< How the `host` timer waits; cudaStreamSynchronize by default.
-  std::size_t operations{1};  ///< Times are divided by this, for a call that does many alike.
-  bool cold_cache{false};     ///< Empties L2 before every call.
-  bool gate{true};            ///< Off, the `event` timer reads as plain events do.
-};
 
 struct TrialState;
 
@@ -102,10 +91,13 @@ class Trial {
   void verify(const Verdict& verdict);
   void verify(bool passed, const std::string& problem);
 
-  /// The harness's own view of this trial.
-  [[nodiscard]] TrialState& state() const { return *state_; }
+  [[deprecated("TrialState is internal")]] [[nodiscard]] TrialState& state() const {
+    return *state_;
+  }
 
  private:
+  friend TrialState& state_of(const Trial& trial);
+
   [[nodiscard]] dim3 shape(std::string_view axis) const;
   void measure_loop(const std::function<void(std::size_t)>& loop);
 

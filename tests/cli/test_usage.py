@@ -117,3 +117,9 @@ def test_profile_explains_a_trace_that_was_not_imported(launchbench, tmp_path):
     result = launchbench.run("profile", "--filter", "host/nvtx", "--nsys", nsys).expect(1)
     assert "libdw" in result.stderr
     assert result.rows[0]["outcome"] == "measured"
+
+
+def test_debug_runs_cases_in_its_own_process_and_stops_at_a_fault(faulty):
+    result = faulty("debug", "--filter", "host/how:(before|throw|after)/").expect(1)
+    endings = [line.partition(": ")[2] for line in result.stdout.splitlines()]
+    assert endings == ["ran", 'planted, with "quotes"']

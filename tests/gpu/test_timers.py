@@ -1,5 +1,7 @@
 """The timers against work of known length. The bounds are wide: they tell right from wrong."""
 
+import subprocess
+
 import pytest
 from programs import wait_for
 
@@ -16,7 +18,12 @@ def test_every_family_runs_and_is_verified(launchbench):
     result = launchbench.run("--quick", small=small).expect(0)
     measured = [row for row in result.rows if row["outcome"] == "measured"]
     assert {row["family"] for row in measured} == {row["family"] for row in result.rows}
-    assert {row["family"] for row in measured if row["verified"] == "false"} == {"host/nvtx"}
+    for row in measured:
+        # These leave nothing behind that could be wrong.
+        no_output = row["family"] in ("host/nvtx", "host/clock", "event/cost")
+        bare_spin = row["family"] in ("kernel/spin", "event/timing")
+        no_length = bare_spin and (row["us"] == "0" or row["timer"] == "enqueue")
+        assert (row["verified"] == "false") == (no_output or no_length), row["name"]
     assert all(row["name"].endswith(f"timer:{row['timer']}") for row in measured)
     assert not [row["name"] for row in measured if "[cupti_overhead]" in row["note"]]
     assert max(map(len, result.stdout.splitlines()[:-1])) <= 100
@@ -102,3 +109,25 @@ def test_another_process_on_the_gpu_is_noticed(launchbench, tmp_path):
     finally:
         other.terminate()
         other.wait()
+
+
+@pytest.mark.unsanitized("hides CUPTI")
+def test_without_cupti_another_timer_stands_in_and_says_so(faulty, tmp_path):
+    for major in (12, 13):
+        name = f"libcupti.so.{major}"
+        command = ["c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{name}", "-o", name]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    env = {"LD_PRELOAD": " ".join(map(str, tmp_path.glob("libcupti*")))}
+    selection = "work/(spin/how:(plain|waiting)|copy/cache:cold)/timer:kernel"
+    rows = faulty.once(selection, env=env).expect(0).by("how", "cache")
+    timers = {key: row["timer"] for key, row in rows.items()}
+    assert timers == {"plain,": "graph", "waiting,": "event", ",cold": "event"}
+    assert all("no_cupti" in row["warnings"] for row in rows.values())
+    assert 5000 < float(rows["plain,"]["median_ns"]) < 8000
+
+
+def test_debug_goes_on_after_a_case_that_resets_the_device(launchbench):
+    selection = (
+        "kernel/spin/us:1/|step:(driver|reset)/loading:lazy|sync/mode/mode:spin/wait:stream/us:0/"
+    )
+    assert launchbench("debug", "--filter", selection).expect(0).stdout.count(": ran") == 4

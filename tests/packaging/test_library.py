@@ -4,9 +4,12 @@ import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from programs import BUILD, NO_GPU, ROOT, Program, strict_json
+from programs import BUILD, DATA, NO_GPU, NVCC, ROOT, Program, strict_json
+
+RELEASED = DATA / "release_0_1_0"
 
 
 def call(*command, **options):
@@ -17,14 +20,14 @@ def call(*command, **options):
     return done.stdout
 
 
-def build_example(name, folder, *options, obtain=None):
-    source = shutil.copytree(ROOT / "examples" / name, folder / name)
+def build_example(name, folder, *options, obtain=None, within=ROOT / "examples"):
+    source = shutil.copytree(within / name, folder / name)
     lists = source / "CMakeLists.txt"
     if obtain:
         lists.write_text(lists.read_text().replace("find_package(launchbench REQUIRED)", obtain))
     call("cmake", "-S", source, "-B", source / "build", "-DCMAKE_CUDA_STANDARD=17", *options)
     call("cmake", "--build", source / "build", "--parallel", os.cpu_count())
-    return Program(source / "build" / {"library": "scale", "google": "clear"}[name], folder)
+    return Program(source / "build" / next(source.glob("*.cu")).stem, folder)
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +40,17 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def examples(prefix):
-    option = f"-DCMAKE_PREFIX_PATH={prefix}"
-    return {name: build_example(name, prefix.parent, option) for name in ("library", "google")}
+    """The programs of version 0.1.0, unedited, and the example that is newer."""
+    folders = {path.name: path.parent for path in RELEASED.iterdir()} | {
+        "session": ROOT / "examples"
+    }
+
+    def build(name):
+        option = f"-DCMAKE_PREFIX_PATH={prefix}"
+        return build_example(name, prefix.parent, option, within=folders[name])
+
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(folders, pool.map(build, folders), strict=True))
 
 
 def test_the_package_exposes_no_private_dependency_or_build_path(prefix):
@@ -50,12 +62,43 @@ def test_examples_build_against_the_installed_package(examples):
     assert "mine/scale/n:1024/block:128/timer:kernel" in examples["library"]("list").stdout
     examples["library"].run(env=NO_GPU).expect(3)
     assert "cannot allocate on a GPU" in examples["google"](env=NO_GPU).stdout
+    assert examples["session"](env=NO_GPU).expect(1).stdout
+
+
+def test_every_released_name_still_works(examples):
+    rows = examples["names"].run("--quick", "--filter", "old/host").expect(0).by("how")
+    assert [row["outcome"] for row in rows.values()] == ["measured"] * 3 + ["skipped"]
+    assert rows["once"]["twice_ns"] == "10"
+
+
+@pytest.mark.parametrize(
+    ("statement", "warns"),
+    [
+        ("cudaStream_t stream = make_stream(); (void)stream", True),
+        ("auto stream = make_stream().get(); (void)stream", True),
+        ("Stream own = make_stream(); instantiate(capture(own, {}))", False),
+    ],
+)
+def test_a_handle_from_a_temporary_owner_is_warned_of(tmp_path, statement, warns):
+    source = (
+        f"#include <launchbench/cuda.hpp>\nusing namespace launchbench; void f() {{ {statement}; }}"
+    )
+    (tmp_path / "f.cpp").write_text(source)
+    command = [NVCC, "-c", "-std=c++17", f"-I{ROOT}/include", "f.cpp"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert ("dies with this temporary" in done.stderr) == warns
 
 
 @pytest.mark.gpu
 def test_examples_measure(examples):
     rows = examples["library"].run("--quick").expect(0).rows
     assert [row["verified"] for row in rows] == ["true"] * 16
+    assert {row["outcome"] for row in examples["names"].run("--quick").expect(0).rows} == {
+        "measured",
+        "skipped",
+    }
+    median, low, high = map(float, re.findall(r"\d+", examples["session"]().expect(0).stdout)[:3])
+    assert 500 < low <= median <= high
     output = examples["google"]("--benchmark_format=json").expect(0).stdout
     small, large = strict_json(output)["benchmarks"]
     assert small["label"].startswith("timer:kernel")

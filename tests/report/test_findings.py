@@ -94,3 +94,17 @@ def test_rows_that_lack_an_axis_or_a_metric_are_left_out():
     for rows in (no_metrics, no_first_axis):
         titles = {finding.title for finding in findings_of(replace(run, rows=rows))}
         assert not titles & {"How to wait", "Waiting beside a busy thread", "Bandwidth"}
+
+
+def test_findings_read_fields_and_no_name_or_note():
+    run = load(ROOT / "reports/h100/results.json")
+    blank = [replace(row, name=str(index), note="") for index, row in enumerate(run.rows)]
+    assert findings_of(replace(run, rows=blank)) == findings_of(run)
+
+
+def test_the_program_declares_the_axes_that_the_findings_need(launchbench):
+    """Only the published rows that today's program still makes are kept."""
+    run = load(ROOT / "reports/h100/results.json")
+    declared = set(launchbench("list").expect(0).stdout.split())
+    current = replace(run, rows=[row for row in run.rows if row.name in declared])
+    assert findings_of(current) == findings_of(run)

@@ -1,7 +1,7 @@
-#include "tune/expression.hpp"
+#include "tune/job/expression.hpp"
 
 #include "support.hpp"
-#include "tune/arguments.hpp"
+#include "tune/job/arguments.hpp"
 
 namespace launchbench::tune {
 namespace {

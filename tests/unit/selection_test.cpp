@@ -99,9 +99,9 @@ TEST(RunningOrder, GivesAFamilyItsOwnWorkerOnce) {
     cases.push_back(make_case("a/d", {.timer = timer}, Needs::own_worker));
   }
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    std::vector<std::string_view> companies;
-    for (const auto i : running_order(cases, seed, {})) companies.push_back(cases[i].company());
-    EXPECT_EQ(companies,
+    std::vector<std::string_view> keys;
+    for (const auto i : running_order(cases, seed, {})) keys.push_back(cases[i].worker_key());
+    EXPECT_EQ(keys,
               (std::vector<std::string_view>{"", "", "", "", "", "a/b", "a/b", "a/d", "a/d"}));
   }
 }

@@ -1,14 +1,14 @@
 // The parts of timing and checking that are pure arithmetic.
 #include <limits>
 
-#include "cli/nsight.hpp"
-#include "cli/selfcheck.hpp"
 #include "core/summary.hpp"
-#include "gpu/activity.hpp"
-#include "gpu/device_query.hpp"
+#include "cuda/device_query.hpp"
+#include "cupti/record_store.hpp"
 #include "launchbench/buffer.hpp"
 #include "launchbench/hybrid_wait.hpp"
+#include "run/selfcheck.hpp"
 #include "support.hpp"
+#include "trace/nsight.hpp"
 
 namespace launchbench {
 namespace {
@@ -16,19 +16,38 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
-  EXPECT_EQ(activity::busy_ns({{100, 200}, {500, 600}}), 200);
-  EXPECT_EQ(activity::busy_ns({{150, 300}, {100, 200}, {160, 170}}), 200);
+  EXPECT_EQ(cupti::busy_ns({{100, 200}, {500, 600}}), 200);
+  EXPECT_EQ(cupti::busy_ns({{150, 300}, {100, 200}, {160, 170}}), 200);
 }
 
 TEST(KernelTime, LostRecordsAreAnErrorAndNeverAZero) {
   const std::vector<std::uint32_t> marks{10, 13, 20, 23};
-  const activity::Span flush{0, 900, 15};
-  EXPECT_TRUE(
-      holds(activity::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
-            {5, 8}));
-  EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
-  EXPECT_THROW(activity::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
+  const cupti::Span flush{0, 900, 15};
+  EXPECT_TRUE(holds(
+      cupti::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks), {5, 8}));
+  EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
+  EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
                std::runtime_error);
+}
+
+TEST(RecordStore, CountsAPeerCopyAndHoldsOnlyWhatWasAskedForUpToALimit) {
+  CUpti_ActivityMemcpyPtoP4 copy{};
+  copy.kind = CUPTI_ACTIVITY_KIND_MEMCPY2;
+  copy.start = 100;
+  copy.end = 350;
+  copy.correlationId = 7;
+  const auto& record = reinterpret_cast<const CUpti_Activity&>(copy);
+  EXPECT_EQ(std::ranges::count(cupti::gpu_work_kinds, copy.kind), 1);
+
+  cupti::RecordStore store;
+  store.add(record);
+  EXPECT_TRUE(store.batch.spans.empty());
+  store.keeps_spans = true;
+  store.add(record);
+  EXPECT_TRUE(holds(cupti::times_between(store.batch, {6, 8}), {250}));
+  for (std::size_t i = 0; i < cupti::RecordStore::max_records; ++i) store.add(record);
+  EXPECT_EQ(store.batch.spans.size(), cupti::RecordStore::max_records);
+  EXPECT_EQ(store.batch.dropped, 1);
 }
 
 TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {

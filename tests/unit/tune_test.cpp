@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "support.hpp"
-#include "tune/consensus.hpp"
-#include "tune/npy.hpp"
-#include "tune/outputs.hpp"
-#include "tune/ranking.hpp"
+#include "tune/device/outputs.hpp"
+#include "tune/job/npy.hpp"
+#include "tune/search/consensus.hpp"
+#include "tune/verdict/ranking.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -98,17 +98,11 @@ TEST(Comparison, FindsUnwrittenAndNaNInEveryRealType) {
 }
 
 TEST(Consensus, TrustsNeitherTheFirstNorAnIncompleteMajority) {
-  const auto of = [](double kind) { return Metrics{{kind_metric, kind}}; };
-  const Metrics completes_first{{kind_metric, 1}, {exceeds_metric(0), 0.5}};
-  const Metrics adds_a_border{{kind_metric, 1}, {exceeds_metric(0), 0.01}};
-  EXPECT_EQ(find_consensus({of(0), adds_a_border}).kind, std::nullopt);
-  EXPECT_TRUE(find_consensus({{{kind_metric, 0}, {blank_metric, 1}}, of(0)}).blank);
-  EXPECT_EQ(find_consensus({of(0), of(1), of(1)}).kind, 1);
-  EXPECT_EQ(find_consensus({of(0), of(1)}).kind, std::nullopt);
-  EXPECT_EQ(find_consensus({of(0), completes_first}).kind, 1);
-  EXPECT_EQ(find_consensus({of(0), of(0), completes_first}).kind, std::nullopt);
-  EXPECT_EQ(find_consensus({of(0), of(max_kinds_of_output), of(max_kinds_of_output)}).kind,
-            std::nullopt);
+  EXPECT_EQ(find_consensus({{1}, {2}}), 1);
+  EXPECT_EQ(find_consensus({{1}, {1}}), std::nullopt);
+  EXPECT_EQ(find_consensus({{.votes = 1, .share_undone = 0.5}, {1}}), 1);
+  EXPECT_EQ(find_consensus({{.votes = 1, .share_undone = 0.01}, {1}}), std::nullopt);
+  EXPECT_EQ(find_consensus({{.votes = 2, .share_undone = 0.5}, {1}}), std::nullopt);
 }
 
 TEST(Ranking, TiesTheAlikeAndNeverAVariantFivePercentSlower) {

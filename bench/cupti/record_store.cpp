@@ -1,0 +1,74 @@
+#include "cupti/record_store.hpp"
+
+#include <fmt/format.h>
+
+#include "core/demangle.hpp"
+#include "cupti/library.hpp"
+
+namespace launchbench::cupti {
+namespace {
+
+// Newer versions of a record only add fields at the end.
+template <class Record>
+const Record& as(const CUpti_Activity& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+
+bool wants_event(const RecordStore& store) {
+  return store.keeps_timeline && store.timeline.size() < RecordStore::max_records;
+}
+
+template <class Record>
+void add_gpu_work(const Record& work, const char* name, RecordStore& store) {
+  const bool has_times = work.start != 0 && work.end >= work.start;
+  if (store.keeps_spans) {
+    if (has_times && store.batch.spans.size() < RecordStore::max_records) {
+      store.batch.spans.push_back({work.start, work.end, work.correlationId});
+    } else {
+      ++store.batch.dropped;
+    }
+  }
+  if (!has_times || !wants_event(store)) return;
+  store.timeline.push_back({demangle(name), "gpu", fmt::format("GPU stream {}", work.streamId),
+                            static_cast<std::int64_t>(work.start),
+                            static_cast<std::int64_t>(work.end), work.correlationId});
+}
+
+void add_api_call(const CUpti_ActivityAPI& call, RecordStore& store) {
+  const bool runtime = call.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  const bool is_our_mark = runtime && call.cbid == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020;
+  if (is_our_mark || !wants_event(store)) return;
+  const auto domain = runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+  const char* versioned = "unknown";
+  LB_CUPTI_STATUS(cuptiGetCallbackName, domain, call.cbid, &versioned);
+  const std::string name = versioned;
+  store.timeline.push_back({name.substr(0, name.rfind("_v")), "api", "CUDA API",
+                            static_cast<std::int64_t>(call.start),
+                            static_cast<std::int64_t>(call.end), call.correlationId});
+}
+
+}  // namespace
+
+void RecordStore::add(const CUpti_Activity& record) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
+      const auto& kernel = as<CUpti_ActivityKernel9>(record);
+      add_gpu_work(kernel, kernel.name != nullptr ? kernel.name : "kernel", *this);
+      break;
+    }
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      add_gpu_work(as<CUpti_ActivityMemcpy5>(record), "memcpy", *this);
+      break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      add_gpu_work(as<CUpti_ActivityMemcpyPtoP4>(record), "peer memcpy", *this);
+      break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      add_gpu_work(as<CUpti_ActivityMemset4>(record), "memset", *this);
+      break;
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER: add_api_call(as<CUpti_ActivityAPI>(record), *this); break;
+    default: break;
+  }
+}
+
+}  // namespace launchbench::cupti

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+#include <vector>
+
+#include "core/trace_event.hpp"
+#include "cupti/spans.hpp"
+
+namespace launchbench::cupti {
+
+/// KIND_KERNEL would serialise kernels. KIND_MEMCPY2 is a copy between two GPUs.
+inline constexpr std::array gpu_work_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
+inline constexpr std::array api_call_kinds{CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
+
+/// Keeps what someone has asked for of CUPTI's activity records, up to a limit, and no more.
+struct RecordStore {
+  static constexpr std::size_t max_records = std::size_t{1} << 21U;
+
+  bool keeps_spans{false};
+  bool keeps_timeline{false};
+  Batch batch{};
+  std::vector<TraceEvent> timeline{};
+
+  void add(const CUpti_Activity& record);
+};
+
+}  // namespace launchbench::cupti

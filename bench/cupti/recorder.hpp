@@ -1,0 +1,52 @@
+// CUPTI activity records: the GPU's own start and end times, as Nsight Systems reads them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "core/trace_event.hpp"
+#include "cupti/spans.hpp"
+
+namespace launchbench::cupti {
+
+/// CUPTI is not installed, or something else is using it.
+class Unavailable : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// CUPTI serves one client in a process, so all who need it share one recorder. It starts with the
+/// first of them, and gives CUPTI back when the last lets go.
+class Recorder {
+ public:
+  /// Throws Unavailable.
+  static std::shared_ptr<Recorder> share();
+  /// Whether one has ever started. Launches stay slower from then on.
+  static bool has_run();
+
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  /// A number above that of every API call so far, and below that of every later one.
+  std::uint32_t mark();
+  /// Spans are kept only between these two calls, at both of which the device must be idle.
+  void start_batch();
+  Batch end_batch();
+  /// Ends a batch that nobody will read, as after an error.
+  void abandon_batch() noexcept;
+
+  /// From now on, also keeps named events, API calls included.
+  void keep_timeline();
+  std::vector<TraceEvent> take_timeline();
+
+ private:
+  struct Claim;
+
+  Recorder();
+
+  std::unique_ptr<Claim> claim_;
+};
+
+}  // namespace launchbench::cupti

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "core/device.hpp"
+#include "cuda/health.hpp"
+#include "cuda/idle.hpp"
+#include "launchbench/session.hpp"
+#include "timing/gate.hpp"
+
+namespace launchbench {
+
+/// What a Session keeps on its GPU from one measurement to the next.
+class GpuContext {
+ public:
+  /// Makes the device current. It has a stream of its own unless one is given. Throws NoGpu.
+  GpuContext(int device, std::optional<cudaStream_t> stream);
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  Gate& gate();
+  Health& health() { return health_; }
+  double sm_clock_mhz();
+  /// Evicts everything from L2, leaving no dirty line for the next kernel to write back.
+  void flush_cache();
+
+ private:
+  Device device_;
+  Health health_;
+  Stream own_stream_;
+  cudaStream_t stream_{nullptr};
+  std::optional<Gate> gate_;
+  std::optional<PinnedBuffer<double>> clock_reading_;
+  std::optional<DeviceBuffer<std::byte>> zeros_;
+};
+
+GpuContext& context_of(const Session& session);
+/// A session on this device, which it makes current. NVML starts while the context is created.
+Session session_on(int device);
+
+}  // namespace launchbench

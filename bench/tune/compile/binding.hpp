@@ -1,0 +1,21 @@
+// Matches what the user wrote with what the kernel takes.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tune/compile/variants.hpp"
+#include "tune/job/arguments.hpp"
+#include "tune/job/data_files.hpp"
+
+namespace launchbench::tune {
+
+/// Fills in the job's parameters and buffers. Throws UsageError, showing the signature, for a
+/// wrong count or type.
+void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
+                    const Scope& scope, DataFiles& files, Job& job);
+void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,
+                    const Scope& scope, DataFiles& files, Job& job);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,175 @@
+#include "tune/compile/probes.hpp"
+
+#include <fmt/format.h>
+
+#include <vector>
+
+#include "core/text.hpp"
+#include "tune/job/expression.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr std::size_t max_direct_members = 48;
+
+// The user's macros are still in force, so each @ becomes a prefix that none of them has.
+std::string prefixed(const std::string& source) {
+  return replace_all(source, "@", "launchbench_");
+}
+
+// Each type gets a probe kernel of its own, whose mangled name spells it.
+constexpr const char* prelude = R"(
+template <class @T> __global__ void @probe() {}
+template <class... @T> struct @list {};
+template <class @T> struct @flags { enum { @value = __is_enum(@T) }; };
+template <class @T> struct @flags<@T*> { enum { @value = 2 }; };
+template <class @T> struct @flags<const @T*> { enum { @value = 6 }; };
+template <int @N> struct @described { void (*@types[@N + 1])(); unsigned char @all_flags[@N + 1]; };
+template <class... @T> __host__ __device__ @list<@T...> @parameters(void (*)(@T...));
+template <class... @T>
+__host__ __device__ constexpr @described<sizeof...(@T)> @describe(@list<@T...>) {
+  return {{&@probe<@T>..., &@probe<void>}, {@flags<@T>::@value..., 0}};
+}
+template <class @T> struct @element { typedef @T @type; };
+template <class @T, decltype(sizeof(0)) @N> struct @element<@T[@N]> : @element<@T> {};
+)";
+
+// Walks a struct down to its scalars, laying each member out as the compiler does. A layout that
+// does not come to the struct's size, as with bit-fields, gives a count of -1.
+constexpr const char* members_walk = R"(
+struct @table { long long @count; long long @cells[4 * 1024]; };
+template <class @T> struct @kind { enum { @value = __is_enum(@T) ? 2 : 0, @bytes = __is_enum(@T) }; };
+template <class @T> struct @kind<const @T> : @kind<@T> {};
+template <class @T> struct @kind<volatile @T> : @kind<@T> {};
+template <class @T> struct @kind<const volatile @T> : @kind<@T> {};
+#define @KIND(@T, @K, @B) template <> struct @kind<@T> { enum { @value = @K, @bytes = @B }; };
+@KIND(bool, 1, 1) @KIND(char, 2, 1) @KIND(signed char, 2, 1) @KIND(short, 2, 2) @KIND(int, 2, 4)
+@KIND(long, 2, 8) @KIND(long long, 2, 8) @KIND(unsigned char, 3, 1) @KIND(unsigned short, 3, 2)
+@KIND(unsigned, 3, 4) @KIND(unsigned long, 3, 8) @KIND(unsigned long long, 3, 8)
+@KIND(float, 4, 4) @KIND(double, 4, 8) @KIND(__half, 5, 2) @KIND(__nv_bfloat16, 6, 2)
+template <class @T> struct @shape { enum { @pointer = 0, @length = 0 }; typedef @T @inner; };
+template <class @T> struct @shape<@T*> { enum { @pointer = @flags<@T*>::@value, @length = 0 }; typedef @T @inner; };
+template <class @T> struct @shape<@T* __restrict__> : @shape<@T*> {};
+template <class @T> struct @shape<@T* const> : @shape<@T*> {};
+template <class @T> struct @shape<@T* const __restrict__> : @shape<@T*> {};
+template <class @T, decltype(sizeof(0)) @N> struct @shape<@T[@N]> { enum { @pointer = 0, @length = @N }; typedef @T @inner; };
+template <class @T> struct @known { enum { @count = 0 }; };
+template <> struct @known<dim3> { enum { @count = 3 }; };
+template <> struct @known<__half2> { enum { @count = 2 }; };
+template <> struct @known<__nv_bfloat162> { enum { @count = 2 }; };
+template <class @T> __host__ __device__ @T& @value_of();
+template <class @T, int @given> __host__ __device__ constexpr void @walk(@table&, long long);
+template <class... @T>
+__host__ __device__ constexpr long long @walk_each(@table& @t, long long @start, @list<@T...>) {
+  long long @at = 0;
+  ((@at = (@at + alignof(@T) - 1) / alignof(@T) * alignof(@T), @walk<@T, 0>(@t, @start + @at), @at += sizeof(@T)), ...);
+  return @at;
+}
+template <class @T, int @given>
+__host__ __device__ constexpr void @walk(@table& @t, long long @at) {
+  typedef typename @shape<@T>::@inner @I;
+  if (@t.@count < 0 || @t.@count == 1024) {
+    @t.@count = -1;
+  } else if constexpr (@shape<@T>::@length > 0) {
+    for (int @i = 0; @i < @shape<@T>::@length && @t.@count >= 0; ++@i) @walk<@I, 0>(@t, @at + @i * sizeof(@I));
+  } else if constexpr (@shape<@T>::@pointer > 0 || @kind<@T>::@value > 0) {
+    long long* @cell = @t.@cells + 4 * @t.@count++;
+    @cell[0] = @at;
+    @cell[1] = @shape<@T>::@pointer;
+    @cell[2] = @kind<@I>::@value;
+    @cell[3] = @shape<@T>::@pointer > 0 ? (__is_enum(@I) ? 0 : @kind<@I>::@bytes) : sizeof(@T);
+  } else if constexpr (!__is_class(@T)) {
+    @t.@count = -1;
+  } else if constexpr (!__is_empty(@T)) {
+    constexpr int @n = __is_aggregate(@T) ? decltype(@count_members<@T>(@rank<@most>{}))::@number
+                       : @known<@T>::@count > 0 ? int{@known<@T>::@count} : @given;
+    if constexpr (@n == 0 || @n > @most) {
+      @t.@count = -1;
+    } else {
+      const long long @end = @walk_each(@t, @at, decltype(@bind(@value_of<@T>(), @rank<@n>{})){});
+      if ((@end + alignof(@T) - 1) / alignof(@T) * alignof(@T) != sizeof(@T)) @t.@count = -1;
+    }
+  }
+}
+template <int @index, int @given> __host__ __device__ constexpr @table @members(@list<>) { return {-1}; }
+template <int @index, int @given, class @T, class... @Rest>
+__host__ __device__ constexpr @table @members(@list<@T, @Rest...>) {
+  if constexpr (@index > 0) {
+    return @members<@index - 1, @given>(@list<@Rest...>{});
+  } else {
+    @table @t{};
+    @walk<@T, @given>(@t, 0);
+    return @t;
+  }
+}
+)";
+
+// A struct has as many members as it takes empty initialisers, and a binding names their types.
+std::string member_counters() {
+  std::string source = fmt::format(
+      "struct __half; struct __nv_bfloat16; struct __half2; struct __nv_bfloat162;\n"
+      "constexpr int @most = {};\n"
+      "template <int @N> struct @rank : @rank<@N - 1> {{ enum {{ @number = @N }}; }};\n"
+      "template <> struct @rank<0> {{ enum {{ @number = 0 }}; }};\n"
+      "template <class @T> __host__ __device__ @rank<0> @count_members(@rank<0>);\n",
+      max_direct_members);
+  std::vector<std::string> braces;
+  std::vector<std::string> names;
+  std::vector<std::string> types;
+  for (std::size_t count = 1; count <= max_direct_members; ++count) {
+    braces.emplace_back("{}");
+    names.push_back(fmt::format("@{}", count));
+    types.push_back(fmt::format("decltype(@{})", count));
+    source += fmt::format(
+        "template <class @T, class = decltype(@T{{{1}}})> __host__ __device__ @rank<{0}> "
+        "@count_members(@rank<{0}>);\n"
+        "template <class @T> __host__ __device__ auto @bind(@T& @v, @rank<{0}>) "
+        "{{ auto& [{2}] = @v; return @list<{3}>{{}}; }}\n",
+        count, join(braces), join(names), join(types));
+  }
+  return source;
+}
+
+}  // namespace
+
+std::string probe_prelude() {
+  return prefixed(prelude);
+}
+
+std::string kernel_probe(const std::string& tag, const std::string& kernel) {
+  // "name(float*, int)" picks one of several overloads.
+  const std::size_t list = kernel.ends_with(')') ? opening_of_last(kernel, '(') : kernel.size();
+  const std::string address = list == kernel.size()
+                                  ? "&" + kernel
+                                  : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list),
+                                                kernel.substr(0, list));
+  return fmt::format(
+      "#line 1 \"--{0}\"\n"
+      "__device__ auto launchbench_{0} = {1}; "
+      "typedef decltype(launchbench_parameters({1})) launchbench_{0}_list; "
+      "__device__ auto launchbench_{0}_types = launchbench_describe(launchbench_{0}_list());\n",
+      tag, address);
+}
+
+std::string variable_probe(const std::string& tag, const std::string& variable) {
+  return fmt::format(
+      "#line 1 \"--set\"\n"
+      "__device__ auto launchbench_{}_types = "
+      "&launchbench_probe<launchbench_element<decltype({})>::launchbench_type>;\n",
+      tag, variable);
+}
+
+std::string members_probe(const BracedCounts& braced) {
+  if (braced.empty()) return {};
+  std::string source =
+      fmt::format("#line 1 \"{}\"\n{}{}", members_probe_file, member_counters(), members_walk);
+  for (const auto& [index, count] : braced) {
+    source += fmt::format(
+        "constexpr @table @table{0} = @members<{0}, {1}>(@kernel_list{{}});\n"
+        "__device__ @table @members{0} = @table{0};\n",
+        index, count);
+  }
+  return prefixed(source);
+}
+
+}  // namespace launchbench::tune

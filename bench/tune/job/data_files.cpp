@@ -1,0 +1,54 @@
+#include "tune/job/data_files.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "tune/job/npy.hpp"
+#include "tune/job/npz.hpp"
+
+namespace launchbench::tune {
+
+// A path starts where it was written. Version 0.1.0 looked in both places, so the other one counts
+// when the file is only there.
+fs::path DataFiles::locate(const fs::path& name, bool from_config) {
+  const fs::path beside_config = config_folder_ / name;
+  const fs::path& meant = from_config ? beside_config : name;
+  const fs::path& other = from_config ? name : beside_config;
+  std::error_code ignored;
+  if (fs::exists(meant, ignored) || !fs::exists(other, ignored)) return meant;
+  warnings_.insert(fmt::format("There is no {}, so {} is used.", meant.string(), other.string()));
+  return other;
+}
+
+DataFiles::Converted DataFiles::convert(const std::string& name, bool from_config, Scalar scalar) {
+  constexpr std::string_view archive_suffix = ".npz";
+  const auto suffix = name.rfind(".npz:");
+  const auto path_end = suffix == std::string::npos ? name.size() : suffix + archive_suffix.size();
+  const std::string array = name.substr(std::min(path_end + 1, name.size()));
+  std::string file = read_file(locate(name.substr(0, path_end), from_config), max_npy_bytes);
+  try {
+    if (is_npz(file)) file = array_in_npz(file, array);
+    const Bytes decoded = decode_npy(file, scalar);
+    const fs::path raw = scratch_ / fmt::format("data{}", converted_.size());
+    write_file(raw, decoded);
+    return {raw, decoded.size() / size_of(scalar)};
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("cannot use {}: {}", name, error.what())};
+  }
+}
+
+std::string DataFiles::raw_copy(const FillText& source, const Scope& scope, Scalar scalar,
+                                std::size_t count) {
+  std::string name = source.file;
+  for (const auto& [axis, value] : scope) name = replace_all(name, "{" + axis + "}", value);
+  Converted& converted = converted_[{name, source.from_config, scalar}];
+  if (converted.path.empty()) converted = convert(name, source.from_config, scalar);
+  if (converted.count != count) {
+    throw UsageError{fmt::format("{} holds {}, where {} are needed", name,
+                                 counted(converted.count, "value"), count)};
+  }
+  return converted.path;
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+
+#include "os/files.hpp"
+#include "tune/job/arguments.hpp"
+
+namespace launchbench::tune {
+
+/// Converts each .npy file or array of a .npz once, to the raw values that workers read.
+class DataFiles {
+ public:
+  DataFiles(fs::path scratch, fs::path config_folder)
+      : scratch_{std::move(scratch)}, config_folder_{std::move(config_folder)} {}
+
+  /// The file's name may hold {axis}. Throws UsageError unless it has `count` valid values.
+  std::string raw_copy(const FillText& source, const Scope& scope, Scalar scalar,
+                       std::size_t count);
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
+ private:
+  struct Converted {
+    std::string path{};
+    std::size_t count{0};
+  };
+
+  fs::path locate(const fs::path& name, bool from_config);
+  Converted convert(const std::string& name, bool from_config, Scalar scalar);
+
+  fs::path scratch_;
+  fs::path config_folder_;
+  std::map<std::tuple<std::string, bool, Scalar>, Converted> converted_;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace launchbench::tune

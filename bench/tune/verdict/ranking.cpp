@@ -1,0 +1,58 @@
+#include "tune/verdict/ranking.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace launchbench::tune {
+namespace {
+
+// Identical code differs this much with where it is loaded, so intervals alone would split it.
+constexpr double always_tied = 0.02;
+// However wide the intervals, a variant 5% slower must stay out.
+constexpr double at_most_tied = 0.035;
+// Equal readings prove nothing where one step of the timer is more of the time than this.
+constexpr double coarsest_tie = 0.1;
+// Converted timestamps stray a nanosecond or two from whole ticks.
+constexpr double tick_rounding_ns = 2;
+
+// A repetition's configurations share their buffers, and where those lie in memory can move all
+// the times together. That widens each interval, yet leaves the order in no doubt.
+bool loses_every_repetition(const Summary& row, const Summary& best) {
+  return row.repetitions.size() >= 3 &&
+         std::ranges::equal(row.repetitions, best.repetitions,
+                            [](const auto& ours, const auto& theirs) {
+                              return ours.median_ns > (1 + at_most_tied) * theirs.median_ns;
+                            });
+}
+
+}  // namespace
+
+bool is_too_coarse(const Summary& row) {
+  return row.resolution_ns > coarsest_tie * row.median_ns;
+}
+
+Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
+  std::ranges::stable_sort(indices, {}, [&](std::size_t i) {
+    return std::tuple{rows[i].outcome, !rows[i].verified, rows[i].median_ns};
+  });
+  Ranking ranking{.order = std::move(indices)};
+  for (const std::size_t index : ranking.order) {
+    const Summary& best = rows[ranking.order.front()];
+    const Summary& row = rows[index];
+    if (!row.measured() || row.verified != best.verified) break;
+    const double gap = row.median_ns - best.median_ns;
+    const bool overlaps = row.interval && best.interval && row.interval->low <= best.interval->high;
+    const double tick_ns = std::max(row.resolution_ns, best.resolution_ns) + tick_rounding_ns;
+    const bool close = gap <= std::max(always_tied * best.median_ns, tick_ns) ||
+                       (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns));
+    const bool other_timer = row.point.timer != best.point.timer;
+    if (&row == &best || (close && !is_too_coarse(best) && !other_timer)) {
+      ranking.tied.push_back(index);
+    } else if (close || other_timer || (overlaps && !loses_every_repetition(row, best))) {
+      ranking.undecided.push_back(index);
+    }
+  }
+  return ranking;
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,61 @@
+// What a Session returns.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launchbench/benchmark.hpp"
+
+namespace launchbench {
+
+/// A reason to doubt a figure.
+enum class Warning : std::uint8_t {
+  clock_low,
+  clock_drift,
+  throttled,
+  gpu_shared,
+  two_peaks,
+  not_converged,
+  debug_build,
+  launch_blocking,
+  tool_attached,
+  no_cupti,
+  gate_opened,
+  cupti_overhead,
+  stray_work,
+  partial,
+};
+
+/// From the best ending to the worst.
+enum class StopReason : std::uint8_t { converged, fixed_count, sample_limit, budget };
+
+/// The names used in result files.
+std::string_view to_string(Timer timer);
+std::string_view to_string(Warning warning);
+std::string_view to_string(StopReason reason);
+/// What happened, and the remedy.
+std::string_view advice(Warning warning);
+
+/// Times are for one operation.
+struct Measurement {
+  double median_ns{0};
+  /// The 95% interval of the median within this process; NaN from a single sample.
+  double ci_low_ns{0};
+  double ci_high_ns{0};
+  double min_ns{0};
+  double p99_ns{0};
+  std::vector<double> samples_ns{};
+  Timer timer{Timer::kernel};  ///< The one really used; a warning says when it stood in.
+  double resolution_ns{0};     ///< One step of that timer; 0 for the host's clock.
+  StopReason stop_reason{StopReason::converged};
+  std::set<Warning> warnings{};
+  std::string note{};                       ///< Such as why CUPTI could not be used.
+  std::map<std::string, double> metrics{};  ///< Such as sm_clock_mhz and cpu_percent.
+  std::uint64_t calls{0};                   ///< Of the callable, warm-up and replays included.
+};
+
+}  // namespace launchbench

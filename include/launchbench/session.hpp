@@ -1,0 +1,61 @@
+// Timing GPU work in your own process, with no registry and no supervisor.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "launchbench/measurement.hpp"
+#include "launchbench/work.hpp"
+
+namespace launchbench {
+
+struct MeasureOptions {
+  Timer timer{Timer::kernel};
+  double budget_s{0.1};        ///< The most time to spend sampling, preparation included.
+  std::size_t min_samples{0};  ///< Taken even beyond the budget.
+  std::size_t samples{0};      ///< A fixed number to take; 0 stops once the median has settled.
+  std::string launch_range{};  ///< The name of an NVTX range around each timed launch, if any.
+};
+
+class GpuContext;
+
+/// Times work on one stream of the GPU that is current when it is made.
+///
+/// It holds CUPTI only while it measures with the `kernel` timer. If something else holds CUPTI,
+/// another timer stands in, with a warning. Measurements from several threads take turns, and GPU
+/// work that another thread launches meanwhile is counted.
+///
+/// Every error is a std::exception, and leaves the session usable unless it ended the CUDA context.
+class Session {
+ public:
+  /// With a stream of its own, which is ordered with the default stream.
+  Session();
+  /// With your stream, which must outlive the session.
+  explicit Session(cudaStream_t stream);
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  /// Warms up, then samples.
+  Measurement measure(const Work& work, const MeasureOptions& options = {});
+  Measurement measure(const StreamCall& launch, const MeasureOptions& options = {});
+  /// For experiments that read a clock themselves: `sample` returns nanoseconds by `options.timer`.
+  Measurement measure_samples(const std::function<double()>& sample, const MeasureOptions& options);
+
+  [[nodiscard]] int device() const;
+  /// The stream that `measure` passes to its callable.
+  [[nodiscard]] cudaStream_t stream() const;
+
+ private:
+  friend GpuContext& context_of(const Session& session);
+  friend Session session_on(int device);
+
+  Session(int device, std::optional<cudaStream_t> stream);
+
+  std::unique_ptr<GpuContext> gpu_;
+};
+
+}  // namespace launchbench

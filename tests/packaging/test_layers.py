@@ -1,0 +1,58 @@
+"""A folder includes only those before it, and some include nothing of CUDA or Google Benchmark."""
+
+import re
+
+import pytest
+from programs import ROOT
+
+ORDER = [
+    *("os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output", "trace"),
+    "suites",
+    *("tune/job", "tune/compile", "tune/device", "tune/search", "tune/verdict", "tune"),
+    "cli",
+]
+WITHOUT_CUDA = {"os", "core", "run", "output", "trace", "tune/search", "tune/verdict"}
+CUDA = re.compile(
+    r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar)|tune/device/"
+    r"|launchbench/(?!benchmark|measurement|random))"
+)
+
+
+def faults_in(folder, text):
+    for header in re.findall(r'^\s*#\s*include\s*["<](.+)[">]', text, re.MULTILINE):
+        theirs = header.rpartition("/")[0]
+        backwards = theirs in ORDER and ORDER.index(theirs) > ORDER.index(folder)
+        google = header.startswith(("benchmark/", "launchbench/google")) and folder != "google"
+        cuda = folder in WITHOUT_CUDA and CUDA.match(header)
+        if backwards or google or cuda or ".." in header:
+            yield header
+
+
+def test_includes_point_one_way():
+    bench = ROOT / "bench"
+    faults = {
+        str(path.relative_to(bench)): found
+        for path in bench.rglob("*.[ch]pp")
+        if (found := list(faults_in(str(path.parent.relative_to(bench)), path.read_text())))
+    }
+    assert faults == {}
+
+
+def test_public_headers_and_kernels_include_nothing_of_bench():
+    for path in [*ROOT.glob("include/launchbench/*"), *ROOT.glob("kernels/*")]:
+        for header in re.findall(r'#include "(.+)"', path.read_text()):
+            assert header.startswith(("launchbench/", "kernels/")), path
+
+
+@pytest.mark.parametrize(
+    ("folder", "header"),
+    [
+        ("core", "run/executor.hpp"),
+        ("tune/job", "tune/compile/cubin.hpp"),
+        ("run", "timing/gate.hpp"),
+        ("output", "benchmark/benchmark.h"),
+        ("os", "../cli/options.hpp"),
+    ],
+)
+def test_a_planted_include_is_found(folder, header):
+    assert list(faults_in(folder, f'#include "{header}"')) == [header]
