@@ -17,6 +17,8 @@ constexpr std::size_t samples_under_a_tool = 10;
 constexpr double host_batch_ns = 20'000;
 // Ends the search for that length when the compiler has removed the call.
 constexpr std::size_t max_host_batch = 1U << 20U;
+// Fewer may be the driver's own housekeeping.
+constexpr double least_wakeups_noted = 0.02;
 
 StopRule stop_rule_for(const MeasureOptions& options, double resolution_ns) {
   StopRule rule{.budget_s = options.budget_s,
@@ -43,11 +45,16 @@ void take_samples(const SampleSource& source, const MeasureOptions& options, Gpu
   // The SM clock is read on both sides of the measured range, never within it.
   const bool watches = gpu != nullptr && !attached_tool();
   const double before_mhz = watches ? gpu->sm_clock_mhz() : 0;
+  const long sleeps_before = sleeps_so_far();
   {
     const Range range{"measure"};
     measurement.stop_reason = sample(stop_rule_for(options, source.resolution_ns),
                                      source.cost_ns * 1e-9, source.take, measurement.samples_ns);
   }
+  const double operations = static_cast<double>(measurement.samples_ns.size()) * source.operations;
+  const double wakeups = static_cast<double>(sleeps_so_far() - sleeps_before) / operations;
+  if (!reads_gpu_clock(measurement.timer) && wakeups >= least_wakeups_noted)
+    measurement.metrics["wakeups_per_call"] = wakeups;
   measurement.resolution_ns = source.resolution_ns;
   if (watches) note_gpu_conditions(*gpu, before_mhz, measurement);
   if (build_info().debug) measurement.warnings.insert(Warning::debug_build);
@@ -118,6 +125,7 @@ Measurement measure_host_loop(const std::function<void(std::size_t)>& loop,
       source.cost_ns = time_batch();
     }
   }
+  source.operations = static_cast<double>(batch);
   take_samples(source, options, gpu, measurement);
   measurement.metrics["calls_per_sample"] = static_cast<double>(batch);
   add_statistics(measurement);

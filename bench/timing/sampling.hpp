@@ -12,6 +12,7 @@ struct SampleSource {
   TakeSamples take{};
   double cost_ns{0};  ///< Of one sample; it sizes the first batch.
   double resolution_ns{0};
+  double operations{1};  ///< In one sample.
 };
 
 /// Adds the samples to `measurement`. Where there is a `gpu`, it is watched meanwhile.

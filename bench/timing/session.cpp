@@ -55,15 +55,16 @@ class Measuring {
     const auto stopwatch = warmed_up_stopwatch();
     if (!options_.launch_range.empty()) runner_.name_launches(options_.launch_range);
     const auto calls_per_sample = static_cast<double>(stopwatch->calls_per_sample());
+    const auto operations = static_cast<double>(runner_.work().operations);
     const SampleSource source{
         .take = [&](std::size_t count, auto& samples) { stopwatch->take(count, samples); },
         .cost_ns = estimate_.sample_ns * calls_per_sample,
-        .resolution_ns = stopwatch->resolution_ns()};
+        .resolution_ns = stopwatch->resolution_ns(),
+        .operations = operations * calls_per_sample};
     take_samples(source, options_, &runner_.gpu(), result_);
 
     stopwatch->annotate(result_);
     if (calls_per_sample > 1) result_.metrics["calls_per_sample"] = calls_per_sample;
-    const auto operations = static_cast<double>(runner_.work().operations);
     for (double& ns : result_.samples_ns) ns /= operations;
     result_.resolution_ns /= operations;
     result_.calls = runner_.calls();

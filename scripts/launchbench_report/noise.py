@@ -27,6 +27,9 @@ _USUAL_PROCESSES = 3
 _DRIFT_DECAY = 0.75
 # Equal readings prove nothing where one step of the timer is more of the time than this.
 _COARSE_TICK = 0.1
+# What it costs to wake a thread depends on where the scheduler puts it, and stays so for the life
+# of a process. In a virtual machine, that differs by this much from one process to the next.
+_WAKEUP_NS = 25_000
 # No machine's noise makes every repetition slower, and the median this many times as slow.
 _GROSS = math.log(5)
 
@@ -80,7 +83,15 @@ class Difference:
         if self.new.timer == "kernel":
             return 0.0
         usual = min(_DRIFT_WIDTHS * max(0.0, self.width - self.tick), _DRIFT_LIMIT)
+        usual = max(usual, self.waking())
         return usual * math.pow(_USUAL_PROCESSES / (processes or min(self.processes)), _DRIFT_DECAY)
+
+    def waking(self) -> float:
+        """What the scheduler alone can change. A call that sleeps on one side only has changed."""
+        wakeups = [row.metrics.get("wakeups_per_call", 0.0) for row in (self.old, self.new)]
+        if min(wakeups) <= 0:
+            return 0.0
+        return math.log1p(max(wakeups) * _WAKEUP_NS / min(self.old.median, self.new.median))
 
     def _error(self, level: float, processes: int | None) -> float:
         """How far the change may be off, with this many processes a side or else as measured."""

@@ -23,6 +23,7 @@ _BOOKKEEPING = {
     "sm_clock_mhz",
     "calls_per_sample",
     "resolution_ns",
+    "wakeups_per_call",
 }
 
 
