@@ -1,4 +1,4 @@
-launchbench_layer(instruments SOURCES instruments.cu spin.cu USES CUDA::cudart_static)
+launchbench_layer(instruments SOURCES checking.cu instruments.cu spin.cu USES CUDA::cudart_static)
 
 if(NOT LAUNCHBENCH_BUILD_PROGRAM)
   return()

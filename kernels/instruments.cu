@@ -64,16 +64,6 @@ __global__ void read_through_kernel(uint4* zeros, std::size_t count) {
   if (seen != 0) zeros->x = seen;  // Never true; it keeps the loads.
 }
 
-__global__ void difference_kernel(const unsigned char* left, const unsigned char* right,
-                                  std::size_t bytes, unsigned long long* first) {
-  for (std::size_t i = first_index(); i < bytes; i += grid_threads()) {
-    if (left[i] != right[i]) {
-      atomicMin(first, static_cast<unsigned long long>(i));
-      return;
-    }
-  }
-}
-
 template <class T>
 __global__ void random_kernel(T* values, std::size_t count, std::uint64_t seed) {
   for (std::size_t i = first_index(); i < count; i += grid_threads()) {
@@ -102,13 +92,6 @@ void measure_sm_clock(double* mhz, cudaStream_t stream) {
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {
   read_through_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
       static_cast<uint4*>(const_cast<void*>(zeros)), bytes / sizeof(uint4));
-}
-
-void find_difference(const void* left, const void* right, std::size_t bytes,
-                     unsigned long long* first, cudaStream_t stream) {
-  difference_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
-      static_cast<const unsigned char*>(left), static_cast<const unsigned char*>(right), bytes,
-      first);
 }
 
 template <class T>

@@ -33,10 +33,6 @@ void measure_sm_clock(double* mhz, cudaStream_t stream);
 /// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
 
-/// Lowers `*first` to the offset of the first byte at which the two differ.
-void find_difference(const void* left, const void* right, std::size_t bytes,
-                     unsigned long long* first, cudaStream_t stream);
-
 template <class T>
 void fill_random(T* values, std::size_t count, std::uint64_t seed, cudaStream_t stream);
 

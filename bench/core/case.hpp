@@ -21,7 +21,7 @@ struct Case {
   Stage stage{Stage::gpu};
   std::string body{};     ///< The key under which a worker finds the code to run.
   std::string payload{};  ///< For a body that needs more than axis values.
-  std::size_t group{0};   ///< Cases of one group run together, to share costly set-up.
+  std::size_t group{0};   ///< A group has its own worker, whose memory no other has used.
 
   [[nodiscard]] bool needs_gpu() const { return stage >= Stage::gpu; }
   /// Cases may share a worker only when this is equal.

@@ -33,7 +33,8 @@ struct Summary {
   std::string note{};
   std::set<Warning> warnings{};
   Metrics metrics{};
-  std::set<std::string> never{};  ///< The metrics that are infinite.
+  std::set<std::string> never{};                ///< The metrics that are infinite.
+  std::map<std::string, std::string> labels{};  ///< Further columns of text, as `tune` has.
   std::vector<Repetition> repetitions{};
 
   [[nodiscard]] bool measured() const { return outcome == Outcome::measured; }

@@ -39,6 +39,15 @@ constexpr std::array<Wording, warning_count> wordings{{
     {"stray_work",
      "GPU work was still running after the stream had finished; join it to the given stream"},
     {"partial", "not every repetition ran; finish the run with --resume"},
+    {"weak_check",
+     "an output is too uniform, or too near its initial values, to tell right from wrong; give the "
+     "inputs more varied fills, or lower --rtol"},
+    {"impossible_rate",
+     "neither memory nor L2 can deliver that many bytes in this time, so they were not all moved; "
+     "give the true number with --bytes"},
+    {"not_warm",
+     "restoring what the kernel changes displaces L2 between launches, so this is not a warm time; "
+     "use a smaller problem for one"},
 }};
 
 }  // namespace

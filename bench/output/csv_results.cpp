@@ -36,6 +36,7 @@ Cells cells_of(const Summary& row, const Results& results) {
   cells["min_ns"] = plain_number(row.min_ns);
   cells["p99_ns"] = plain_number(row.p99_ns);
   cells["stop_reason"] = to_string(row.stop_reason);
+  cells.insert(row.labels.begin(), row.labels.end());
   std::vector<std::string> warnings;
   for (const Warning warning : row.warnings) warnings.emplace_back(to_string(warning));
   cells.try_emplace("warnings", join(warnings, " "));  // An axis of that name comes first.
@@ -47,15 +48,19 @@ Cells cells_of(const Summary& row, const Results& results) {
 void write_csv(const Results& results, std::ostream& out) {
   std::vector<std::string> header{"name", "family"};
   std::set<std::string> metrics;
+  std::set<std::string> labels{"warnings"};
   for (const Summary& row : results.rows) {
     for (const auto& [axis, value] : row.point.values) {
       if (std::ranges::count(header, axis) == 0) header.push_back(axis);
     }
     for (const auto& [metric, value] : row.metrics) metrics.insert(metric);
+    for (const auto& [label, text] : row.labels) labels.insert(label);
   }
   header.insert(header.end(), fixed_columns().begin(), fixed_columns().end());
   std::vector<std::string> last_columns{"stop_reason", "gpu"};
-  if (std::ranges::count(header, "warnings") == 0) last_columns.emplace_back("warnings");
+  for (const auto& label : labels) {
+    if (std::ranges::count(header, label) == 0) last_columns.push_back(label);
+  }
   // A user's counter may be called like a column, or like another family's axis.
   std::map<std::string, std::string> metric_columns;
   for (const auto& metric : metrics) {

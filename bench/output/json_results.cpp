@@ -89,6 +89,7 @@ Json summary_of(const Summary& row) {
   json["stop_reason"] = to_string(row.stop_reason);
   json["warnings"] = Json::array();
   for (const Warning warning : row.warnings) json["warnings"].push_back(to_string(warning));
+  for (const auto& [name, text] : row.labels) json[name] = text;
   json["never"] = row.never;
   for (const auto& [name, value] : row.metrics) json["metrics"][name] = rounded(value);
   return json;

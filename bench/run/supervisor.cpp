@@ -15,7 +15,8 @@ namespace {
 class CurrentWorker {
  public:
   Reply run(const Request& request, Seconds timeout, const Observer& observer) {
-    if (request.subject.worker_key() != key_) dismiss();
+    if (request.subject.worker_key() != key_ || request.subject.group != group_) dismiss();
+    group_ = request.subject.group;
     key_ = request.subject.worker_key();
     if (!process_) process_.emplace();
     Reply reply = process_->ask(request, timeout, [&](const Reply& seen) {
@@ -33,6 +34,7 @@ class CurrentWorker {
  private:
   std::optional<WorkerProcess> process_;
   std::string key_;
+  std::size_t group_{0};
 };
 
 }  // namespace

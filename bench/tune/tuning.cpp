@@ -9,6 +9,7 @@
 #include "output/results.hpp"
 #include "run/journal.hpp"
 #include "tune/search/references.hpp"
+#include "tune/verdict/doubts.hpp"
 #include "tune/verdict/report.hpp"
 
 namespace launchbench::tune {
@@ -94,6 +95,9 @@ Tuned Tuning::run(const JournalOptions& journal) {
   Results& results = tuned.run.results;
   results.questions[experiment_.family] = fmt::format(
       "Which configuration of {} is fastest?", experiment_.first_variant().kernel.signature());
+
+  for (std::size_t i = 0; i < results.rows.size(); ++i)
+    annotate(results.rows[i], experiment_.candidates[i], results.device);
 
   const bool cut_short = tuned.run.interrupted || !tuned.run.gpu_problem.empty();
   if (!cut_short) tuned.verdicts = rank_problems(experiment_, results.rows);

@@ -28,6 +28,9 @@ enum class Warning : std::uint8_t {
   cupti_overhead,
   stray_work,
   partial,
+  weak_check,
+  impossible_rate,
+  not_warm,
 };
 
 /// From the best ending to the worst.

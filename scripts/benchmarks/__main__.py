@@ -13,6 +13,8 @@ STUDIES = {
         targets.overhead,
         standalone.standalone,
         targets.tuning,
+        targets.large,
+        targets.order,
         targets.intervals,
         targets.cold,
         targets.scale,

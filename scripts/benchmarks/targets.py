@@ -100,3 +100,32 @@ def scale(out: Path) -> None:
         print(
             f"{count} cases, three repetitions: {seconds:.1f} s; largest process {peak_mb:.0f} MB"
         )
+
+
+def large(out: Path) -> None:
+    """What `tune` takes over 8 GiB of arguments, in all and for each worker that times them."""
+    sweep = [
+        "tune",
+        "examples/tune/saxpy.cu",
+        "--args",
+        "n, 2.0, in[n], inout[n]",
+        "--axis",
+        "n=1Gi",
+    ]
+    sweep += ["--block", "256,512", "--grid", "ceil(n/block.x)"]
+    seconds = {
+        count: measure(out / str(count), *sweep, "--repetitions", count).seconds for count in (1, 3)
+    }
+    print(f"8 GiB, two configurations: {seconds[3]:.1f} s with three repetitions")
+    print(f"One more worker: {(seconds[3] - seconds[1]) / 2:.2f} s")
+
+
+def order(out: Path) -> None:
+    """Whether a problem's time in `tune` depends on the problems before it."""
+    sweep = ["tune", "examples/tune/saxpy.cu", "--args", "n, 2.0, in[n], inout[n]", "--block", 256]
+    sweep += ["--grid", "ceil(n/block.x)", "--repetitions", 1]
+    orders = ["64Ki,1Mi,3Mi,16Mi", "16Mi,3Mi,1Mi,64Ki", "1Mi", "3Mi"]
+    runs = [measure(out / sizes, *sweep, "--axis", f"n={sizes}").medians for sizes in orders]
+    for name in runs[0]:
+        times = [run[name] for run in runs if name in run]
+        print(f"{name}: {times} ns, {max(times) / min(times) - 1:.1%} apart")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from launchbench_report.conditions import (
     differences_between,
     is_shared,
+    output_changed,
     way_of_timing,
     why_incomplete,
 )
@@ -135,6 +136,17 @@ def _warnings_about(old: Run, new: Run) -> list[str]:
     return warnings
 
 
+def _note_changed_outputs(changes: list[Change]) -> list[str]:
+    """A broken kernel agrees with itself, and would otherwise just compare as faster."""
+    changed = [each for each in changes if each.old and output_changed(each.old, each.new)]
+    for change in changed:
+        change.detail = "; ".join(filter(None, ["its output changed", change.detail]))
+    if not changed:
+        return []
+    cases = f"{counted(len(changed), 'case')}, such as {changed[0].new.name}"
+    return [f"the output changed between the runs in {cases}; one of them may be wrong"]
+
+
 def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
     old, new = with_names_aligned([old, new])
     before = {row.name: row for row in old.rows}
@@ -168,6 +180,6 @@ def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
         changes,
         only_old=[name for name in before if name not in names_now],
         only_new=[row.name for row in new.rows if row.name not in before],
-        warnings=_warnings_about(old, new),
+        warnings=_warnings_about(old, new) + _note_changed_outputs(changes),
         unchecked=incomplete + _causes_among(changes),
     )

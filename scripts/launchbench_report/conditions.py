@@ -50,3 +50,21 @@ def differences_between(old: Run, new: Run) -> list[str]:
         if stated and not _is_same(fact, before, now):
             differences.append(f"{fact} differs: {before} before, {now} now")
     return differences
+
+
+def _sums_in(fingerprint: str) -> list[tuple[float, float]]:
+    try:
+        pairs = [pair.split("~") for pair in fingerprint.split()]
+        return [(float(value), float(tolerance)) for value, tolerance in pairs]
+    except ValueError:
+        return []
+
+
+def output_changed(old: Row, new: Row) -> bool:
+    """A run that checked on one set of data has only the first of the other's sums."""
+    return any(
+        abs(now - before) > 2 * max(old_tolerance, new_tolerance)
+        for (before, old_tolerance), (now, new_tolerance) in zip(
+            _sums_in(old.fingerprint), _sums_in(new.fingerprint), strict=False
+        )
+    )

@@ -180,6 +180,8 @@ def _row_from(cells: Cells, decimal: str) -> Row:
     row = Row(name, family, timer, outcome, note=_text(cells.get("note", "")))
     if not row.measured:
         return row
+    row.fingerprint = _text(cells.get("output_fingerprint", ""))
+    row.check = cells.get("check", "").lower() if "check" not in row.axes else ""
     named = dict.fromkeys(cells.get("warnings", "").lower().split(), "")
     row.stated_warnings = named | inferred.warnings_in(row.note)
     row.median, row.low, row.high, row.minimum, row.p99 = (

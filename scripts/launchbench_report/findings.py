@@ -12,6 +12,10 @@ from launchbench_report.text import compact, counted, duration, figure, listed
 _ACCEPTABLE_DELAY = 0.02
 # ...and frees at least this many percent of a core.
 _WORTHWHILE_CPU = 20
+_HOW_CHECKED = {
+    "agreement": " The configurations were checked only against each other.",
+    "none": " The output was not compared with anything.",
+}
 _IN_TIME = {
     Standing.SAME: ", no difference in time",
     Standing.TOO_NOISY: ", too noisy to tell apart in time",
@@ -303,7 +307,9 @@ def _tuning(run: Run) -> Findings:
             for row in rows
         ]
         if winners:
-            yield _finding(f"Best of {family}", f"Best, or tied for best: {listed(winners)}.", rows)
+            text = f"Best, or tied for best: {listed(winners)}."
+            text += "".join(dict.fromkeys(_HOW_CHECKED.get(row.check, "") for row in rows))
+            yield _finding(f"Best of {family}", text, rows)
 
 
 _SOURCES: tuple[Callable[[Run], Findings], ...] = (

@@ -111,6 +111,7 @@ def _own_row(
     row.median, row.low, row.high, row.minimum, row.p99 = (_number(case[key]) for key in keys)
     row.metrics = {name: _number(value) for name, value in case.get("metrics", {}).items()}
     row.repetitions = times_in(entries)
+    row.check, row.fingerprint = str(case.get("check", "")), str(case.get("output_fingerprint", ""))
     if "warnings" in case:
         remedies = inferred.warnings_in(row.note) if advice is None else advice
         row.stated_warnings = {str(name): str(remedies.get(name, "")) for name in case["warnings"]}

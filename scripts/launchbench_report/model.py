@@ -38,6 +38,10 @@ class Row:
     """This and the next two are None where the file has no such field."""
     stated_warnings: dict[str, str] | None = None
     stated_never: set[str] | None = None
+    check: str = ""
+    """How `tune` checked the output: expect, reference, agreement or none."""
+    fingerprint: str = ""
+    """Sums of that output, each as VALUE~TOLERANCE."""
 
     @property
     def measured(self) -> bool:

@@ -2,7 +2,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from programs import NVCC, ROOT
+from programs import NVCC, ROOT, read_csv, tool
 
 pytestmark = pytest.mark.gpu
 
@@ -122,15 +122,72 @@ def test_in_place_data_never_drifts(tune):
     assert "in a graph" in result.words
 
 
-def test_a_work_queue_is_reset_for_each_launch_or_fails(tune):
+def test_a_work_queue_is_reset_for_each_launch(tune):
     source = """__device__ int next;
         __global__ void k(float* out, int n) {
           for (int i; (i = atomicAdd(&next, 1)) < n;) { __nanosleep(1000); out[i] = i; }
         }"""
-    options = ["--block", "1,2", "--grid", 1]
-    assert "give that with --set" in tune(source, "out[n], n", *options).expect(1).rows[0]["note"]
-    reset = tune(source, "out[n], n", *options, "--set", "next=0").expect(0)
+    reset = tune(source, "out[n], n", "--block", "1,2", "--grid", 1, "--set", "next=0").expect(0)
     assert min(reset.medians("block").values()) > 50_000
+
+
+def test_a_kernel_that_writes_elsewhere_each_time_is_restored_whole(tune):
+    source = """__global__ void k(float* out, int* marks) {
+        if (atomicAdd(&marks[clock64() / 7 % 100000], 1) != 0) __nanosleep(500000);
+        *out = 1; }"""
+    result = tune(source, "out[1], scratch[100000]=zeros", "--block", 1, "--grid", 1).expect(0)
+    assert float(result.rows[0]["p99_ns"]) < 50_000
+
+
+def test_warm_is_warm_beside_large_state_or_says_that_it_is_not(tune):
+    source = f"""__global__ void k(const float4* table, float* state, int n, int all) {{
+        {HEAD} const float4 v = table[i];
+        if (i % 1024 == 0 || v.x + v.y + v.z + v.w > 99) state[i / 1024] = v.x;
+        for (int j = 1024 + i; j < all; j += n) state[j] = v.y; }}"""
+    options = ["--axis", "size=1Ki,64Mi", "--axis", "whole=0,1", "--block", 256, "--grid", 4096]
+    result = tune(
+        source, "in[1Mi], inout[size]=zeros, 1Mi, whole*size", "--bytes", "16Mi", *options
+    )
+    times, rows = result.expect(0).medians("size", "whole"), result.by("size", "whole")
+    assert times["67108864,0"] == pytest.approx(times["1024,0"], rel=0.15)
+    assert [key for key, row in rows.items() if "not_warm" in row["warnings"]] == ["67108864,1"]
+
+
+def test_bytes_that_cannot_have_moved_give_no_rate(tune):
+    source = f"__global__ void k(const float* table, float* y, int n) {{ {HEAD} if (i < n) y[i] = table[i]; }}"
+    (row,) = tune(source, "in[64Mi], out[n], n").expect(0).rows
+    assert ("impossible_rate" in row["warnings"], row.get("bandwidth_gb_s")) == (True, None)
+
+
+def test_problems_tunables_bytes_and_atol(tune):
+    source = f"""__global__ void k(const float* x, float* y, int n, int unused) {{
+        {HEAD} if (i < n) y[i] = x[i] + SHIFT; }}"""
+    sweep = ["in[n], out[n], n, spare", "--axis", "SHIFT=0,0.01", "-DSHIFT", "--axis", "spare=1,2"]
+    apart = tune(
+        source, *sweep, "--problem", "SHIFT", "--tunable", "spare", "--bytes", "3*n"
+    ).expect(0)
+    assert apart.words.count("(2 of 2 agree)") == 2
+    for row in apart.rows:
+        assert float(row["bandwidth_gb_s"]) == pytest.approx(
+            3000 / float(row["median_ns"]), abs=0.002
+        )
+    assert (
+        "(4 of 4 agree)"
+        in tune(source, *sweep, "--tunable", "spare", "--atol", 0.02).expect(0).words
+    )
+    assert (
+        "disagree" in tune(source, *sweep, "--tunable", "spare", "--atol", 0.005).expect(1).stderr
+    )
+
+
+@pytest.mark.unsanitized("runs nsys")
+def test_profile_agrees_with_nsight_systems(tune):
+    tool("nsys")
+    source = (ROOT / "tests/fixtures/known_length.cu").read_text()
+    options = ["-DNS=20000", "--block", 1, "--grid", 1, "--profile", "--launches", 10]
+    (check,) = read_csv(tune(source, "out[1]", *options).expect(0).folder / "crosscheck.csv")
+    assert check["kernels"] == "1"
+    assert float(check["nsys_ns"]) == pytest.approx(float(check["ours_ns"]), rel=0.1)
 
 
 def test_agreeing_on_zeros_verifies_nothing(tune):

@@ -221,3 +221,24 @@ def test_a_lone_slowdown_of_the_published_run_is_caught():
             compare(run, replace(run, rows=rows), 3).changes[index].verdict
             == together[index].verdict
         )
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "code"), [(3.0, 3.0, 0), (0.3, 3.0, 0), (None, 3.0, 1), (0.3, 0.3, 1)]
+)
+def test_the_scheduler_excuses_only_a_call_that_sleeps_in_both_runs(
+    report, pair, before, now, code
+):
+    def run(level, wakeups):
+        return [case("a/b", steady(level), **({"wakeups_per_call": wakeups} if wakeups else {}))]
+
+    report("compare", *pair(run(33_000, before), run(66_000, now))).expect(code)
+
+
+@pytest.mark.parametrize(
+    ("now", "changed"),
+    [("5.05~0.1 7~0", False), ("5.05~0.1", False), ("6~0.1 7~0", True), ("5~0.1 8~0", True)],
+)
+def test_a_changed_output_is_warned_of(report, pair, now, changed):
+    old, new = ([OTHER | {"output_fingerprint": sums}] for sums in ("5~0.1 7~0", now))
+    assert ("the output changed" in report("compare", *pair(old, new)).stdout) == changed

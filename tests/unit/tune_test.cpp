@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "support.hpp"
-#include "tune/device/outputs.hpp"
 #include "tune/job/npy.hpp"
 #include "tune/search/consensus.hpp"
 #include "tune/verdict/ranking.hpp"
@@ -53,47 +52,6 @@ TEST(Npy, Fuzz) {
   for (const char* alphabet : {"", "(),09-':<>fiu1248"}) {
     fuzz(file, alphabet, 10000,
          [](const std::string& text) { return decode_npy(text, Scalar::f32); });
-  }
-}
-
-TEST(Fill, StaysWithinItsBounds) {
-  const Bytes indices = initial_contents(
-      {.scalar = Scalar::i32, .count = 5000, .fill = {Fill::Kind::random, 3, 6}}, 1);
-  std::set<long double> seen;
-  for (std::size_t i = 0; i < 5000; ++i) seen.insert(load(Scalar::i32, indices, i));
-  EXPECT_TRUE(holds(seen, {3, 4, 5}));
-  EXPECT_EQ(
-      initial_contents({.scalar = Scalar::u8, .count = 4, .fill = {Fill::Kind::range, 1, 4}}, 1),
-      packed(Scalar::u8, {1, 2, 3, 1}));
-}
-
-std::string mismatch(Scalar scalar, const std::vector<double>& found,
-                     const std::vector<double>& expected, Tolerance tolerance = {}) {
-  const Buffer buffer{.label = "y", .role = Buffer::Role::out, .scalar = scalar};
-  return Comparison{buffer, packed(scalar, found), packed(scalar, expected), tolerance}
-      .first_mismatch()
-      .value_or("same");
-}
-
-TEST(Comparison, ToleranceFitsTheTypeAndTheData) {
-  EXPECT_EQ(mismatch(Scalar::f32, {1.00001, 1e-6, -1, 2}, {1, 0, -1, 2}), "same");
-  EXPECT_TRUE(mentions(mismatch(Scalar::bf16, {1024, 1024, 1024, 1024}, {1008, 1024, 1032, 1056}),
-                       "element 3"));
-  EXPECT_TRUE(mentions(mismatch(Scalar::f64, {1, 1.00001}, {1, 1}), "y, element 1"));
-  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e-9, 2e-9}, {1e-9, 1e-9}), "element 1"));
-  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e30, 1, 2}, {1e30, 1, 1}), "element 2"));
-  EXPECT_TRUE(mentions(mismatch(Scalar::f32, {1e30}, {HUGE_VAL}), "element 0"));
-  EXPECT_EQ(mismatch(Scalar::f32, {1.1}, {1}, {.relative = 0.2}), "same");
-  EXPECT_TRUE(mentions(mismatch(Scalar::i32, {1000001}, {1000000}, {.relative = 0.2}),
-                       "1000001, expected 1000000"));
-}
-
-TEST(Comparison, FindsUnwrittenAndNaNInEveryRealType) {
-  for (const Scalar scalar : {Scalar::f16, Scalar::bf16, Scalar::f32, Scalar::f64}) {
-    const Buffer buffer{.label = "y", .scalar = scalar, .count = 2};
-    const Bytes unwritten = packed(scalar, {HUGE_VAL}) + Bytes(size_of(scalar), '\xFF');
-    EXPECT_EQ(find_nan(buffer, unwritten), "y, element 1 was never written");
-    EXPECT_EQ(find_nan(buffer, packed(scalar, {std::nan(""), 1})), "y, element 0 is NaN");
   }
 }
 

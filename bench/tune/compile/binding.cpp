@@ -20,7 +20,7 @@ class Mismatch : public std::runtime_error {
 };
 
 Fill bind_fill(const FillText& text, const Buffer& buffer, const Scope& scope, DataFiles& files) {
-  Fill fill{.kind = text.kind};
+  Fill fill{.kind = text.kind, .is_default = text.is_default};
   const Scalar scalar = buffer.scalar;
   if (fill.kind == Fill::Kind::poison) return fill;
   if (fill.kind == Fill::Kind::file) {
@@ -52,8 +52,8 @@ Fill bind_fill(const FillText& text, const Buffer& buffer, const Scope& scope, D
 // Lays items out in one parameter, each at its natural alignment.
 class ParameterWriter {
  public:
-  ParameterWriter(const Scope& scope, DataFiles& files, Job& job)
-      : scope_{scope}, files_{files}, job_{job} {}
+  ParameterWriter(const Scope& scope, DataFiles& files, Launch& launch)
+      : scope_{scope}, files_{files}, launch_{launch} {}
 
   void add_value(const Item& item, Scalar scalar) {
     const Number number = item.expression.number(scope_);
@@ -78,14 +78,14 @@ class ParameterWriter {
     if (count > max_buffer_bytes / static_cast<std::int64_t>(element->bytes())) {
       throw Mismatch{fmt::format("{} elements are over the limit of 1 TiB", count)};
     }
-    Buffer buffer{.label = fmt::format("argument {}", job_.parameters.size() + 1),
+    Buffer buffer{.label = fmt::format("argument {}", launch_.parameters.size() + 1),
                   .role = *item.role,
                   .scalar = element->scalar,
                   .count = static_cast<std::size_t>(count) * element->lanes,
-                  .parameter = job_.parameters.size(),
+                  .parameter = launch_.parameters.size(),
                   .offset = offset};
     buffer.fill = bind_fill(item.fill, buffer, scope_, files_);
-    job_.buffers.push_back(std::move(buffer));
+    launch_.buffers.push_back(std::move(buffer));
   }
 
   /// Skips padding. Items must come in the order of their offsets.
@@ -98,7 +98,7 @@ class ParameterWriter {
           fmt::format("it takes {} bytes, and this makes {}", expected_bytes, bytes_.size())};
     }
     bytes_.resize(expected_bytes, '\0');
-    job_.parameters.emplace_back(bytes_.begin(), bytes_.end());
+    launch_.parameters.emplace_back(bytes_.begin(), bytes_.end());
   }
 
  private:
@@ -111,7 +111,7 @@ class ParameterWriter {
 
   const Scope& scope_;
   DataFiles& files_;
-  Job& job_;
+  Launch& launch_;
   Bytes bytes_;
   std::size_t padding_limit_{1};
 };
@@ -245,7 +245,7 @@ void bind_single(const Item& item, const Parameter& parameter, ParameterWriter& 
 }  // namespace
 
 void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
-                    const Scope& scope, DataFiles& files, Job& job) {
+                    const Scope& scope, DataFiles& files, Launch& launch) {
   if (arguments.size() != kernel.parameters.size()) {
     throw UsageError{fmt::format("--args gives {}, but the kernel takes {}: {}",
                                  counted(arguments.size(), "argument"), kernel.parameters.size(),
@@ -255,7 +255,7 @@ void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel
     const Argument& argument = arguments[i];
     const Parameter& parameter = kernel.parameters[i];
     try {
-      ParameterWriter writer{scope, files, job};
+      ParameterWriter writer{scope, files, launch};
       if (argument.braced && parameter.members) {
         bind_known_members(argument, *parameter.members, parameter.bytes, writer);
       } else if (argument.braced) {
@@ -277,7 +277,7 @@ void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel
 }
 
 void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,
-                    const Scope& scope, DataFiles& files, Job& job) {
+                    const Scope& scope, DataFiles& files, Launch& launch) {
   for (const Assignment& assignment : assignments) {
     const Variable& variable = variant.variables.at(assignment.name);
     const auto type = variable.type ? variable.type : assignment.type;
@@ -293,7 +293,7 @@ void bind_variables(const std::vector<Assignment>& assignments, const Variant& v
                     .scalar = type->scalar,
                     .count = variable.bytes / size_of(type->scalar)};
       buffer.fill = bind_fill(assignment.fill, buffer, scope, files);
-      job.variables.push_back(std::move(buffer));
+      launch.variables.push_back(std::move(buffer));
     } catch (const Mismatch& mismatch) {
       throw UsageError{fmt::format("--set {}: {}", assignment.name, mismatch.what())};
     }

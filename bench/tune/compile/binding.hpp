@@ -11,11 +11,11 @@
 
 namespace launchbench::tune {
 
-/// Fills in the job's parameters and buffers. Throws UsageError, showing the signature, for a
+/// Fills in the launch's parameters and buffers. Throws UsageError, showing the signature, for a
 /// wrong count or type.
 void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
-                    const Scope& scope, DataFiles& files, Job& job);
+                    const Scope& scope, DataFiles& files, Launch& launch);
 void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,
-                    const Scope& scope, DataFiles& files, Job& job);
+                    const Scope& scope, DataFiles& files, Launch& launch);
 
 }  // namespace launchbench::tune

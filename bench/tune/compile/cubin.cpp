@@ -80,7 +80,11 @@ class Elf {
       if (kind == STT_FUNC && (symbol.st_other & sto_cuda_entry) != 0) cubin.kernels[name];
       if (kind != STT_OBJECT && kind != stt_cuda_object) continue;
       cubin.variable_bytes[name] = symbol.st_size;
-      if (name.starts_with(probe_prefix)) cubin.probe_contents[name] = initial_value(symbol);
+      if (name.starts_with(probe_prefix)) {
+        cubin.probe_contents[name] = initial_value(symbol);
+      } else if (is_in_global_memory(symbol)) {
+        cubin.writable_variables.push_back(name);
+      }
     }
     for (const Elf64_Shdr& section : sections_) read_section(section, cubin);
     return cubin;
@@ -89,6 +93,15 @@ class Elf {
  private:
   [[nodiscard]] std::string_view contents(const Elf64_Shdr& section) const {
     return slice(image_, section.sh_offset, section.sh_size);
+  }
+
+  [[nodiscard]] std::string name_of(const Elf64_Shdr& section) const {
+    return name_at(contents(sections_.at(header_.e_shstrndx)), section.sh_name);
+  }
+
+  [[nodiscard]] bool is_in_global_memory(const Elf64_Sym& symbol) const {
+    return symbol.st_size > 0 && symbol.st_shndx < sections_.size() &&
+           name_of(sections_[symbol.st_shndx]).starts_with(".nv.global");
   }
 
   // A variable that is all zeros takes no room in the file.
@@ -100,7 +113,7 @@ class Elf {
 
   void read_section(const Elf64_Shdr& section, Cubin& cubin) const {
     constexpr std::string_view info_prefix = ".nv.info.";
-    const std::string name = name_at(contents(sections_.at(header_.e_shstrndx)), section.sh_name);
+    const std::string name = name_of(section);
     if (name == ".nv.info") {
       for_each_attribute(contents(section), [&](std::uint8_t attribute, std::string_view value) {
         if (attribute != eiattr_regcount) return;

@@ -21,6 +21,7 @@ struct Cubin {
   int architecture{0};  ///< 90 for sm_90.
   std::map<std::string, CubinKernel> kernels{};
   std::map<std::string, std::size_t> variable_bytes{};
+  std::vector<std::string> writable_variables{};  ///< Those in global memory, less our probes.
   /// For each of our probe variables, its initial bytes...
   std::map<std::string, std::string> probe_contents{};
   /// ...and by offset, the symbols whose addresses it holds.

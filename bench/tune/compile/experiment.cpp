@@ -23,9 +23,9 @@ const std::string& file_of(const Options& options) {
 }
 
 // Each buffer once, and twice where it is both read and written.
-double default_bytes(const Job& job) {
+double default_bytes(const Launch& launch) {
   double bytes = 0;
-  for (const Buffer& buffer : job.buffers) {
+  for (const Buffer& buffer : launch.buffers) {
     if (buffer.role == Buffer::Role::scratch) continue;
     bytes += static_cast<double>(buffer.bytes()) * (buffer.role == Buffer::Role::inout ? 2 : 1);
   }
@@ -125,6 +125,20 @@ const Variant& Experiment::first_variant() const {
   return *std::ranges::find(variants_, "", &Variant::error);
 }
 
+Launch Experiment::launch_for(const Kernel& kernel, const Variant& variant,
+                              const Configuration& configuration) {
+  Launch launch{.cubin = variant.cubin,
+                .symbol = kernel.symbol,
+                .grid = configuration.grid,
+                .block = configuration.block,
+                .shared_bytes = configuration.shared_bytes,
+                .writable = variant.writable_variables};
+  const Scope scope = configuration.scope();
+  bind_arguments(arguments_, kernel, scope, files_, launch);
+  bind_variables(assignments_, variant, scope, files_, launch);
+  return launch;
+}
+
 void Experiment::bind(Candidate& candidate) {
   const Variant& variant = variants_[candidate.variant];
   if (!variant.error.empty()) {
@@ -134,24 +148,19 @@ void Experiment::bind(Candidate& candidate) {
   const Configuration& configuration = candidate.configuration;
   const Scope scope = configuration.scope();
   const auto cache = scope.find("cache");
-  Job& job = candidate.job = {.cubin = variant.cubin,
-                              .symbol = variant.kernel.symbol,
-                              .grid = configuration.grid,
-                              .block = configuration.block,
-                              .shared_bytes = configuration.shared_bytes,
-                              .cold_cache = cache != scope.end() && cache->second == "cold",
-                              .spill_bytes = variant.spill_bytes,
-                              .tolerance = {options_.relative_tolerance.value_or(-1),
-                                            options_.absolute_tolerance.value_or(-1)}};
-  bind_arguments(arguments_, variant.kernel, scope, files_, job);
-  bind_variables(assignments_, variant, scope, files_, job);
+  Job& job = candidate.job;
+  job = {.launch = launch_for(variant.kernel, variant, configuration),
+         .tolerance = {options_.relative_tolerance.value_or(-1),
+                       options_.absolute_tolerance.value_or(-1)},
+         .cold_cache = cache != scope.end() && cache->second == "cold",
+         .spill_bytes = variant.spill_bytes};
   bind_expected(scope, job);
   job.bytes_moved =
       options_.bytes.empty()
-          ? default_bytes(job)
+          ? default_bytes(job.launch)
           : static_cast<double>(Expression{"--bytes", options_.bytes}.integer(scope, 0));
-  if (variant.reference) reference_job(candidate);
-  if (const auto limit = exceeded_limit(job, variant.kernel.facts, variant.architecture)) {
+  if (variant.reference) reference_launch(candidate);
+  if (const auto limit = exceeded_limit(job.launch, variant.kernel.facts, variant.architecture)) {
     candidate.decided = unmeasured(Outcome::skipped, timer_, *limit);
   }
 }
@@ -159,19 +168,20 @@ void Experiment::bind(Candidate& candidate) {
 void Experiment::bind_expected(const Scope& scope, Job& job) {
   if (options_.expected.empty()) return;
   const auto outputs =
-      static_cast<std::size_t>(std::ranges::count_if(job.buffers, &Buffer::is_output));
+      static_cast<std::size_t>(std::ranges::count_if(job.launch.buffers, &Buffer::is_output));
   if (outputs != options_.expected.size()) {
     throw UsageError{fmt::format("--args has {}, so give --expect as often, in their order",
                                  counted(outputs, "output"))};
   }
-  for (const Buffer& buffer : job.buffers) {
+  for (const Buffer& buffer : job.launch.buffers) {
     if (!buffer.is_output()) continue;
-    const std::string& name = options_.expected[job.expected.size()];
-    job.expected.push_back(files_.raw_copy(
+    const std::string& name = options_.expected[job.reference.files.size()];
+    job.reference.files.push_back(files_.raw_copy(
         {.file = name, .from_config = options_.from_config.contains(name)}, scope,
         comparable_scalar(buffer), buffer.role == Buffer::Role::sum ? 1 : buffer.count));
   }
-  job.expected_from = "the --expect files";
+  job.reference.kind = Reference::Kind::files;
+  job.reference.description = "the --expect files";
 }
 
 void Experiment::divide_into_problems() {
@@ -204,7 +214,7 @@ Case Experiment::case_for(const Candidate& candidate, const Job& job, Timer time
   return subject;
 }
 
-Job Experiment::reference_job(const Candidate& candidate) {
+Launch Experiment::reference_launch(const Candidate& candidate) {
   const Variant& variant = variants_[candidate.variant];
   const Kernel reference = variant.reference.value_or(Kernel{});
   const auto same_value = [](const Parameter& a, const Parameter& b) {
@@ -225,12 +235,21 @@ Job Experiment::reference_job(const Candidate& candidate) {
   } else {
     configuration.grid = sweep_.grid_for(configuration);
   }
-  Job job = candidate.job;
-  job.symbol = reference.symbol;
-  job.block = configuration.block;
-  job.grid = configuration.grid;
-  job.shared_bytes = Expression{"--shared", options_.shared}.integer(configuration.scope(), 0);
-  return job;
+  configuration.shared_bytes =
+      Expression{"--shared", options_.shared}.integer(configuration.scope(), 0);
+  // Its buffers follow its own geometry, as partial sums must, unless its outputs would then be of
+  // another size than the candidate's.
+  Launch launch = candidate.job.launch;
+  launch.block = configuration.block;
+  launch.grid = configuration.grid;
+  launch.shared_bytes = configuration.shared_bytes;
+  try {
+    Launch own = launch_for(variant.kernel, variant, configuration);
+    if (output_layout(own) == output_layout(launch)) launch = std::move(own);
+  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): the candidate's arguments serve.
+  }
+  launch.symbol = reference.symbol;
+  return launch;
 }
 
 std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::int64_t threads) {
@@ -241,10 +260,9 @@ std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::in
     if (!configuration || configuration->key != base.configuration.key) return std::nullopt;
     Candidate candidate{*configuration, base.variant, base.problem};
     bind(candidate);
-    if (candidate.decided || output_layout(candidate.job) != output_layout(base.job))
+    if (candidate.decided || output_layout(candidate.job.launch) != output_layout(base.job.launch))
       return std::nullopt;
-    candidate.job.expected = base.job.expected;
-    candidate.job.expected_from = base.job.expected_from;
+    candidate.job.reference = base.job.reference;
     return candidate;
   } catch (const UsageError&) {
     return std::nullopt;  // The expressions were never promised to hold for this block.

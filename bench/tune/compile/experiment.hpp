@@ -20,6 +20,9 @@ struct Candidate {
   std::size_t problem{0};
   Job job{};
   std::optional<Record> decided{};  ///< Set when its outcome is known without timing it.
+  /// These two describe the reference's output.
+  std::string fingerprint{};
+  enum class Power : std::uint8_t { full, partial, none } power_of_check{Power::full};
 };
 
 class Experiment {
@@ -31,15 +34,14 @@ class Experiment {
   void prepare(const std::string& architecture, Seconds compile_limit);
 
   [[nodiscard]] Case case_for(const Candidate& candidate, const Job& job, Timer timer) const;
-  /// A job that runs the --reference kernel on this candidate's problem.
-  Job reference_job(const Candidate& candidate);
+  /// The --reference kernel, on this candidate's problem.
+  Launch reference_launch(const Candidate& candidate);
   /// `base` with a 1-D block that was not swept, where that needs no new compilation.
   std::optional<Candidate> with_threads(const Candidate& base, std::int64_t threads);
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::string& architecture() const { return architecture_; }
   [[nodiscard]] Timer timer() const { return timer_; }
-  [[nodiscard]] const fs::path& scratch() const { return scratch_.path(); }
   [[nodiscard]] const std::vector<Variant>& variants() const { return variants_; }
   /// The first variant that compiled.
   [[nodiscard]] const Variant& first_variant() const;
@@ -57,6 +59,8 @@ class Experiment {
  private:
   void choose_problem_axes();
   void bind(Candidate& candidate);
+  Launch launch_for(const Kernel& kernel, const Variant& variant,
+                    const Configuration& configuration);
   void bind_expected(const Scope& scope, Job& job);
   void divide_into_problems();
 

@@ -21,9 +21,9 @@ std::optional<std::int64_t> max_shared_bytes(int architecture) {
 
 }  // namespace
 
-std::optional<std::string> exceeded_limit(const Job& job, const CubinKernel& kernel,
+std::optional<std::string> exceeded_limit(const Launch& launch, const CubinKernel& kernel,
                                           int architecture) {
-  const std::int64_t threads = job.block[0] * job.block[1] * job.block[2];
+  const std::int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];
   if (threads > max_threads) {
     return fmt::format("over the device's limit of {} threads a block", max_threads);
   }
@@ -32,15 +32,15 @@ std::optional<std::string> exceeded_limit(const Job& job, const CubinKernel& ker
                        kernel.max_threads);
   }
   for (std::size_t i = 0; i < 3; ++i) {
-    if (job.block[i] > max_block[i] || job.grid[i] > max_grid[i]) {
-      const bool block = job.block[i] > max_block[i];
+    if (launch.block[i] > max_block[i] || launch.grid[i] > max_grid[i]) {
+      const bool block = launch.block[i] > max_block[i];
       return fmt::format("over the device's limit of {} for {}.{}",
                          block ? max_block[i] : max_grid[i], block ? "block" : "grid", "xyz"[i]);
     }
   }
-  if (const auto most = max_shared_bytes(architecture); most && job.shared_bytes > *most) {
+  if (const auto most = max_shared_bytes(architecture); most && launch.shared_bytes > *most) {
     return fmt::format("{} bytes of shared memory exceed sm_{}'s limit of {} a block",
-                       job.shared_bytes, architecture, *most);
+                       launch.shared_bytes, architecture, *most);
   }
   return std::nullopt;
 }

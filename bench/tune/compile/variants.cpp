@@ -83,6 +83,7 @@ class SourceBuilder {
                        " is not a __global__ function"};
     }
     variant.kernel = *kernel;
+    variant.writable_variables = cubin.writable_variables;
     variant.spill_bytes = spill_bytes_in(built.log, kernel->symbol);
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       Variable& variable = variant.variables[variables_[i]] =
@@ -211,6 +212,7 @@ std::vector<Variant> from_binary(const fs::path& path, const Compilation& built,
                                                      .cubin = built.cubin,
                                                      .architecture = cubin.architecture,
                                                      .kernel = kernel_named(key.kernel)});
+    variant.writable_variables = cubin.writable_variables;
     if (!key.reference.empty()) variant.reference = kernel_named(key.reference);
     variant.spill_bytes = spill_bytes_in(built.log, variant.kernel.symbol);
     for (const auto& name : variables) variant.variables[name] = variable_in(cubin, name, path);

@@ -36,6 +36,7 @@ struct Variant {
   Kernel kernel{};
   std::optional<Kernel> reference{};
   std::map<std::string, Variable> variables{};
+  std::vector<std::string> writable_variables{};
   double spill_bytes{-1};  ///< Negative when unknown.
 };
 

@@ -2,69 +2,94 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "os/files.hpp"
+#include "tune/device/guarded_buffer.hpp"
 #include "worker/trial_state.hpp"
 
 namespace launchbench::tune {
 namespace {
+
 constexpr std::uint64_t first_variable_seed = 1000;
+
+// Through a copy, since a kernel cannot write to a __constant__ variable.
+void set_variable(CUmodule loaded, const Buffer& variable, std::uint64_t seed) {
+  CUdeviceptr address = 0;
+  LB_CHECK(driver().cuModuleGetGlobal(&address, nullptr, loaded, variable.label.c_str()));
+  const InitialValues values{variable, seed};
+  const DeviceBuffer<char> staged{variable.bytes()};
+  run_alone([&](cudaStream_t stream) {
+    Region{staged.data(), variable.count, values.pattern()}.reset(stream);
+  });
+  detail::copy_bytes(std::bit_cast<void*>(address), staged.data(), staged.bytes());
 }
 
-BoundParameters::BoundParameters(const Job& job, const std::vector<void*>& addresses)
-    : values_{job.parameters} {
-  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
-    const Buffer& buffer = job.buffers[i];
+}  // namespace
+
+BoundParameters::BoundParameters(const Launch& launch, const std::vector<void*>& addresses)
+    : values_{launch.parameters} {
+  for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
+    const Buffer& buffer = launch.buffers[i];
     std::memcpy(values_[buffer.parameter].data() + buffer.offset,
                 static_cast<const void*>(&addresses[i]), sizeof(void*));
   }
   for (auto& value : values_) pointers_.push_back(value.data());
 }
 
-LoadedKernel::LoadedKernel(const Job& job, Trial& trial)
-    : job_{job},
-      module_{load_module(read_file(job.cubin, std::size_t{1} << 30U))},
-      function_{find_function(module_, job.symbol)} {
-  const Device& device = device_of(trial);
-  const auto threads = static_cast<int>(job.block[0] * job.block[1] * job.block[2]);
-  const int registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
-  if (const int most = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); threads > most) {
-    trial.skip(fmt::format("with {} registers a thread, this kernel's limit is {} threads a block",
-                           registers, most));
+LoadedKernel::LoadedKernel(const Launch& launch, const Device& device)
+    : launch_{launch},
+      module_{load_module(read_file(launch.cubin, std::size_t{1} << 30U))},
+      function_{find_function(module_, launch.symbol)} {
+  if (const int most = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); threads() > most) {
+    throw CaseEnded{
+        Outcome::skipped,
+        fmt::format("with {} registers a thread, this kernel's limit is {} threads a block",
+                    attribute(CU_FUNC_ATTRIBUTE_NUM_REGS), most)};
   }
-  const std::int64_t shared = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + job.shared_bytes;
-  if (shared > device.max_shared_bytes_per_block) {
-    trial.skip(fmt::format("{} bytes of shared memory exceed this GPU's limit of {} a block",
-                           shared, device.max_shared_bytes_per_block));
+  if (shared_bytes() > device.max_shared_bytes_per_block) {
+    throw CaseEnded{Outcome::skipped,
+                    fmt::format("{} bytes of shared memory exceed this GPU's limit of {} a block",
+                                shared_bytes(), device.max_shared_bytes_per_block)};
   }
   // On the function, so that it holds for direct launches and for graphs alike.
-  const auto dynamic = static_cast<std::size_t>(job.shared_bytes);
   LB_CHECK(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                       static_cast<int>(dynamic)));
+                                       static_cast<int>(launch.shared_bytes)));
+  for (std::size_t i = 0; i < launch.variables.size(); ++i)
+    set_variable(module_, launch.variables[i], first_variable_seed + i);
+}
+
+void LoadedKernel::report_resources(Trial& trial) const {
+  const auto dynamic = static_cast<std::size_t>(launch_.shared_bytes);
   int blocks_per_sm = 0;
-  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, function_, threads,
-                                                                dynamic));
+  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, function_,
+                                                                threads(), dynamic));
   int least_grid = 0;
   int suggested = 0;
   LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(&least_grid, &suggested, function_, nullptr,
                                                      dynamic, 0));
-  trial.metric("registers", registers);
+  trial.metric("registers", attribute(CU_FUNC_ATTRIBUTE_NUM_REGS));
   trial.metric("local_bytes", attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
-  if (job.spill_bytes >= 0) trial.metric("spill_bytes", job.spill_bytes);
-  trial.metric("shared_bytes", static_cast<double>(shared));
-  trial.metric("occupancy_percent",
-               device.occupancy_percent(blocks_per_sm, static_cast<std::uint64_t>(threads)));
+  trial.metric("shared_bytes", static_cast<double>(shared_bytes()));
+  trial.metric("occupancy_percent", device_of(trial).occupancy_percent(
+                                        blocks_per_sm, static_cast<std::uint64_t>(threads())));
   trial.metric("suggested_threads", suggested);
+}
 
-  for (const Buffer& variable : job.variables) {
+std::vector<Region> LoadedKernel::remember_variables() {
+  std::vector<Region> regions;
+  for (const auto& symbol : launch_.writable) {
     CUdeviceptr address = 0;
-    LB_CHECK(driver().cuModuleGetGlobal(&address, nullptr, module_, variable.label.c_str()));
-    variables_.emplace_back(std::bit_cast<void*>(address),
-                            initial_contents(variable, first_variable_seed + variables_.size()));
+    std::size_t bytes = 0;
+    // The driver does not know the compiler's own symbols, such as those of string literals.
+    if (driver().cuModuleGetGlobal(&address, &bytes, module_, symbol.c_str()) != CUDA_SUCCESS)
+      continue;
+    char* const copy = remembered_.emplace_back(bytes).data();
+    detail::copy_bytes(copy, std::bit_cast<void*>(address), bytes);
+    regions.emplace_back(std::bit_cast<void*>(address), bytes, kernels::stored(Scalar::u8, copy));
   }
+  return regions;
 }
 
 int LoadedKernel::attribute(CUfunction_attribute which) const {
@@ -73,26 +98,20 @@ int LoadedKernel::attribute(CUfunction_attribute which) const {
   return value;
 }
 
-void LoadedKernel::fill_variables() const {
-  for (const auto& [address, values] : variables_) {
-    detail::copy_bytes(address, values.data(), values.size());
-  }
+int LoadedKernel::threads() const {
+  return static_cast<int>(launch_.block[0] * launch_.block[1] * launch_.block[2]);
 }
 
-bool LoadedKernel::changed_a_variable() const {
-  return std::ranges::any_of(variables_, [](const auto& variable) {
-    Bytes now(variable.second.size(), '\0');
-    detail::copy_bytes(now.data(), variable.first, now.size());
-    return now != variable.second;
-  });
+std::int64_t LoadedKernel::shared_bytes() const {
+  return attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + launch_.shared_bytes;
 }
 
 void LoadedKernel::launch(BoundParameters& parameters, cudaStream_t stream) const {
   const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
-  const auto& [gx, gy, gz] = job_.grid;
-  const auto& [bx, by, bz] = job_.block;
+  const auto& [gx, gy, gz] = launch_.grid;
+  const auto& [bx, by, bz] = launch_.block;
   check(driver().cuLaunchKernel(function_, narrow(gx), narrow(gy), narrow(gz), narrow(bx),
-                                narrow(by), narrow(bz), narrow(job_.shared_bytes), stream,
+                                narrow(by), narrow(bz), narrow(launch_.shared_bytes), stream,
                                 parameters.pointers(), nullptr),
         "cuLaunchKernel");
 }

@@ -2,8 +2,10 @@
 
 #include <vector>
 
+#include "core/device.hpp"
 #include "cuda/driver.hpp"
 #include "launchbench/trial.hpp"
+#include "tune/device/region.hpp"
 #include "tune/job/job.hpp"
 
 namespace launchbench::tune {
@@ -11,7 +13,7 @@ namespace launchbench::tune {
 /// A kernel's parameters, with the addresses of its buffers written into them.
 class BoundParameters {
  public:
-  BoundParameters(const Job& job, const std::vector<void*>& addresses);
+  BoundParameters(const Launch& launch, const std::vector<void*>& addresses);
   BoundParameters(BoundParameters&&) = default;
   BoundParameters(const BoundParameters&) = delete;
 
@@ -22,24 +24,27 @@ class BoundParameters {
   std::vector<void*> pointers_;
 };
 
-/// A job's kernel in this worker's context, with its variables filled.
+/// A kernel in this worker's context, with the variables that --set names filled.
 class LoadedKernel {
  public:
-  /// Skips the trial when the configuration is beyond a limit, and reports the kernel's resources.
-  LoadedKernel(const Job& job, Trial& trial);
+  /// Ends the case as skipped when the launch is beyond a limit.
+  LoadedKernel(const Launch& launch, const Device& device);
 
-  void fill_variables() const;
-  /// Whether a launch has changed what fill_variables wrote.
-  [[nodiscard]] bool changed_a_variable() const;
+  /// Adds its registers, occupancy and the like to the trial's metrics.
+  void report_resources(Trial& trial) const;
+  /// Each variable that it could change, with its present contents as the initial ones.
+  std::vector<Region> remember_variables();
   void launch(BoundParameters& parameters, cudaStream_t stream) const;
 
  private:
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
+  [[nodiscard]] int threads() const;
+  [[nodiscard]] std::int64_t shared_bytes() const;
 
-  const Job& job_;
+  const Launch& launch_;
   Module module_;
   CUfunction function_;
-  std::vector<std::pair<void*, Bytes>> variables_;  ///< Each address, and what it is set to.
+  std::vector<DeviceBuffer<char>> remembered_;
 };
 
 }  // namespace launchbench::tune

@@ -78,6 +78,7 @@ Item parse_item(const std::string& origin, const std::string& whole) {
   const bool is_read = item.role == Buffer::Role::in || item.role == Buffer::Role::inout;
   item.fill = rest.empty() ? FillText{is_read ? Fill::Kind::random : Fill::Kind::poison}
                            : parse_fill(origin, std::string{trim(rest.substr(1))});
+  item.fill.is_default = rest.empty() && is_read;
   return item;
 }
 

@@ -16,6 +16,7 @@ struct FillText {
   std::vector<Expression> operands{};  ///< The constant, or none or both of the bounds.
   std::string file{};
   bool from_config{false};
+  bool is_default{false};
 };
 
 /// A value, a buffer or a null pointer, with the type that a `TYPE:` prefix gave it.

@@ -1,28 +1,32 @@
 #include "tune/job/job.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "core/json.hpp"
-#include "launchbench/random.hpp"
-#include "os/files.hpp"
 
 namespace launchbench::tune {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file, is_default)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, label, role, scalar, count, fill, parameter, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, cubin, symbol, grid, block, shared_bytes, parameters,
-                                   buffers, variables, cold_cache, bytes_moved, spill_bytes,
-                                   tolerance, survey_folder, expected, expected_from)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, cubin, symbol, grid, block, shared_bytes, parameters,
+                                   buffers, variables, writable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, kind, launch, files, uses_wide_data, description)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, launch, reference, tolerance, cold_cache, bytes_moved,
+                                   spill_bytes)
+
+bool Launch::has_varied_input() const {
+  return std::ranges::any_of(buffers, &Buffer::is_varied);
+}
 
 Scalar comparable_scalar(const Buffer& buffer) {
   if (buffer.role != Buffer::Role::sum) return buffer.scalar;
   return is_real(buffer.scalar) ? Scalar::f64 : Scalar::i64;
 }
 
-std::string output_layout(const Job& job) {
+std::string output_layout(const Launch& launch) {
   std::string layout;
-  for (const Buffer& buffer : job.buffers) {
+  for (const Buffer& buffer : launch.buffers) {
     if (!buffer.is_output()) continue;
     layout.append(to_string(buffer.scalar)).append(" ");
     layout.append(buffer.role == Buffer::Role::sum ? "total" : std::to_string(buffer.count))
@@ -37,27 +41,6 @@ std::string encode(const Job& job) {
 
 Job decode_job(const std::string& payload) {
   return Json::parse(payload).get<Job>();
-}
-
-Bytes initial_contents(const Buffer& buffer, std::uint64_t seed) {
-  const Fill& fill = buffer.fill;
-  if (fill.kind == Fill::Kind::file) return read_file(fill.file, buffer.bytes());
-  Bytes contents(buffer.bytes(), '\xFF');
-  if (fill.kind == Fill::Kind::poison) return contents;
-  const double span = fill.high - fill.low;
-  for (std::size_t i = 0; i < buffer.count; ++i) {
-    double offset = 0;
-    if (fill.kind == Fill::Kind::range) {
-      offset = static_cast<double>(i % static_cast<std::size_t>(std::ceil(span)));
-    } else if (fill.kind == Fill::Kind::random) {
-      // Strictly inside (0, 1), so that the default values suit a logarithm or a division.
-      const auto bits = static_cast<double>(random_value<std::uint64_t>(seed, i) >> 12U);
-      offset = span * ((bits + 0.5) * 0x1p-52);
-      if (!is_real(buffer.scalar)) offset = std::min(std::floor(offset), span - 1);
-    }
-    store(buffer.scalar, contents, i, fill.low + offset);
-  }
-  return contents;
 }
 
 }  // namespace launchbench::tune

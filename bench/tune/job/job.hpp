@@ -18,8 +18,9 @@ struct Fill {
 
   Kind kind{Kind::random};
   double low{0};
-  double high{0};      ///< Not included.
-  std::string file{};  ///< Raw values of the buffer's own type.
+  double high{0};          ///< Not included.
+  std::string file{};      ///< Raw values of the buffer's own type.
+  bool is_default{false};  ///< The user gave none, so other values are as welcome.
 
   bool operator==(const Fill&) const = default;
 };
@@ -42,6 +43,8 @@ struct Buffer {
   [[nodiscard]] bool is_in_place() const {
     return role != Role::in && fill.kind != Fill::Kind::poison;
   }
+  /// Whether it is also tried with other values than its fill's.
+  [[nodiscard]] bool is_varied() const { return fill.is_default && is_real(scalar); }
   bool operator==(const Buffer&) const = default;
 };
 
@@ -49,17 +52,12 @@ struct Buffer {
 struct Tolerance {
   double relative{-1};
   double absolute{-1};
+
+  bool operator==(const Tolerance&) const = default;
 };
 
-struct Job {
-  enum class Task : std::uint8_t {
-    survey,  ///< Run once, and file the output under the first stored one that it matches.
-    time,
-    stream,  ///< Time launches back to back...
-    graph,   ///< ...and the same launches as a graph.
-  };
-
-  Task task{Task::time};
+/// A kernel with its geometry and its arguments.
+struct Launch {
   std::string cubin{};
   std::string symbol{};
   Shape grid{};
@@ -67,25 +65,57 @@ struct Job {
   std::int64_t shared_bytes{0};
   std::vector<std::vector<std::uint8_t>> parameters{};
   std::vector<Buffer> buffers{};
-  std::vector<Buffer> variables{};
+  std::vector<Buffer> variables{};      ///< Those that --set fills.
+  std::vector<std::string> writable{};  ///< Every variable that the kernel could change.
+
+  [[nodiscard]] bool has_varied_input() const;
+  bool operator==(const Launch&) const = default;
+};
+
+/// Where the right output comes from. Every worker makes it anew, on the device.
+struct Reference {
+  enum class Kind : std::uint8_t {
+    none,       ///< The launch is the configuration's own, or there is none: it verifies nothing.
+    agreement,  ///< The launch is one of the configurations that agree.
+    kernel,     ///< --reference
+    files,      ///< --expect
+  };
+
+  Kind kind{Kind::none};
+  Launch launch{};
+  std::vector<std::string> files{};  ///< Raw values, for each output.
+  bool uses_wide_data{false};        ///< Whether to check on the second set of data too.
+  std::string description{};
+
+  [[nodiscard]] bool has_launch() const { return !launch.symbol.empty(); }
+  bool operator==(const Reference&) const = default;
+};
+
+struct Job {
+  enum class Task : std::uint8_t {
+    examine,       ///< Find out what the launch is worth as a reference...
+    examine_wide,  ///< ...and the same on the second set of data.
+    compare,       ///< Say how its output stands to the reference's.
+    time,
+    stream,  ///< Time launches back to back...
+    graph,   ///< ...and the same launches as a graph.
+  };
+
+  Task task{Task::time};
+  Launch launch{};
+  Reference reference{};
+  Tolerance tolerance{};
   bool cold_cache{false};
   double bytes_moved{0};
   double spill_bytes{-1};
-  Tolerance tolerance{};
-  std::string survey_folder{};
-  std::vector<std::string> expected{};  ///< A raw file for each output; none when unknown.
-  std::string expected_from{};          ///< Names their source in a message.
 };
 
 /// The type in which an output is compared: its own, or for `sum`, that of its total.
 Scalar comparable_scalar(const Buffer& buffer);
-/// Equal for two jobs whose outputs can be compared.
-std::string output_layout(const Job& job);
+/// Equal for two launches whose outputs can be compared.
+std::string output_layout(const Launch& launch);
 
 std::string encode(const Job& job);
 Job decode_job(const std::string& payload);
-
-/// What a buffer holds before a launch. The same `seed` gives the same values at any count.
-Bytes initial_contents(const Buffer& buffer, std::uint64_t seed);
 
 }  // namespace launchbench::tune

@@ -1,29 +1,26 @@
 #include "tune/job/survey.hpp"
 
-#include <fmt/format.h>
-
 #include "core/json.hpp"
 
 namespace launchbench::tune {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, kind, blank, lacks, completes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Examination, repeatable, blank, weak, fingerprint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Agreement, matches, own_share_undone, reference_share_undone)
 
-std::string encode(const Survey& survey) {
-  return dump(survey);
+std::string encode(const Examination& examination) {
+  return dump(examination);
 }
 
-Survey decode_survey(const std::string& answer) {
-  return Json::parse(answer).get<Survey>();
+std::string encode(const Agreement& agreement) {
+  return dump(agreement);
 }
 
-std::vector<std::string> stored_outputs(const Job& job, const std::string& folder,
-                                        std::size_t kind) {
-  std::vector<std::string> files;
-  for (const Buffer& buffer : job.buffers) {
-    if (buffer.is_output())
-      files.push_back(fmt::format("{}/kind{}-output{}", folder, kind, files.size()));
-  }
-  return files;
+Examination decode_examination(const std::string& answer) {
+  return Json::parse(answer).get<Examination>();
+}
+
+Agreement decode_agreement(const std::string& answer) {
+  return Json::parse(answer).get<Agreement>();
 }
 
 }  // namespace launchbench::tune

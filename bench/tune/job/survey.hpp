@@ -1,28 +1,32 @@
-// What a worker reports of a configuration's output, for the vote among configurations.
+// What a worker reports of an output, before anything is timed.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "tune/job/job.hpp"
-
 namespace launchbench::tune {
 
-/// How many different outputs of one problem are kept.
-inline constexpr std::size_t max_kinds_of_output = 32;
-
-struct Survey {
-  std::size_t kind{0};  ///< The first stored output that it matches, or the next free number.
-  bool blank{false};    ///< This and the rest are set only for a new kind.
-  std::map<std::size_t, double> lacks{};  ///< The share of an earlier kind that it leaves undone.
-  std::map<std::size_t, double> completes{};  ///< The share that an earlier kind leaves undone.
+/// The answer to Task::examine, for one set of data.
+struct Examination {
+  bool repeatable{true};  ///< A second launch gave the same, within the tolerance.
+  bool blank{false};      ///< Zeros would pass for every output.
+  /// For each output, whether a constant or its initial values would pass for it.
+  std::vector<bool> weak{};
+  /// Sums of the outputs, each as VALUE~TOLERANCE, by which a later run can tell a change.
+  std::string fingerprint{};
 };
 
-std::string encode(const Survey& survey);
-Survey decode_survey(const std::string& answer);
-/// The file for each of the job's outputs.
-std::vector<std::string> stored_outputs(const Job& job, const std::string& folder,
-                                        std::size_t kind);
+/// The answer to Task::compare.
+struct Agreement {
+  bool matches{false};
+  /// Where one output is the other with part left undone, how much. Otherwise both are 0.
+  double own_share_undone{0};
+  double reference_share_undone{0};
+};
+
+std::string encode(const Examination& examination);
+std::string encode(const Agreement& agreement);
+Examination decode_examination(const std::string& answer);
+Agreement decode_agreement(const std::string& answer);
 
 }  // namespace launchbench::tune

@@ -71,10 +71,6 @@ using Native = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 
 }  // namespace
 
-std::size_t size_of(Scalar scalar) {
-  return with_type(scalar, [](auto value) { return sizeof value; });
-}
-
 std::string_view to_string(Scalar scalar) {
   const std::string_view names = spellings.at(static_cast<std::size_t>(scalar));
   return names.substr(0, names.find(','));

@@ -7,18 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/scalar.hpp"
+
 namespace launchbench::tune {
 
-enum class Scalar : std::uint8_t { b8, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+using kernels::is_real;
+using kernels::Scalar;
+using kernels::size_of;
 
 /// Raw memory on the host.
 using Bytes = std::string;
 
-std::size_t size_of(Scalar scalar);
 std::string_view to_string(Scalar scalar);
-inline bool is_real(Scalar scalar) {
-  return scalar >= Scalar::f16;
-}
 /// Whether `value` is within the type's range, and whole if the type is.
 bool can_hold(Scalar scalar, long double value);
 

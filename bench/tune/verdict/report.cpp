@@ -12,8 +12,6 @@ namespace {
 
 constexpr std::size_t max_rows_shown = 200;
 constexpr std::size_t max_ties_named = 12;
-// The GPU then idles for a third of the time, waiting for launches.
-constexpr double launch_bound_ratio = 1.5;
 
 std::string label_of(const Experiment& experiment, const Summary& row) {
   std::vector<std::string> parts;
@@ -38,10 +36,10 @@ std::string labels_of(const Experiment& experiment, const std::vector<Summary>& 
 
 std::string against_suggestion(const Experiment& experiment, const std::vector<Summary>& rows,
                                const ProblemVerdict& verdict, const Summary& suggested) {
-  const std::string opening = fmt::format("CUDA's occupancy calculator suggests {} threads a block",
-                                          verdict.suggested_threads);
-  if (!suggested.measured())
-    return fmt::format("{}, which does not work here: {}.", opening, suggested.note);
+  std::string opening = fmt::format("CUDA's occupancy calculator suggests {} threads a block",
+                                    verdict.suggested_threads);
+  if (!verdict.why_not_suggested.empty())
+    opening += fmt::format(" ({})", verdict.why_not_suggested);
   const std::string label = label_of(experiment, suggested);
   const std::string which = threads_of(suggested) == verdict.suggested_threads
                                 ? fmt::format("{}; {}", opening, label)
@@ -69,12 +67,43 @@ std::string about_launches(const Summary& best, const Summary& by_stream, const 
       "back to back, a launch takes {} in a stream and {} in a graph ({:.2f}× as fast).",
       format_duration(by_stream.median_ns), format_duration(by_graph.median_ns),
       by_stream.median_ns / by_graph.median_ns);
-  // Under another timer, the graph's time is the nearest to the kernel's own.
-  const bool exact = best.point.timer == Timer::kernel;
-  const double kernel_ns = std::max(exact ? best.median_ns : 0, by_graph.median_ns / 1.2);
-  return (by_stream.median_ns > launch_bound_ratio * kernel_ns ? "Launch-bound: "
-                                                               : "Not launch-bound: ") +
-         figures;
+  switch (is_launch_bound(best, by_stream, by_graph)) {
+    case LaunchBound::yes: return "Launch-bound: " + figures;
+    case LaunchBound::no: return "Not launch-bound: " + figures;
+    case LaunchBound::gpu_was_shared:
+      return "Another process shared the GPU, so the cost of launching cannot be told.";
+    default:
+      return "The cost of launching cannot be told, as if another process shared the GPU: " +
+             figures;
+  }
+}
+
+void print_check(const Candidate& candidate, const Summary& best, const ProblemVerdict& verdict,
+                 Console& console) {
+  const Reference& reference = candidate.job.reference;
+  if (reference.kind == Reference::Kind::none) {
+    console.paragraph(
+        "Not verified: there was no output to compare with. Stray writes, NaN and "
+        "unwritten output were still looked for; give --expect or --reference.",
+        Style::warning);
+    return;
+  }
+  if (!best.verified) {
+    console.paragraph(fmt::format("Not verified: {}.", advice(Warning::weak_check)),
+                      Style::warning);
+    return;
+  }
+  std::string text =
+      fmt::format("Outputs were checked against {}, on {}.",
+                  join({verdict.checked_against.begin(), verdict.checked_against.end()}),
+                  reference.uses_wide_data ? "two sets of data" : "one set of data");
+  if (reference.has_launch() && reference.launch.has_varied_input() && !reference.uses_wide_data) {
+    text += " The second, signed and wider, could not be used: the kernel fails or varies on it.";
+  }
+  if (reference.kind == Reference::Kind::agreement) {
+    text += " An error that they share would pass; give --expect or --reference.";
+  }
+  console.paragraph(text);
 }
 
 void print_ranking(const Experiment& experiment, const std::vector<Summary>& rows,
@@ -151,27 +180,21 @@ void print_verdict(const Experiment& experiment, const std::vector<Summary>& row
         is_too_coarse(best) ? "The timer is too coarse for this kernel; use --timer graph."
                             : "More --repetitions would settle it."));
   }
-  if (verdict.suggested &&
-      (!verdict.suggested->measured() || verdict.suggested->verified == best.verified)) {
+  if (verdict.suggested && verdict.suggested->verified == best.verified) {
     console.paragraph(against_suggestion(experiment, rows, verdict, *verdict.suggested));
   }
   if (verdict.by_stream && verdict.by_graph) {
-    const auto& buffers = experiment.candidates[ranking.tied.front()].job.buffers;
+    const auto& buffers = experiment.candidates[ranking.tied.front()].job.launch.buffers;
     const bool on_copies = std::ranges::any_of(buffers, &Buffer::is_in_place);
     console.paragraph(
         about_launches(best, *verdict.by_stream, *verdict.by_graph) +
         (on_copies ? " Each had its own copy of the in-place buffers, so L2 may have been colder."
                    : ""));
   }
-  if (best.verified) {
-    console.paragraph(
-        fmt::format("Outputs were checked against {}.",
-                    join({verdict.checked_against.begin(), verdict.checked_against.end()})));
-  } else {
-    console.paragraph(
-        "Not verified: there was no output to compare with. Stray writes, NaN and "
-        "unwritten output were still looked for; give --expect or --reference.",
-        Style::warning);
+  print_check(experiment.candidates[ranking.tied.front()], best, verdict, console);
+  if (best.warnings.contains(Warning::impossible_rate)) {
+    console.paragraph(fmt::format("Doubt the best: {}.", advice(Warning::impossible_rate)),
+                      Style::warning);
   }
 }
 

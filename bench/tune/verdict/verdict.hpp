@@ -18,6 +18,7 @@ struct ProblemVerdict {
   std::set<std::string> checked_against{};
   std::int64_t suggested_threads{0};
   std::optional<Summary> suggested{};  ///< That block size, or the swept one nearest to it.
+  std::string why_not_suggested{};     ///< Why that block itself has no time.
   std::optional<Summary> by_stream{};  ///< The best, launched back to back...
   std::optional<Summary> by_graph{};   ///< ...and replayed as a graph.
 };
@@ -28,6 +29,10 @@ std::vector<ProblemVerdict> rank_problems(const Experiment& experiment, std::vec
 /// suggests, and stream against graph. `plan` supplies the settings.
 void follow_up(Executor& executor, Experiment& experiment, const std::vector<Summary>& rows,
                std::vector<ProblemVerdict>& verdicts, Plan plan);
+
+enum class LaunchBound : std::uint8_t { yes, no, gpu_was_shared, too_slow_to_be_launches };
+/// All three rows must be measured.
+LaunchBound is_launch_bound(const Summary& best, const Summary& by_stream, const Summary& by_graph);
 
 std::int64_t threads_of(const Summary& row);
 

@@ -1,0 +1,118 @@
+#include "tune/device/checker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cuda/errors.hpp"
+#include "worker/trial_state.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr const char* on_wide_data =
+    "on the second, signed and wider, data (if the kernel takes only positive values, give its "
+    "inputs =random)";
+
+bool has_real_outputs_only(const Launch& launch) {
+  return std::ranges::all_of(launch.buffers, [](const Buffer& buffer) {
+    return !buffer.is_output() || is_real(buffer.scalar);
+  });
+}
+
+}  // namespace
+
+void Checker::require_no_nan() const {
+  const auto& buffers = launch_.description().buffers;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (!buffers[i].is_output()) continue;
+    if (const auto problem = find_nan(buffers[i], launch_.buffers()[i])) wrong_result(*problem);
+  }
+}
+
+std::optional<Mismatch> Checker::judge(bool wide, const std::function<void()>& run_again) {
+  // On wide data, the reference itself may give NaN.
+  if (!wide) require_no_nan();
+  auto mismatch = oracle_.judge(launch_, wide, run_again);
+  if (mismatch && mismatch->unwritten) wrong_result(mismatch->problem);
+  if (mismatch) mismatch->problem += " from " + reference_.description;
+  return mismatch;
+}
+
+std::optional<Mismatch> Checker::run_and_judge(const DataSet& data) {
+  oracle_.learn(data.wide);
+  const auto run = [&] { launch_.run_afresh(data); };
+  run();
+  return judge(data.wide, run);
+}
+
+std::optional<Mismatch> Checker::first_mismatch() {
+  // The reference ran on the usual poison, so an integer that neither writes differs.
+  DataSet first = oracle_.data_set(false);
+  first.other_poison = true;
+  if (auto mismatch = run_and_judge(first)) return mismatch;
+  if (!reference_.uses_wide_data) return std::nullopt;
+  try {
+    auto mismatch = run_and_judge(oracle_.data_set(true));
+    if (mismatch) mismatch->problem += fmt::format(", {}", on_wide_data);
+    return mismatch;
+  } catch (const CaseEnded& ended) {
+    throw CaseEnded{ended.outcome, fmt::format("{}, {}", ended.what(), on_wide_data)};
+  } catch (const BeyondThisMachine&) {
+    throw;
+  } catch (const CudaError& error) {
+    throw CudaError{fmt::format("{}, {},", error.what(), on_wide_data), "the kernel",
+                    SourceLine::current()};
+  }
+}
+
+void Checker::require_right() {
+  if (const auto mismatch = first_mismatch()) wrong_result(mismatch->problem);
+}
+
+void Checker::require_right_after_timing(const CarriedState& state) {
+  const auto launch_as_timed = [&](bool on_poison) {
+    run_alone([&](cudaStream_t stream) {
+      if (const StreamCall prepare = state.preparation()) prepare(stream);
+      if (on_poison) state.poison_outputs(stream);
+      launch_.launch(stream);
+    });
+  };
+  try {
+    launch_.require_no_stray_write();
+    for (const bool on_poison : {false, true}) {
+      if (on_poison) launch_as_timed(true);
+      const auto mismatch = judge(false, [&] {
+        launch_.run_afresh(oracle_.data_set(false));
+        launch_as_timed(on_poison);
+      });
+      if (mismatch) wrong_result(mismatch->problem);
+    }
+  } catch (const CaseEnded& ended) {
+    throw CaseEnded{
+        Outcome::failed,
+        fmt::format(
+            "right at first, but not after other launches, so it has a race or keeps state; {}",
+            ended.what())};
+  }
+}
+
+Examination Checker::examine(bool wide) {
+  DataSet data = oracle_.data_set(wide);
+  if (!wide) {
+    launch_.run_afresh(data);
+    require_no_nan();
+  }
+  Examination examination = oracle_.examine(wide);
+  data.other_poison = !wide;
+  const auto mismatch = run_and_judge(data);
+  if (mismatch && !wide && !has_real_outputs_only(launch_.description())) {
+    wrong_result(
+        fmt::format("two launches differ: {} (if the kernel adds to it, give it a fill: =zeros)",
+                    mismatch->problem));
+  }
+  examination.repeatable = !mismatch;
+  return examination;
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tune/device/carried_state.hpp"
+#include "tune/device/oracle.hpp"
+
+namespace launchbench::tune {
+
+/// The checks of one launch against its oracle. Each ends the case for an output that is wrong
+/// whatever the reference says: unwritten, NaN or out of bounds.
+class Checker {
+ public:
+  Checker(ReadyLaunch& launch, Oracle& oracle, const Reference& reference)
+      : launch_{launch}, oracle_{oracle}, reference_{reference} {}
+
+  /// Runs afresh on each set of data, and gives the first difference from the reference.
+  std::optional<Mismatch> first_mismatch();
+  /// Ends the case for such a difference.
+  void require_right();
+  /// Ends the case unless the last timed launch was right, and so is one more on poisoned outputs.
+  void require_right_after_timing(const CarriedState& state);
+  /// For a launch that is its own reference.
+  Examination examine(bool wide);
+
+ private:
+  std::optional<Mismatch> run_and_judge(const DataSet& data);
+  std::optional<Mismatch> judge(bool wide, const std::function<void()>& run_again);
+  void require_no_nan() const;
+
+  ReadyLaunch& launch_;
+  Oracle& oracle_;
+  const Reference& reference_;
+};
+
+}  // namespace launchbench::tune

@@ -1,0 +1,90 @@
+#include "tune/device/guarded_buffer.hpp"
+
+#include <fmt/format.h>
+
+#include "os/files.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// A multiple of 256, which keeps the alignment that cudaMalloc gives.
+constexpr std::size_t guard_bytes = std::size_t{64} << 10U;
+// With pages of its own, a buffer lies the same way whatever was allocated before it.
+constexpr std::size_t page_bytes = std::size_t{2} << 20U;
+constexpr std::uint8_t other_poison = 0x5A;
+
+std::size_t in_whole_pages(std::size_t bytes) {
+  return (bytes + page_bytes - 1) / page_bytes * page_bytes;
+}
+
+}  // namespace
+
+InitialValues::InitialValues(const Buffer& buffer, std::uint64_t seed)
+    : pattern_{
+          .scalar = buffer.scalar, .low = buffer.fill.low, .high = buffer.fill.high, .seed = seed} {
+  switch (buffer.fill.kind) {
+    case Fill::Kind::poison: pattern_.kind = Pattern::Kind::bytes; break;
+    case Fill::Kind::constant: pattern_.kind = Pattern::Kind::constant; break;
+    case Fill::Kind::random: pattern_.kind = Pattern::Kind::random; break;
+    case Fill::Kind::range: pattern_.kind = Pattern::Kind::range; break;
+    case Fill::Kind::file: {
+      const Bytes values = read_file(buffer.fill.file, buffer.bytes());
+      char* const on_device = from_file_.emplace(values.size()).data();
+      detail::copy_bytes(on_device, values.data(), values.size());
+      pattern_ = kernels::stored(buffer.scalar, on_device);
+    }
+  }
+}
+
+// The seeds do not follow --seed, so that the outputs of two runs can be compared.
+GuardedBuffer::GuardedBuffer(Buffer description, std::size_t index)
+    : description_{std::move(description)},
+      index_{index},
+      memory_{in_whole_pages(description_.bytes() + 2 * guard_bytes)},
+      values_{description_, index + 1} {}
+
+Region GuardedBuffer::region(const DataSet& data) const {
+  Pattern pattern = values_.pattern();
+  if (description_.is_varied()) {
+    if (data.wide) pattern.kind = Pattern::Kind::wide;
+    const bool has_like = data.like != nullptr && index_ < data.like->size();
+    pattern.length = has_like ? (*data.like)[index_].count : description_.count;
+    pattern.nudge = data.nudge;
+    pattern.nudge_seed = random_value<std::uint64_t>(data.draw, index_);
+  }
+  if (data.other_poison && description_.is_output() && !is_real(description_.scalar))
+    pattern.byte = other_poison;
+  return {memory_.data() + guard_bytes, description_.count, pattern};
+}
+
+// Ordinary values that differ for each buffer: a constant pattern would hide a kernel that copies
+// one buffer's guard into another's, and NaN one that adds to it.
+Region GuardedBuffer::guard(std::size_t offset) const {
+  return {memory_.data() + offset,
+          guard_bytes / size_of(description_.scalar),
+          {.kind = Pattern::Kind::random,
+           .scalar = description_.scalar,
+           .low = 2,
+           .high = 100,
+           .seed = ~(index_ + 1)}};
+}
+
+void GuardedBuffer::reset_guards(cudaStream_t stream) const {
+  guard(0).reset(stream);
+  guard(guard_bytes + description_.bytes()).reset(stream);
+}
+
+std::optional<std::string> GuardedBuffer::write_out_of_bounds() const {
+  const std::size_t width = size_of(description_.scalar);
+  for (const std::size_t offset : {std::size_t{0}, guard_bytes + description_.bytes()}) {
+    const auto changed = guard(offset).first_change();
+    if (!changed) continue;
+    const auto element =
+        static_cast<long>(offset / width + *changed) - static_cast<long>(guard_bytes / width);
+    return fmt::format("{} was written out of bounds, at element {} of {}", description_.label,
+                       element, description_.count);
+  }
+  return std::nullopt;
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tune/device/region.hpp"
+#include "tune/job/job.hpp"
+
+namespace launchbench::tune {
+
+/// The values that a launch starts from.
+struct DataSet {
+  bool wide{false};  ///< The second set, where default fills of reals are signed and wider.
+  /// The reference's buffers, where they differ: the ends of wide data must be in the same place.
+  const std::vector<Buffer>* like{nullptr};
+  double nudge{0};  ///< Moves each of those reals by about this share.
+  std::uint64_t draw{0};
+  bool other_poison{false};  ///< For integer outputs, since all bits set is a valid integer.
+};
+
+/// A buffer's fill as a pattern. A file's values stay on the device for as long as this lives.
+class InitialValues {
+ public:
+  /// The same `seed` gives the same values at any count.
+  InitialValues(const Buffer& buffer, std::uint64_t seed);
+
+  [[nodiscard]] const Pattern& pattern() const { return pattern_; }
+
+ private:
+  std::optional<DeviceBuffer<char>> from_file_;
+  Pattern pattern_;
+};
+
+/// One of a kernel's buffers on the device, between two guard zones.
+class GuardedBuffer {
+ public:
+  /// `index` is its place among the kernel's buffers.
+  GuardedBuffer(Buffer description, std::size_t index);
+
+  [[nodiscard]] const Buffer& description() const { return description_; }
+  [[nodiscard]] std::size_t index() const { return index_; }
+  /// The buffer itself, with the initial values that it has in `data`.
+  [[nodiscard]] Region region(const DataSet& data) const;
+  void reset_guards(cudaStream_t stream) const;
+  /// Names a write to a guard zone.
+  [[nodiscard]] std::optional<std::string> write_out_of_bounds() const;
+
+ private:
+  [[nodiscard]] Region guard(std::size_t offset) const;
+
+  Buffer description_;
+  std::size_t index_;
+  DeviceBuffer<char> memory_;
+  InitialValues values_;
+};
+
+}  // namespace launchbench::tune

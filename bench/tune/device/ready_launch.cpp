@@ -1,0 +1,91 @@
+#include "tune/device/ready_launch.hpp"
+
+#include <fmt/format.h>
+
+#include "worker/trial_state.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+std::vector<Region> regions_of(const std::vector<std::shared_ptr<GuardedBuffer>>& memory) {
+  std::vector<Region> regions;
+  for (const auto& buffer : memory) regions.push_back(buffer->region({}));
+  return regions;
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<GuardedBuffer>> BufferPool::buffers_for(const Launch& launch) {
+  std::vector<std::shared_ptr<GuardedBuffer>> buffers(launch.buffers.size());
+  std::erase_if(lent_, [](const auto& buffer) { return buffer.expired(); });
+  for (const auto& lent : lent_) {
+    const auto buffer = lent.lock();
+    const std::size_t index = buffer->index();
+    if (index < buffers.size() && buffer->description() == launch.buffers[index])
+      buffers[index] = buffer;
+  }
+  latest_.clear();  // Before allocating, so that there is room.
+  for (std::size_t index = 0; index < buffers.size(); ++index) {
+    if (buffers[index]) continue;
+    buffers[index] = std::make_shared<GuardedBuffer>(launch.buffers[index], index);
+    lent_.push_back(buffers[index]);
+  }
+  latest_ = buffers;
+  return buffers;
+}
+
+void wrong_result(const std::string& problem) {
+  throw CaseEnded{Outcome::failed, "wrong result: " + problem};
+}
+
+ReadyLaunch::ReadyLaunch(Launch launch, BufferPool& pool, GpuContext& gpu)
+    : launch_{std::move(launch)},
+      gpu_{gpu},
+      memory_{pool.buffers_for(launch_)},
+      buffers_{regions_of(memory_)},
+      kernel_{launch_, gpu.device()},
+      variables_{kernel_.remember_variables()},
+      parameters_{launch_, addresses()} {}
+
+std::vector<void*> ReadyLaunch::addresses() const {
+  std::vector<void*> all;
+  for (const Region& buffer : buffers_) all.push_back(buffer.address());
+  return all;
+}
+
+void ReadyLaunch::run_afresh(const DataSet& data) {
+  cudaStream_t stream = gpu_.stream();
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    buffers_[i].set_initial(memory_[i]->region(data).initial());
+    buffers_[i].reset(stream);
+    memory_[i]->reset_guards(stream);
+  }
+  for (const Region& variable : variables_) variable.reset(stream);
+  poison_shared_memory(stream);
+  finish_device();
+  last_run_ns_ = time_ns([&] {
+    launch(stream);
+    finish_device();
+  });
+  require_no_stray_write();
+}
+
+void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
+  const Device& device = gpu_.device();
+  LB_CHECK(
+      kernels::poison_shared_memory(device.sm_count, device.max_shared_bytes_per_block, stream));
+}
+
+void ReadyLaunch::require_no_stray_write() const {
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (const auto problem = memory_[i]->write_out_of_bounds()) wrong_result(*problem);
+    const Buffer& buffer = launch_.buffers[i];
+    if (buffer.role != Buffer::Role::in) continue;
+    if (const auto element = buffers_[i].first_change()) {
+      wrong_result(fmt::format("{}, element {} was written, but it is declared in[...]",
+                               buffer.label, *element));
+    }
+  }
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,54 @@
+// Asks workers about outputs, many questions to a plan.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "run/executor.hpp"
+#include "tune/compile/experiment.hpp"
+#include "tune/job/survey.hpp"
+
+namespace launchbench::tune {
+
+/// A launch that has run well, and what it is worth as a reference.
+struct Examined {
+  Candidate* candidate{nullptr};  ///< On whose behalf it ran.
+  Reference reference{};          ///< Of no kind yet.
+  bool repeatable{true};
+  bool blank{false};
+  Candidate::Power power{Candidate::Power::full};
+  std::string fingerprint{};
+};
+
+struct Examinee {
+  Candidate* candidate;
+  Launch launch;
+  std::optional<Record> failure{};  ///< Set if it was tried and did not run well.
+};
+
+struct Comparison {
+  Candidate* candidate;
+  const Reference* reference;
+  Agreement agreement{};
+  std::optional<Record> failure{};
+};
+
+class SurveyRunner {
+ public:
+  /// `settings` is a plan with no cases.
+  SurveyRunner(Executor& executor, const Experiment& experiment, Plan settings);
+
+  /// For each list, tries its launches in order until one runs well. Throws NoGpu.
+  std::vector<std::optional<Examined>> examine_first_of(std::vector<std::vector<Examinee>>& lists);
+  /// Fills in each one's agreement or failure. Throws NoGpu.
+  void compare(std::vector<Comparison>& comparisons);
+
+ private:
+  [[nodiscard]] Case case_for(const Candidate& candidate, const Job& job) const;
+
+  Executor& executor_;
+  const Experiment& experiment_;
+  Plan settings_;
+};
+
+}  // namespace launchbench::tune

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "tune/search/consensus.hpp"
+#include "tune/search/survey_runner.hpp"
+
+namespace launchbench::tune {
+
+/// Candidates of one problem whose outputs have the same types and sizes.
+using Peers = std::vector<Candidate*>;
+
+/// Peers, sorted by the output that they give.
+struct Vote {
+  std::vector<Examined> representatives{};  ///< One for each kind.
+  std::vector<OutputKind> kinds{};
+  Peers unsorted{};                             ///< Those that are like none of the kinds so far.
+  std::map<Candidate*, double> share_undone{};  ///< Of a kind's output, by one of those.
+
+  [[nodiscard]] std::size_t voters() const;
+  /// Whether the unsorted can no longer change the result, or there are too many kinds to go on.
+  [[nodiscard]] bool is_over() const;
+  [[nodiscard]] std::optional<std::size_t> winner() const;
+};
+
+/// Each round takes a representative from the unsorted, and compares the others with it. So a
+/// worker holds only one reference output. A candidate that goes wrong is decided there and then.
+std::vector<Vote> hold_votes(SurveyRunner& runner, const std::vector<Peers>& groups, Timer timer);
+
+}  // namespace launchbench::tune

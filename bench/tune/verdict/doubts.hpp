@@ -1,0 +1,17 @@
+// What a measured row must say about itself before it is ranked.
+#pragma once
+
+#include "core/device.hpp"
+#include "core/summary.hpp"
+#include "tune/compile/experiment.hpp"
+
+namespace launchbench::tune {
+
+/// Records how the row was checked, and withdraws a rate that cannot be true.
+void annotate(Summary& row, const Candidate& candidate, const std::optional<Device>& device);
+
+/// The least time in which `bytes` can pass between memory and the multiprocessors, when they come
+/// from buffers of `footprint` bytes.
+double least_time_ns(double bytes, double footprint, const Device& device);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,191 @@
+// From a sweep to its verdict, and `selfcheck`, against an executor that makes up its answers.
+#include <map>
+
+#include "core/text.hpp"
+#include "fake_executor.hpp"
+#include "run/selfcheck.hpp"
+#include "support.hpp"
+#include "tune/compile/cubin.hpp"
+#include "tune/job/survey.hpp"
+#include "tune/tuning.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// What the kernel does with one block size.
+struct Behaviour {
+  double ns{10'000};
+  char output{'a'};
+  char wide_output{'a'};
+  bool crashes{false};
+  bool crashes_on_wide_data{false};
+};
+
+class Deciding : public testing::Test {
+ protected:
+  void tune(const std::string& blocks) {
+    options.block = blocks;
+    FakeExecutor executor{[&](const Case& subject) { return answer(subject); }};
+    const TemporaryFolder folder;
+    Tuning tuning{options, {}, executor};
+    rows = tuning.run({.folder = folder.path()}).run.results.rows;
+    verdict = join(words_in(read_file(folder.path() / "verdict.txt", 1U << 20U)), " ");
+  }
+
+  [[nodiscard]] std::string outcomes() const {
+    std::vector<std::string> each;
+    for (const Summary& row : rows)
+      each.emplace_back(row.verified ? "verified" : to_string(row.outcome));
+    return join(each, " ");
+  }
+
+  Options options{
+      .file = SAMPLE_CUBIN, .kernel = "first", .arguments = "in[1000], out[1000]", .grid = "1"};
+  std::map<std::int64_t, Behaviour> by_block;
+  Examination examination{.weak = {false}, .fingerprint = "1~0"};
+  Record back_to_back{.samples_ns = {11'000}};
+  std::set<std::int64_t> blocks_launched;
+  std::vector<Summary> rows;
+  std::string verdict;
+
+ private:
+  Behaviour behaviour_of(const Launch& launch) {
+    return contains(launch.symbol, "trusted") ? Behaviour{} : by_block[launch.block[0]];
+  }
+
+  Record answer(const Case& subject) {
+    const Job job = decode_job(subject.payload);
+    const Timer timer = subject.point.timer;
+    blocks_launched.insert(job.launch.block[0]);
+    const Behaviour own = behaviour_of(job.launch);
+    const bool wide = job.task == Job::Task::examine_wide || job.reference.uses_wide_data;
+    if (own.crashes || (wide && own.crashes_on_wide_data))
+      return unmeasured(Outcome::crashed, timer, "planted");
+    const Behaviour right = job.reference.has_launch() ? behaviour_of(job.reference.launch) : own;
+    const bool matches =
+        own.output == right.output && (!wide || own.wide_output == right.wide_output);
+    switch (job.task) {
+      case Job::Task::examine:
+      case Job::Task::examine_wide: return {.samples_ns = {1}, .answer = encode(examination)};
+      case Job::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{matches})};
+      case Job::Task::stream: return back_to_back;
+      case Job::Task::graph: return {.samples_ns = {own.ns}};
+      default: break;
+    }
+    if (!matches) return unmeasured(Outcome::failed, timer, "wrong result");
+    return {.timer = timer,
+            .samples_ns = {own.ns, own.ns},
+            .resolution_ns = 32,
+            .verified = job.reference.kind != Reference::Kind::none,
+            .metrics = {{"suggested_threads", 256}},
+            .bytes = job.bytes_moved};
+  }
+};
+
+TEST_F(Deciding, TheFastestLosesIfItIsWrongEvenOnlyOnWideData) {
+  by_block = {
+      {1, {.ns = 100, .output = 'b'}}, {2, {.ns = 200, .wide_output = 'b'}}, {4, {.ns = 5000}}};
+  tune("1,2,3,4");
+  EXPECT_EQ(outcomes(), "failed failed verified verified");
+  EXPECT_TRUE(mentions(verdict, "Best block 4 grid 1 at 5.00"));
+  EXPECT_TRUE(mentions(verdict, "2 of 4 agree on two sets of data. An error that they share"));
+  EXPECT_EQ(rows[2].labels.at("check"), "agreement");
+  EXPECT_EQ(rows[2].labels.at("output_fingerprint"), "1~0 1~0");
+}
+
+TEST_F(Deciding, ACrashCostsOneRowAndADeadHeatHasNoWinner) {
+  by_block = {{1, {.crashes = true}}, {4, {.output = 'b'}}};
+  tune("1,2,3");
+  EXPECT_EQ(outcomes(), "crashed verified verified");
+  tune("1,2,4");
+  EXPECT_EQ(outcomes(), "crashed failed failed");
+  EXPECT_TRUE(mentions(verdict, "No verdict"));
+}
+
+TEST_F(Deciding, AReferenceOutvotesAMajority) {
+  options.reference = "trusted";
+  by_block = {{1, {.output = 'b'}}, {2, {.output = 'b'}}};
+  tune("1,2,3");
+  EXPECT_EQ(outcomes(), "failed failed verified");
+  EXPECT_EQ(rows[2].labels.at("check"), "reference");
+}
+
+TEST_F(Deciding, AKernelThatCannotTakeWideDataIsCheckedWithoutThemAndSaysSo) {
+  by_block = {{1, {.crashes_on_wide_data = true}}, {2, {.crashes_on_wide_data = true}}};
+  tune("1,2");
+  EXPECT_EQ(outcomes(), "verified verified");
+  EXPECT_TRUE(
+      mentions(verdict, "on one set of data. The second signed and wider could not be used"));
+}
+
+TEST_F(Deciding, NeitherALoneConfigurationNorAWeakCheckVerifies) {
+  tune("1");
+  EXPECT_EQ(outcomes(), "measured");
+  EXPECT_EQ(rows[0].labels.at("check"), "none");
+  examination.weak = {true};
+  tune("1,2");
+  EXPECT_EQ(outcomes(), "measured measured");
+  EXPECT_TRUE(rows[0].warnings.contains(Warning::weak_check));
+}
+
+TEST_F(Deciding, TheSuggestedBlockIsNeverLargerThanAskedForAndItsFailureSpoilsNothing) {
+  by_block = {{64, {.ns = 5000}}, {256, {.crashes = true}}};
+  tune("64,128");
+  EXPECT_TRUE(holds(blocks_launched, {64, 128}));
+  EXPECT_TRUE(mentions(verdict, "not tried the nearest swept block 128"));
+  tune("64,300");
+  EXPECT_TRUE(blocks_launched.contains(256));
+  EXPECT_EQ(outcomes(), "verified verified");
+  EXPECT_TRUE(mentions(verdict, "does not take the nearest swept block 300 grid 1 takes 10.00"));
+}
+
+TEST_F(Deciding, ASharedGpuIsNeverLaunchBound) {
+  back_to_back.samples_ns = {20'000};
+  tune("1,2");
+  EXPECT_TRUE(mentions(verdict, "Launch bound back to back"));
+  back_to_back.warnings = {Warning::gpu_shared};
+  tune("1,2");
+  EXPECT_TRUE(mentions(verdict, "shared the GPU so the cost of launching cannot be told"));
+  back_to_back = {.samples_ns = {2e6}};
+  tune("1,2");
+  EXPECT_TRUE(mentions(verdict, "cannot be told as if another process"));
+}
+
+TEST_F(Deciding, ARateBeyondL2OrMemoryIsWithdrawn) {
+  const auto has_rate = [&](const char* arguments, double ns) {
+    options.arguments = arguments;
+    by_block[1].ns = ns;
+    tune("1");
+    EXPECT_NE(rows[0].metrics.contains("bandwidth_gb_s"),
+              rows[0].warnings.contains(Warning::impossible_rate));
+    return rows[0].metrics.contains("bandwidth_gb_s");
+  };
+  EXPECT_TRUE(has_rate("in[5M], out[5M]", 10'000));
+  EXPECT_FALSE(has_rate("in[5M], out[5M]", 5'000));
+  EXPECT_TRUE(has_rate("in[50M], out[50M]", 200'000));
+  EXPECT_FALSE(has_rate("in[50M], out[50M]", 100'000));
+}
+
+TEST(CheckTimers, BlamesOnlyTheTimerThatIsWrong) {
+  FakeExecutor executor{[](const Case& subject) {
+    const double scale = subject.point.timer == Timer::event ? 1100 : 1000;
+    const double reading = 800 + scale * static_cast<double>(subject.point.number("us"));
+    return Record{
+        .timer = subject.point.timer, .samples_ns = {reading}, .warnings = {Warning::throttled}};
+  }};
+  const Selfcheck result = check_timers(executor, 0);
+  EXPECT_FALSE(result.passed());
+  for (const auto& [timer, check] : result.timers)
+    EXPECT_EQ(check.problem.empty(), timer != Timer::event);
+  EXPECT_TRUE(holds(result.warnings, {Warning::throttled}));
+  EXPECT_TRUE(mentions(refusal_of([&] { return check_timers(executor, 3); }), "0 (Fake)"));
+}
+
+TEST(Cubin, NamesItsWritableVariablesAndSurvivesDamage) {
+  const std::string image = read_file(SAMPLE_CUBIN, 1U << 20U);
+  EXPECT_TRUE(holds(read_cubin(image).writable_variables, {"launches"}));
+  fuzz(image, "", 20'000, read_cubin);
+}
+
+}  // namespace
+}  // namespace launchbench::tune
