@@ -71,9 +71,12 @@ __global__ void changes_kernel(const void* data, std::size_t count, Pattern patt
   report(own, result);
 }
 
-__global__ void nan_kernel(Pattern values, std::size_t count, Differences* result) {
+__global__ void nan_kernel(Pattern values, std::size_t count, bool poison_only,
+                           Differences* result) {
   for (std::size_t i = first_index(); i < count; i += grid_threads()) {
-    if (!isnan(value_at(values, i))) continue;
+    const Bits bits = bits_at(values, i);
+    const bool is_poison = bits == low_bytes(~Bits{0}, values.scalar);
+    if (!(poison_only ? is_poison : isnan(to_value(bits, values.scalar)))) continue;
     atomicMin(&result->first, static_cast<unsigned long long>(i));
     return;
   }
@@ -171,8 +174,9 @@ void find_changes(const void* data, std::size_t count, const Pattern& pattern, u
   changes_kernel<<<blocks_for(sectors), threads, 0, stream>>>(data, count, pattern, map, result);
 }
 
-void find_nan(const Pattern& values, std::size_t count, Differences* result, cudaStream_t stream) {
-  nan_kernel<<<blocks_for(count), threads, 0, stream>>>(values, count, result);
+void find_nan(const Pattern& values, std::size_t count, bool poison_only, Differences* result,
+              cudaStream_t stream) {
+  nan_kernel<<<blocks_for(count), threads, 0, stream>>>(values, count, poison_only, result);
 }
 
 void compare(const Pattern& found, const Expected& expected, const Pattern& initial,

@@ -79,8 +79,9 @@ void fill(void* data, std::size_t count, const Pattern& pattern, const unsigned*
 /// and counts those that were not marked yet.
 void find_changes(const void* data, std::size_t count, const Pattern& pattern, unsigned* map,
                   Differences* result, cudaStream_t stream);
-/// Finds the `first`.
-void find_nan(const Pattern& values, std::size_t count, Differences* result, cudaStream_t stream);
+/// Finds the `first`; with `poison_only`, the first that has all bits set.
+void find_nan(const Pattern& values, std::size_t count, bool poison_only, Differences* result,
+              cudaStream_t stream);
 void compare(const Pattern& found, const Expected& expected, const Pattern& initial,
              Differences* result, cudaStream_t stream);
 /// Raises each element of `response` to the distance between the two.

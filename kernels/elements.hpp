@@ -75,13 +75,16 @@ LB_HOST_DEVICE inline double unit_random(std::uint64_t seed, std::size_t index) 
   return (static_cast<double>(random_value<std::uint64_t>(seed, index) >> 12U) + 0.5) * 0x1p-52;
 }
 
-/// Either sign, and sizes from 1/16 to 16. Both ends of a long buffer are large and positive, so
-/// that leaving them out shows in a sum.
+/// Either sign, and sizes from 1/16 to 16. Both ends of a long buffer are large and mostly
+/// negative, so that leaving them out shows in a sum, and so does mistaking their sign.
 LB_HOST_DEVICE inline double wide_value(const Pattern& pattern, std::size_t index) {
   const std::size_t end = pattern.length < 4096 ? pattern.length / 16 : 256;
   const auto bits = random_value<std::uint64_t>(pattern.seed + 0x5EED, index);
   const double digits = 1 + unit_random(pattern.seed, index);
-  if (index < end || index + end >= pattern.length) return 8 * digits;
+  if (index < end || index + end >= pattern.length) {
+    const std::size_t from_end = index < end ? index : pattern.length - 1 - index;
+    return (from_end % 4 == 3 ? 8 : -8) * digits;
+  }
   const double size = digits * static_cast<double>(1U << (bits % 8)) / 16;
   return (bits & 8U) != 0 ? -size : size;
 }

@@ -24,7 +24,7 @@ struct Case {
   std::size_t group{0};   ///< A group has its own worker, whose memory no other has used.
 
   [[nodiscard]] bool needs_gpu() const { return stage >= Stage::gpu; }
-  /// Cases may share a worker only when this is equal.
+  /// Cases may share a worker only when this and their group are equal.
   [[nodiscard]] std::string_view worker_key() const;
 };
 

@@ -42,6 +42,9 @@ constexpr std::array<Wording, warning_count> wordings{{
     {"weak_check",
      "an output is too uniform, or too near its initial values, to tell right from wrong; give the "
      "inputs more varied fills, or lower --rtol"},
+    {"one_data_set",
+     "the kernel fails or varies on signed, wider inputs, so it was checked on positive ones "
+     "alone; if it is meant only for those, give them =random"},
     {"impossible_rate",
      "neither memory nor L2 can deliver that many bytes in this time, so they were not all moved; "
      "give the true number with --bytes"},

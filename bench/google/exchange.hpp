@@ -14,14 +14,14 @@ namespace launchbench {
 class GoogleExchange {
  public:
   explicit GoogleExchange(MeasureOptions measure_options) : options{std::move(measure_options)} {
-    current_ = this;
+    living = this;
   }
   GoogleExchange(const GoogleExchange&) = delete;
   GoogleExchange& operator=(const GoogleExchange&) = delete;
-  ~GoogleExchange() { current_ = nullptr; }
+  ~GoogleExchange() { living = nullptr; }
 
   /// Null under a user's own main.
-  static GoogleExchange* current() { return current_; }
+  static GoogleExchange* current() { return living; }
 
   MeasureOptions options;
   std::optional<Record> last;
@@ -29,7 +29,7 @@ class GoogleExchange {
   std::string gpu_problem;
 
  private:
-  static inline GoogleExchange* current_ = nullptr;
+  static inline GoogleExchange* living = nullptr;
 };
 
 }  // namespace launchbench

@@ -18,24 +18,24 @@ namespace {
 class Turn {
  public:
   explicit Turn(int device) : callers_device_{current_device()} {
-    if (is_measuring_) throw std::logic_error{"a measured callable cannot itself measure"};
+    if (is_measuring) throw std::logic_error{"a measured callable cannot itself measure"};
     static std::mutex one_at_a_time;
     lock_ = std::unique_lock{one_at_a_time};
     if (device != callers_device_) LB_CHECK(cudaSetDevice(device));
     switched_ = device != callers_device_;
-    is_measuring_ = true;
+    is_measuring = true;
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
-    is_measuring_ = false;
+    is_measuring = false;
     // An error that was thrown must not be found again by the next measurement.
     if (std::uncaught_exceptions() > 0) static_cast<void>(cudaGetLastError());
     if (switched_) static_cast<void>(cudaSetDevice(callers_device_));
   }
 
  private:
-  static inline thread_local bool is_measuring_ = false;
+  static inline thread_local bool is_measuring = false;
 
   int callers_device_;
   bool switched_{false};

@@ -29,6 +29,7 @@ enum class Warning : std::uint8_t {
   stray_work,
   partial,
   weak_check,
+  one_data_set,
   impossible_rate,
   not_warm,
 };

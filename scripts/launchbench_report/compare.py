@@ -79,6 +79,11 @@ def _without_testing(old: Row, new: Row) -> Change | None:
     return None
 
 
+def is_blind(detectable: float, difference: Difference) -> bool:
+    """A threshold that is itself that large is the user's choice."""
+    return detectable >= max(math.log(BLIND_FACTOR), 2 * difference.margin)
+
+
 def _remedy(difference: Difference, level: float) -> str:
     count = min(difference.processes)
     while (count := max(count + 1, count * 3 // 2)) <= _MOST_REPETITIONS:
@@ -103,8 +108,10 @@ def _judge(change: Change, difference: Difference, level: float) -> None:
     else:
         seen = f"+{change.detectable_percent:.0f}% could have been seen"
         change.detail = f"{seen}; {_remedy(difference, level)}"
-        if detectable > math.log(BLIND_FACTOR) + difference.margin:
+        if is_blind(detectable, difference):
             change.unchecked = f"too noisy to show even {BLIND_FACTOR} times the time"
+    if change.verdict == "undecided" and difference.looks_gross():
+        change.unchecked = "its median is many times the old one, but the repetitions overlap"
 
 
 def _causes_among(changes: list[Change]) -> list[str]:

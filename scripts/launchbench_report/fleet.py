@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from launchbench_report.compare import BLIND_FACTOR
+from launchbench_report.compare import is_blind
 from launchbench_report.conditions import is_shared, way_of_timing, why_incomplete
 from launchbench_report.load import distinct_places, find_results, load
 from launchbench_report.model import InputError, Row, Run
@@ -134,13 +134,15 @@ def _judge(case: _Case, level: float, fleet: Fleet) -> bool:
         # After one repetition, the other nodes are the only measure of noise.
         unrepeated = difference.margin + max(difference.drift(), difference.tick)
         bar = max(between_nodes, difference.bar(level) if difference.freedom else unrepeated)
-        could_fail |= min(bar, difference.gross_bar) < math.log(BLIND_FACTOR) + difference.margin
+        could_fail |= not is_blind(min(bar, difference.gross_bar), difference)
         beyond_noise = difference.exceeds(bar) and not difference.may_be_the_hosts_load()
         if beyond_noise or difference.is_gross():
             times = f"{duration(difference.new.median)} against {duration(difference.old.median)}"
             fleet.outliers.setdefault(node, []).append(
                 f"{case.name}: {math.expm1(difference.of_medians):+.0%}, {times}"
             )
+        elif difference.looks_gross():
+            fleet.incomplete.setdefault(node, f"{case.name} is far slower, but too noisy to judge")
     return could_fail
 
 

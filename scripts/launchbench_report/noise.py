@@ -133,6 +133,10 @@ class Difference:
         apart = math.log(highest / lowest) if lowest > 0 else math.inf
         return max(_GROSS + self.margin, apart)
 
+    def looks_gross(self) -> bool:
+        """By the medians alone."""
+        return self.of_medians > _GROSS + self.margin
+
     def is_gross(self) -> bool:
         return abs(self.of_medians) > self._gross_bar(*self._quicker_and_slower)
 

@@ -51,11 +51,11 @@ class OtherClient {
 
   static int kernels_seen_of(int launches) {
     LB_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    seen_ = 0;
+    seen = 0;
     for (int i = 0; i < launches; ++i) spin(nullptr);
     LB_CHECK(cudaDeviceSynchronize());
     LB_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    return seen_;
+    return seen;
   }
 
  private:
@@ -75,11 +75,11 @@ class OtherClient {
                              std::size_t /*size*/, std::size_t valid) {
     CUpti_Activity* record = nullptr;
     while (LB_CUPTI_STATUS(cuptiActivityGetNextRecord, buffer, valid, &record) == CUPTI_SUCCESS)
-      ++seen_;
+      ++seen;
     delete[] buffer;
   }
 
-  static inline std::atomic<int> seen_{0};
+  static inline std::atomic<int> seen{0};
   CUpti_SubscriberHandle subscriber_{nullptr};
 };
 

@@ -16,6 +16,8 @@ TABLE = [
         ["in_double", "fused", "by_halves", "through_shared", "reversed"],
         {
             "copies": "signed and wider",
+            "copies_last": "element 99999",
+            "skips_negatives": "was never written",
             "clamps": "signed and wider",
             "scales": "expected",
             "in_half": "expected",

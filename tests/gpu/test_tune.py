@@ -154,7 +154,8 @@ def test_warm_is_warm_beside_large_state_or_says_that_it_is_not(tune):
 
 
 def test_bytes_that_cannot_have_moved_give_no_rate(tune):
-    source = f"__global__ void k(const float* table, float* y, int n) {{ {HEAD} if (i < n) y[i] = table[i]; }}"
+    source = f"""__global__ void k(const float* table, float* y, int n) {{
+        {HEAD} if (i < n) y[i] = table[i]; }}"""
     (row,) = tune(source, "in[64Mi], out[n], n").expect(0).rows
     assert ("impossible_rate" in row["warnings"], row.get("bandwidth_gb_s")) == (True, None)
 
@@ -217,3 +218,10 @@ def test_ptx_of_half_precision(tune, tmp_path):
     ptx, arguments = (tmp_path / "h.ptx").read_text(), "in[n]=range, out[n], 0.5, n"
     result = tune(ptx, arguments, "--expect", "halves.npy", "--rtol", 0, name="k.ptx").expect(0)
     assert result.rows[0]["verified"] == "true"
+
+
+def test_a_lone_kernel_whose_order_varies_is_timed_unverified(tune):
+    source = f"""__global__ void k(int* order, int* next, int n) {{
+        {HEAD} if (i < n) order[atomicAdd(next, 1)] = i; }}"""
+    result = tune(source, "out[1Mi]=zeros, scratch[1]=zeros, 1Mi", "--grid", 4096).expect(0)
+    assert (result.rows[0]["verified"], result.rows[0]["check"]) == ("false", "none")

@@ -136,6 +136,7 @@ OTHER = case("a/c", steady(100))
         (KERNEL, warned(KERNEL, "gpu_shared"), {}, "shared the GPU now"),
         (case("a/b", [100]), case("a/b", [150]), {}, "one repetition"),
         (case("a/b", [0] * 3), case("a/b", steady(9)), {}, "one time is zero"),
+        (case("a/b", steady(100)), case("a/b", [99, 700, 900]), {}, "repetitions overlap"),
         (case("a/b", [1, 30, 900]), case("a/b", [1, 30, 900]), {}, "too noisy to show"),
     ],
 )

@@ -114,8 +114,9 @@ TEST_F(Deciding, AKernelThatCannotTakeWideDataIsCheckedWithoutThemAndSaysSo) {
   by_block = {{1, {.crashes_on_wide_data = true}}, {2, {.crashes_on_wide_data = true}}};
   tune("1,2");
   EXPECT_EQ(outcomes(), "verified verified");
-  EXPECT_TRUE(
-      mentions(verdict, "on one set of data. The second signed and wider could not be used"));
+  EXPECT_TRUE(rows[0].warnings.contains(Warning::one_data_set));
+  tune("1,3,4");
+  EXPECT_EQ(outcomes(), "crashed verified verified");
 }
 
 TEST_F(Deciding, NeitherALoneConfigurationNorAWeakCheckVerifies) {
@@ -162,6 +163,9 @@ TEST_F(Deciding, ARateBeyondL2OrMemoryIsWithdrawn) {
   };
   EXPECT_TRUE(has_rate("in[5M], out[5M]", 10'000));
   EXPECT_FALSE(has_rate("in[5M], out[5M]", 5'000));
+  EXPECT_TRUE(has_rate("in[9M], out[1]", 10'000));
+  options.axes = {"cache=cold"};
+  EXPECT_FALSE(has_rate("in[9M], out[1]", 10'000));
   EXPECT_TRUE(has_rate("in[50M], out[50M]", 200'000));
   EXPECT_FALSE(has_rate("in[50M], out[50M]", 100'000));
 }

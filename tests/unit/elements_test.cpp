@@ -56,7 +56,7 @@ TEST(Pattern, StaysWithinItsBoundsEvenWhenNudged) {
   const Pattern wide{.kind = Pattern::Kind::wide, .scalar = Scalar::f16, .length = 5000};
   EXPECT_LT(*values_of(wide).begin(), -15);
   EXPECT_LE(*values_of(wide).rbegin(), 16);
-  EXPECT_GE(kernels::value_at(wide, 4999), 8);
+  EXPECT_LE(kernels::value_at(wide, 4999), -8);
 }
 
 TEST(Tolerance, FitsTheTypeAndTheOptions) {
@@ -74,6 +74,11 @@ TEST(Tolerance, IgnoresWhatIsNotFiniteOnlyInTheReferenceOnWideData) {
   EXPECT_EQ(first_refused({1e30}, {HUGE_VAL}), 0);
   EXPECT_EQ(first_refused({1e30, 5}, {HUGE_VAL, NAN}, {.wide_data = true}), -1);
   EXPECT_EQ(first_refused({NAN}, {1}, {.wide_data = true}), 0);
+}
+
+TEST(Tolerance, AnAbsoluteOneGrowsWithTheWideData) {
+  const OutputTraits wide{.count = 9, .spread = 50, .wide_data = true, .first_spread = 0.5};
+  EXPECT_EQ(allowance_for(wide, {.relative = 0, .absolute = 0.25}).absolute, 25);
 }
 
 TEST(Tolerance, FollowsTheResponseOfEachElement) {

@@ -13,6 +13,7 @@ enum ParameterFlag : std::uint8_t { is_enum = 1, is_pointer = 2, points_to_const
 
 /// What members_probe records of each member, after their number. All are 64-bit integers.
 struct ProbedMember {
+  // NOLINTNEXTLINE(performance-enum-size): the probe writes 64 bits.
   enum Kind : std::int64_t {
     other,
     boolean,
@@ -21,7 +22,7 @@ struct ProbedMember {
     real,
     half,
     bfloat16
-  };  // NOLINT(performance-enum-size)
+  };
 
   std::int64_t offset;
   std::int64_t flags;  ///< Of ParameterFlag.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cuda/errors.hpp"
 #include "worker/trial_state.hpp"
 
@@ -14,25 +12,20 @@ constexpr const char* on_wide_data =
     "on the second, signed and wider, data (if the kernel takes only positive values, give its "
     "inputs =random)";
 
-bool has_real_outputs_only(const Launch& launch) {
-  return std::ranges::all_of(launch.buffers, [](const Buffer& buffer) {
-    return !buffer.is_output() || is_real(buffer.scalar);
-  });
-}
-
 }  // namespace
 
-void Checker::require_no_nan() const {
+// On wide data NaN may be right, but every element must still be written.
+void Checker::require_no_nan(bool wide) const {
   const auto& buffers = launch_.description().buffers;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!buffers[i].is_output()) continue;
-    if (const auto problem = find_nan(buffers[i], launch_.buffers()[i])) wrong_result(*problem);
+    if (const auto problem = find_nan(buffers[i], launch_.buffers()[i], wide))
+      wrong_result(*problem);
   }
 }
 
 std::optional<Mismatch> Checker::judge(bool wide, const std::function<void()>& run_again) {
-  // On wide data, the reference itself may give NaN.
-  if (!wide) require_no_nan();
+  require_no_nan(wide);
   auto mismatch = oracle_.judge(launch_, wide, run_again);
   if (mismatch && mismatch->unwritten) wrong_result(mismatch->problem);
   if (mismatch) mismatch->problem += " from " + reference_.description;
@@ -99,14 +92,12 @@ void Checker::require_right_after_timing(const CarriedState& state) {
 
 Examination Checker::examine(bool wide) {
   DataSet data = oracle_.data_set(wide);
-  if (!wide) {
-    launch_.run_afresh(data);
-    require_no_nan();
-  }
+  launch_.run_afresh(data);
+  require_no_nan(wide);
   Examination examination = oracle_.examine(wide);
   data.other_poison = !wide;
   const auto mismatch = run_and_judge(data);
-  if (mismatch && !wide && !has_real_outputs_only(launch_.description())) {
+  if (mismatch && !wide && mismatch->in_poisoned_integers) {
     wrong_result(
         fmt::format("two launches differ: {} (if the kernel adds to it, give it a fill: =zeros)",
                     mismatch->problem));

@@ -24,7 +24,7 @@ class Checker {
  private:
   std::optional<Mismatch> run_and_judge(const DataSet& data);
   std::optional<Mismatch> judge(bool wide, const std::function<void()>& run_again);
-  void require_no_nan() const;
+  void require_no_nan(bool wide) const;
 
   ReadyLaunch& launch_;
   Oracle& oracle_;

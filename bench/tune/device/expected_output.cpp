@@ -72,10 +72,11 @@ Comparable::Comparable(const Buffer& buffer, const Pattern& elements, std::size_
   values_ = kernels::stored(comparable_scalar(buffer), total_.emplace(std::vector{bits}).data());
 }
 
-std::optional<std::string> find_nan(const Buffer& buffer, const Region& region) {
+std::optional<std::string> find_nan(const Buffer& buffer, const Region& region,
+                                    bool unwritten_only) {
   if (!is_real(buffer.scalar)) return std::nullopt;
   const Differences nans = ask_device([&](Differences* result, cudaStream_t stream) {
-    kernels::find_nan(region.contents(), buffer.count, result, stream);
+    kernels::find_nan(region.contents(), buffer.count, unwritten_only, result, stream);
   });
   if (nans.first == kernels::nowhere) return std::nullopt;
   const bool unwritten = is_poison(element_of(region.contents(), nans.first), region.initial());
@@ -90,11 +91,13 @@ ExpectedOutput::ExpectedOutput(const Buffer& buffer, const Pattern& values, cons
   run_alone(
       [&](cudaStream_t stream) { kernels::fill(values_.data(), count, values, nullptr, stream); });
   auto sample = sample_of(values, count);
+  spread_ = spread_of(sample);
   const OutputTraits traits{.scalar = buffer.scalar,
                             .count = count,
-                            .spread = spread_of(sample),
+                            .spread = spread_,
                             .wide_data = rules.wide_data,
-                            .has_response = rules.has_response};
+                            .has_response = rules.has_response,
+                            .first_spread = rules.first_spread};
   expected_ = {.values = kernels::stored(values.scalar, values_.data()),
                .count = count,
                .allowance = allowance_for(traits, rules.tolerance),
@@ -137,7 +140,14 @@ std::optional<Mismatch> ExpectedOutput::mismatch(const Region& found) const {
   const std::string place = buffer_.role == Buffer::Role::sum
                                 ? "the total"
                                 : fmt::format("element {}", differences.first);
-  mismatch.unwritten = is_poison(element, initial.values());
+  mismatch.in_poisoned_integers =
+      !is_real(buffer_.scalar) && buffer_.fill.kind == Fill::Kind::poison;
+  // -1 is a likely result, and so is any one small integer. Two poisons in two runs are not.
+  const Bytes all_bits(element.size(), '\xFF');
+  const bool could_be_a_result =
+      !is_real(buffer_.scalar) &&
+      (element == all_bits || (element.size() < 4 && wanted != all_bits));
+  mismatch.unwritten = is_poison(element, initial.values()) && !could_be_a_result;
   if (mismatch.unwritten) {
     mismatch.problem = fmt::format("{}, {} was never written{}", buffer_.label, place, fill_advice);
     return mismatch;

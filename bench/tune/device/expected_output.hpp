@@ -25,13 +25,15 @@ class Comparable {
 struct Mismatch {
   std::string problem{};  ///< Such as "argument 4, element 17 is 0.5, expected 2".
   bool unwritten{false};  ///< That element still holds its poison.
+  bool in_poisoned_integers{false};
   /// Where one side differs from the other only by holding initial values, the share that does.
   std::optional<double> own_share_undone{};
   std::optional<double> expected_share_undone{};
 };
 
 /// Names the first NaN, which is also what unwritten real output holds.
-std::optional<std::string> find_nan(const Buffer& buffer, const Region& region);
+std::optional<std::string> find_nan(const Buffer& buffer, const Region& region,
+                                    bool unwritten_only);
 
 class ExpectedOutput {
  public:
@@ -39,6 +41,7 @@ class ExpectedOutput {
     Tolerance tolerance{};
     bool wide_data{false};
     bool has_response{false};
+    double first_spread{0};  ///< For wide data: that of the same output on the first set.
   };
 
   /// Copies `values`, which are already comparable.
@@ -52,6 +55,7 @@ class ExpectedOutput {
   [[nodiscard]] bool accepts_zeros() const { return accepts_constant(0); }
   /// Whether one value would pass for all of many elements.
   [[nodiscard]] bool is_uniform() const;
+  [[nodiscard]] double spread() const { return spread_; }
   [[nodiscard]] std::string fingerprint() const;
 
  private:
@@ -63,6 +67,7 @@ class ExpectedOutput {
   std::optional<DeviceBuffer<float>> response_;
   kernels::Expected expected_;
   double middle_{0};
+  double spread_{0};
 };
 
 }  // namespace launchbench::tune

@@ -54,22 +54,26 @@ DataSet Oracle::data_set(bool wide) const {
 
 void Oracle::learn(bool wide) {
   if (!launch_ || !answers_for(wide).outputs.empty()) return;
+  if (wide) learn(false);
   launch_->run_afresh(data_set(wide));
-  const ExpectedOutput::Rules rules{tolerance_, wide, reference_.launch.has_varied_input()};
+  ExpectedOutput::Rules rules{tolerance_, wide, reference_.launch.has_varied_input()};
   std::vector<ExpectedOutput> outputs;
   for (const std::size_t place : output_places_) {
     const Buffer& buffer = reference_.launch.buffers[place];
     const Comparable comparable{buffer, launch_->buffers()[place].contents(), buffer.count};
+    if (wide) rules.first_spread = answers_for(false).outputs.at(outputs.size()).spread();
     outputs.emplace_back(buffer, comparable.values(), rules);
   }
   answers_for(wide).outputs = std::move(outputs);
 }
 
-// Returns whether there was anything to learn.
-bool Oracle::learn_response(bool wide) {
+bool Oracle::lacks_response(bool wide) {
+  return reference_.launch.has_varied_input() && !answers_for(wide).knows_response;
+}
+
+void Oracle::learn_response(bool wide) {
+  if (!lacks_response(wide)) return;
   Answers& answers = answers_for(wide);
-  if (!reference_.launch.has_varied_input() || std::exchange(answers.knows_response, true))
-    return false;
   DataSet data = data_set(wide);
   data.nudge = nudge_for(reference_.launch, tolerance_);
   for (data.draw = 1; data.draw <= nudges; ++data.draw) {
@@ -78,14 +82,14 @@ bool Oracle::learn_response(bool wide) {
       answers.outputs[i].note_response(launch_->buffers()[output_places_[i]]);
     }
   }
-  return true;
+  answers.knows_response = true;
 }
 
-std::optional<Mismatch> Oracle::mismatch(const ReadyLaunch& launch, bool wide) {
+std::optional<Mismatch> Oracle::mismatch(const std::vector<Region>& found_outputs, bool wide) {
   std::optional<Mismatch> first;
   const auto& outputs = answers_for(wide).outputs;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const auto found = outputs[i].mismatch(launch.buffers()[output_places_[i]]);
+    const auto found = outputs[i].mismatch(found_outputs[i]);
     if (!found) continue;
     if (!first || (found->unwritten && !first->unwritten)) {
       first = found;
@@ -100,10 +104,27 @@ std::optional<Mismatch> Oracle::mismatch(const ReadyLaunch& launch, bool wide) {
 
 std::optional<Mismatch> Oracle::judge(ReadyLaunch& launch, bool wide,
                                       const std::function<void()>& run_again) {
-  auto found = mismatch(launch, wide);
-  if (!found || found->unwritten || !learn_response(wide)) return found;
-  run_again();
-  return mismatch(launch, wide);
+  if (answers_for(wide).outputs.empty()) return std::nullopt;
+  std::vector<Region> outputs;
+  for (const std::size_t place : output_places_) {
+    const Region& output = launch.buffers()[place];
+    outputs.emplace_back(output.address(), output.count(), output.initial());
+  }
+  auto found = mismatch(outputs, wide);
+  if (!found || found->unwritten || !lacks_response(wide)) return found;
+
+  // The reference is about to overwrite them, and another launch might not go wrong as this one
+  // did.
+  std::vector<DeviceBuffer<char>> copies;
+  for (Region& output : outputs) {
+    char* const copy = copies.emplace_back(output.bytes()).data();
+    detail::copy_bytes(copy, output.address(), output.bytes());
+    output = Region{copy, output.count(), output.initial()};
+  }
+  learn_response(wide);
+  found = mismatch(outputs, wide);
+  if (!found) run_again();
+  return found;
 }
 
 Examination Oracle::examine(bool wide) {

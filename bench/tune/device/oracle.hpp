@@ -25,7 +25,7 @@ class Oracle {
   /// Runs the reference on that data, unless it has already.
   void learn(bool wide);
   /// Judges what `launch` has left in its outputs. If only the reference's response to rounding
-  /// could excuse them, it learns that, and has `run_again` make them anew.
+  /// could excuse them, it learns that, and then calls `run_again` to put the buffers back.
   std::optional<Mismatch> judge(ReadyLaunch& launch, bool wide,
                                 const std::function<void()>& run_again);
   /// Tries wrong outputs against the check. `repeatable` is left for the caller to find.
@@ -38,8 +38,9 @@ class Oracle {
   };
 
   Answers& answers_for(bool wide) { return answers_.at(wide ? 1 : 0); }
-  bool learn_response(bool wide);
-  std::optional<Mismatch> mismatch(const ReadyLaunch& launch, bool wide);
+  bool lacks_response(bool wide);
+  void learn_response(bool wide);
+  std::optional<Mismatch> mismatch(const std::vector<Region>& found_outputs, bool wide);
 
   Reference reference_;
   Tolerance tolerance_;

@@ -9,6 +9,7 @@ namespace launchbench::tune {
 namespace {
 
 constexpr double largest_nudge = 0.05;
+constexpr double widest_input = 16;
 
 // Room for sums taken in another order; the 16-bit types get only two units in the last place.
 double default_relative(Scalar scalar) {
@@ -30,12 +31,16 @@ kernels::Allowance allowance_for(const OutputTraits& output, Tolerance given) {
       .absolute = std::max(given.absolute, 0.0)};
   // --atol was chosen for the first set of data, so there it is the whole allowance.
   if (given.absolute >= 0 && !output.wide_data) return allowance;
+  // On wide data, errors grow as the values do.
+  const double growth =
+      output.first_spread > 0 ? output.spread / output.first_spread : widest_input;
+  allowance.absolute *= std::max(growth, 1.0);
   allowance.of_neighbours = 4 * allowance.relative;
   allowance.most = allowance.of_neighbours * output.spread;
   // Positive data seldom cancels, so there a large response is no excuse, unless it is all we have.
   const bool response_is_bounded = !output.wide_data && output.count >= 3;
   allowance.most_response = response_is_bounded ? allowance.most : HUGE_VAL;
-  if (allowance.relative == 0) allowance.most_response = 0;
+  if (allowance.relative == 0 && allowance.absolute == 0) allowance.most_response = 0;
   // With no response, a field that is all rounding error of larger ones needs room for that.
   if (!output.has_response) allowance.least = allowance.most / 400;
   return allowance;

@@ -14,6 +14,7 @@ struct OutputTraits {
   double spread{0};
   bool wide_data{false};
   bool has_response{false};  ///< Whether the reference can be run on nudged inputs.
+  double first_spread{0};    ///< For wide data: the spread on the first set.
 };
 
 kernels::Allowance allowance_for(const OutputTraits& output, Tolerance given);

@@ -7,6 +7,20 @@
 namespace launchbench::tune {
 namespace {
 
+// If the first launch fails on wide data, that may be its own fault. If this many do, the kernel
+// was not written for them.
+constexpr std::size_t most_tried_on_wide_data = 3;
+
+struct Answer {
+  const Examinee* examinee;
+  Examination first;
+  std::optional<Examination> wide{};
+
+  [[nodiscard]] bool is_whole() const {
+    return !examinee->launch.has_varied_input() || (wide && wide->repeatable);
+  }
+};
+
 // An output tells right from wrong if it does so on either set of data.
 Examined combined(const Examinee& examinee, const Examination& first,
                   const std::optional<Examination>& wide) {
@@ -50,11 +64,6 @@ std::vector<std::optional<Examined>> SurveyRunner::examine_first_of(
     Examinee* examinee;
     bool wide;
   };
-  struct Answers {
-    const Examinee* examinee{nullptr};
-    Examination first{};
-    std::optional<Examination> wide{};
-  };
   Plan plan = settings_;
   std::vector<Question> questions;
   for (std::size_t list = 0; list < lists.size(); ++list) {
@@ -71,20 +80,23 @@ std::vector<std::optional<Examined>> SurveyRunner::examine_first_of(
     }
   }
 
-  std::vector<Answers> answers(lists.size());
+  std::vector<std::vector<Answer>> answers(lists.size());
   const auto is_wanted = [&](std::size_t index, int) {
     const Question& question = questions[index];
-    return answers[question.list].examinee == (question.wide ? question.examinee : nullptr);
+    const auto& so_far = answers[question.list];
+    if (so_far.empty()) return !question.wide;
+    if (question.wide) return so_far.back().examinee == question.examinee;
+    return !so_far.back().is_whole() && so_far.size() < most_tried_on_wide_data;
   };
-  // A launch that fails only on the wide data was not written for them, and goes on without.
   const auto note = [&](std::size_t index, int, const Reply& reply) {
     const Question& question = questions[index];
     if (reply.record.outcome != Outcome::measured) {
       if (!question.wide) question.examinee->failure = reply.record;
     } else if (question.wide) {
-      answers[question.list].wide = decode_examination(reply.record.answer);
+      answers[question.list].back().wide = decode_examination(reply.record.answer);
     } else {
-      answers[question.list] = {question.examinee, decode_examination(reply.record.answer)};
+      answers[question.list].push_back(
+          {question.examinee, decode_examination(reply.record.answer)});
     }
   };
   const std::string gpu_problem = executor_.run(plan, {.wanted = is_wanted, .on_finished = note});
@@ -92,8 +104,10 @@ std::vector<std::optional<Examined>> SurveyRunner::examine_first_of(
 
   std::vector<std::optional<Examined>> results(lists.size());
   for (std::size_t list = 0; list < lists.size(); ++list) {
-    const auto& [examinee, first, wide] = answers[list];
-    if (examinee != nullptr) results[list] = combined(*examinee, first, wide);
+    if (answers[list].empty()) continue;
+    const Answer& best =
+        answers[list].back().is_whole() ? answers[list].back() : answers[list].front();
+    results[list] = combined(*best.examinee, best.first, best.wide);
   }
   return results;
 }

@@ -12,16 +12,28 @@ double l2_bytes_per_cycle(const Device& device) {
   return device.capability <= 90 ? 48 : 128;
 }
 
-}  // namespace
-
-double least_time_ns(double bytes, double footprint, const Device& device) {
-  const double l2_gb_s = l2_bytes_per_cycle(device) * device.sm_count * device.sm_clock_mhz / 1000;
-  const double from_l2_ns = l2_gb_s > 0 ? bytes / l2_gb_s : 0;
-  if (device.peak_gb_s <= 0) return from_l2_ns;
-  // L2 may keep its own size of the data from one launch to the next.
-  const double beyond_l2 = std::min(bytes, footprint) - static_cast<double>(device.l2_bytes);
-  return std::max(from_l2_ns, beyond_l2 / device.peak_gb_s);
+// The bytes that must come from memory or go to it, however well L2 is used.
+double bytes_beyond_l2(const Job& job, const Device& device) {
+  double footprint = 0;
+  double writable = 0;
+  for (const Buffer& buffer : job.launch.buffers) {
+    footprint += static_cast<double>(buffer.bytes());
+    if (buffer.role != Buffer::Role::in) writable += static_cast<double>(buffer.bytes());
+  }
+  // A warm L2 may hold any of the data. A cold one can only keep what is written.
+  const auto l2_bytes = static_cast<double>(device.l2_bytes);
+  return std::min(job.bytes_moved, footprint) -
+         (job.cold_cache ? std::min(writable, l2_bytes) : l2_bytes);
 }
+
+double least_time_ns(const Job& job, const Device& device) {
+  const double l2_gb_s = l2_bytes_per_cycle(device) * device.sm_count * device.sm_clock_mhz / 1000;
+  const double from_l2_ns = l2_gb_s > 0 ? job.bytes_moved / l2_gb_s : 0;
+  if (device.peak_gb_s <= 0) return from_l2_ns;
+  return std::max(from_l2_ns, bytes_beyond_l2(job, device) / device.peak_gb_s);
+}
+
+}  // namespace
 
 void annotate(Summary& row, const Candidate& candidate, const std::optional<Device>& device) {
   if (!row.measured()) return;
@@ -31,13 +43,12 @@ void annotate(Summary& row, const Candidate& candidate, const std::optional<Devi
   if (!candidate.fingerprint.empty()) row.labels["output_fingerprint"] = candidate.fingerprint;
   if (row.verified && candidate.power_of_check != Candidate::Power::full)
     row.warnings.insert(Warning::weak_check);
+  if (row.verified && job.reference.launch.has_varied_input() && !job.reference.uses_wide_data)
+    row.warnings.insert(Warning::one_data_set);
   if (candidate.power_of_check == Candidate::Power::none) row.verified = false;
 
-  double footprint = 0;
-  for (const Buffer& buffer : job.launch.buffers) footprint += static_cast<double>(buffer.bytes());
   const double longest_ns = row.median_ns + row.resolution_ns;
-  if (device && job.bytes_moved > 0 &&
-      longest_ns < least_time_ns(job.bytes_moved, footprint, *device)) {
+  if (device && job.bytes_moved > 0 && longest_ns < least_time_ns(job, *device)) {
     row.metrics.erase("bandwidth_gb_s");
     row.metrics.erase("percent_of_peak");
     // The enqueue timer does not wait for the bytes, so it has no rate, but nothing is amiss.

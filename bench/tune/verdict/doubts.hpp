@@ -10,8 +10,4 @@ namespace launchbench::tune {
 /// Records how the row was checked, and withdraws a rate that cannot be true.
 void annotate(Summary& row, const Candidate& candidate, const std::optional<Device>& device);
 
-/// The least time in which `bytes` can pass between memory and the multiprocessors, when they come
-/// from buffers of `footprint` bytes.
-double least_time_ns(double bytes, double footprint, const Device& device);
-
 }  // namespace launchbench::tune

@@ -97,9 +97,6 @@ void print_check(const Candidate& candidate, const Summary& best, const ProblemV
       fmt::format("Outputs were checked against {}, on {}.",
                   join({verdict.checked_against.begin(), verdict.checked_against.end()}),
                   reference.uses_wide_data ? "two sets of data" : "one set of data");
-  if (reference.has_launch() && reference.launch.has_varied_input() && !reference.uses_wide_data) {
-    text += " The second, signed and wider, could not be used: the kernel fails or varies on it.";
-  }
   if (reference.kind == Reference::Kind::agreement) {
     text += " An error that they share would pass; give --expect or --reference.";
   }
