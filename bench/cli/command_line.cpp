@@ -34,7 +34,9 @@ ExitCode run_saved_plan(const fs::path& path) {
 
 ExitCode dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() == 3 && arguments[1] == worker_command) {
-    Worker{{{tune::body_key, tune::make_body()}}}.serve(std::stoi(arguments[2]));
+    // Its own statement, so that no copy of the body keeps device memory past the worker's context.
+    Worker worker{{{tune::body_key, tune::make_body()}}};
+    worker.serve(std::stoi(arguments[2]));
     return exit_ok;
   }
   reset_inherited_state();

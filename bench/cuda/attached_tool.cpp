@@ -10,6 +10,8 @@
 namespace launchbench {
 namespace {
 
+constexpr const char* sanitizer = "compute-sanitizer";
+
 bool is_traced_by_cuda_gdb() {
   std::ifstream status{"/proc/self/status"};
   std::string word;
@@ -27,7 +29,7 @@ std::optional<std::string> find_tool() {
       {"NSYS_PROFILING_SESSION_ID=", "Nsight Systems"},
       {"NV_COMPUTE_PROFILER_", "Nsight Compute"},
       {"NV_NSIGHT_INJECTION_", "Nsight Compute"},
-      {"NV_SANITIZER_INJECTION_", "compute-sanitizer"},
+      {"NV_SANITIZER_INJECTION_", sanitizer},
   }};
   for (const auto& [prefix, tool] : prefixes) {
     for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -44,6 +46,10 @@ std::optional<std::string> find_tool() {
 const std::optional<std::string>& attached_tool() {
   static const auto tool = find_tool();
   return tool;
+}
+
+bool is_under_sanitizer() {
+  return attached_tool() == sanitizer;
 }
 
 bool launches_block() {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cuda/attached_tool.hpp"
 #include "worker/trial_state.hpp"
 
 namespace launchbench::tune {
@@ -71,6 +72,8 @@ void ReadyLaunch::run_afresh(const DataSet& data) {
 }
 
 void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
+  // racecheck follows every byte of shared memory, which would add seconds to each launch.
+  if (is_under_sanitizer()) return;
   const Device& device = gpu_.device();
   LB_CHECK(
       kernels::poison_shared_memory(device.sm_count, device.max_shared_bytes_per_block, stream));
