@@ -122,29 +122,46 @@ LB_HOST_DEVICE inline double value_at(const Pattern& pattern, std::size_t index)
   return to_value(bits_at(pattern, index), pattern.scalar);
 }
 
-/// The largest finite size among 16 elements, `step` apart, around `index`.
+/// An output may be tiny in most places, as option prices are. Among fewer neighbours, some of a
+/// million elements would by chance have only tiny ones.
+constexpr std::size_t neighbours = 128;
+
+/// The largest finite size among the nearest elements that lie `step` apart, or the first that
+/// earns the whole allowance.
 LB_HOST_DEVICE inline double largest_around(const Expected& expected, std::size_t index,
                                             std::size_t step) {
-  constexpr std::size_t looked_at = 16;
-  const std::size_t behind = index / step < looked_at / 2 ? index / step : looked_at / 2;
+  // Near one end of the buffer, the other side makes up the number.
+  const std::size_t ahead = (expected.count - 1 - index) / step;
+  const std::size_t wanted_behind =
+      ahead < neighbours / 2 ? neighbours - 1 - ahead : neighbours / 2;
+  const std::size_t behind = index / step < wanted_behind ? index / step : wanted_behind;
   double largest = 0;
   std::size_t at = index - behind * step;
-  for (std::size_t i = 0; i < looked_at && at < expected.count; ++i, at += step) {
+  for (std::size_t i = 0; i < neighbours && at < expected.count; ++i, at += step) {
     const double size = fabs(value_at(expected.values, at));
     if (is_finite(size)) largest = fmax(largest, size);
+    if (expected.allowance.of_neighbours * largest >= expected.allowance.most) break;
   }
   return largest;
+}
+
+/// The size of an element's lane, if the buffer holds records. Their length is unknown, so this
+/// tries steps that are multiples of the common ones.
+LB_HOST_DEVICE inline double size_of_lane(const Expected& expected, std::size_t index) {
+  const std::size_t room = expected.count / (256 * neighbours);
+  if (room == 0) return largest_around(expected, index, expected.count >= 1536 ? 48 : 12);
+  // A wider step keeps a patch of tiny values from passing for a lane.
+  const std::size_t widening = room < 105 ? room : 105;
+  return fmin(largest_around(expected, index, 256 * widening),
+              fmin(largest_around(expected, index, 252 * widening),
+                   largest_around(expected, index, 240 * widening)));
 }
 
 /// The size of an element's like. A buffer may hold fields of different sizes, interleaved or one
 /// after another, so this is the smaller of two: of its own lane, and of its own stretch.
 LB_HOST_DEVICE inline double size_of_neighbours(const Expected& expected, std::size_t index) {
-  // Each is a multiple of the common lengths of a record, and a lane needs room to be looked at.
-  const std::size_t room = expected.count / 32;
-  const std::size_t lane_step = room >= 26880 ? 26880 : room >= 1680 ? 1680 : room >= 48 ? 48 : 12;
-  const std::size_t stretch_step = (expected.count / 512) | 1U;
-  return fmin(largest_around(expected, index, lane_step),
-              largest_around(expected, index, stretch_step));
+  const std::size_t stretch_step = (expected.count / (32 * neighbours)) | 1U;
+  return fmin(size_of_lane(expected, index), largest_around(expected, index, stretch_step));
 }
 
 LB_HOST_DEVICE inline double allowed_error(const Expected& expected, std::size_t index) {

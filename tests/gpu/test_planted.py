@@ -34,6 +34,11 @@ TABLE = [
         {"approximates": "expected"},
     ),
     (
+        ("option_price<HOW>", "in[n], in[n], out[n], n", 1 << 20),
+        ["complement"],
+        {"scales": "expected"},
+    ),
+    (
         ("total<HOW>", "in[1M], sum[grid.x]=zeros, 1M", 8192),
         ["reversed", "compensated", "in_double", "one_atomic"],
         {"drops_last": "the total", "drops_first": "the total", "drops_sign": "the total"},

@@ -91,7 +91,7 @@ TEST(Tolerance, LargeFieldsDoNotExcuseASmallOne) {
   constexpr std::size_t count = 60'000;
   const auto in_last_stretch = [](std::size_t i) { return i >= count - count / 10; };
   std::vector<std::function<bool(std::size_t)>> layouts{in_last_stretch};
-  for (const std::size_t lanes : {3U, 4U, 7U, 16U})
+  for (const std::size_t lanes : {3U, 4U, 5U, 7U, 9U, 16U, 64U})
     layouts.emplace_back([=](std::size_t i) { return i % lanes == 2; });
   for (const auto& is_small : layouts) {
     std::vector<double> wanted(count);
@@ -102,6 +102,42 @@ TEST(Tolerance, LargeFieldsDoNotExcuseASmallOne) {
     }
     EXPECT_EQ(first_refused(wanted, wanted), -1);
     EXPECT_NE(first_refused(zeroed, wanted), -1);
+  }
+}
+
+TEST(Tolerance, ElementsThatAreTinyByChanceAreNoSmallField) {
+  constexpr std::size_t count = 1 << 20;
+  std::vector<double> wanted(count);
+  std::vector<double> rounded(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    // Half have cancelled to nothing, and hold only the rounding error of their terms.
+    const bool has_cancelled = kernels::unit_random(2, i) < 0.5;
+    wanted[i] = has_cancelled ? 0 : 30 * kernels::unit_random(1, i);
+    rounded[i] = wanted[i] + 1e-6;
+  }
+  EXPECT_EQ(first_refused(rounded, wanted, {.response = std::vector<float>(count)}), -1);
+}
+
+// On the wide data half of these prices are NaN, and half of the others cancel to almost nothing.
+TEST(Tolerance, OptionPricesPassOnTheWideDataAtEverySize) {
+  const auto price = [](auto spot, auto strike) {
+    const auto normal = [](auto d) { return 0.5F * (1 + std::erf(d * 0.70710678F)); };
+    const auto d = (std::log(spot / strike) + 0.1F) / 0.37F;
+    return spot * normal(d) - strike * 0.97F * normal(d - 0.37F);
+  };
+  for (const std::size_t count : {60'000U, 100'000U, 1U << 20U}) {
+    const Pattern spots{.kind = Pattern::Kind::wide, .seed = 1, .length = count};
+    const Pattern strikes{.kind = Pattern::Kind::wide, .seed = 2, .length = count};
+    std::vector<double> in_float(count);
+    std::vector<double> in_double(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto spot = static_cast<float>(5 + 25 * kernels::wide_value(spots, i));
+      const auto strike = static_cast<float>(1 + 99 * kernels::wide_value(strikes, i));
+      in_float[i] = price(spot, strike);
+      in_double[i] = price(double{spot}, double{strike});
+    }
+    const Compared how{.wide_data = true, .response = std::vector<float>(count)};
+    EXPECT_EQ(first_refused(in_double, in_float, how), -1) << count;
   }
 }
 
