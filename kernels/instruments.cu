@@ -7,6 +7,7 @@ namespace {
 
 constexpr unsigned sweep_blocks = 1024;
 constexpr unsigned sweep_threads = 256;
+constexpr unsigned reads_per_thread = 8;
 
 __device__ std::size_t first_index() {
   return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -64,6 +65,26 @@ __global__ void read_through_kernel(uint4* zeros, std::size_t count) {
   if (seen != 0) zeros->x = seen;  // Never true; it keeps the loads.
 }
 
+// Each row of the grid reads the whole buffer.
+__global__ void read_repeatedly_kernel(uint4* zeros, std::size_t count) {
+  unsigned seen = 0;
+#pragma unroll
+  for (unsigned item = 0; item < reads_per_thread; ++item) {
+    const std::size_t i = first_index() + item * grid_threads();
+    const uint4 value = i < count ? __ldcg(zeros + i) : uint4{};
+    seen |= value.x | value.y | value.z | value.w;
+  }
+  if (seen != 0) zeros->x = seen;
+}
+
+__global__ void copy_kernel(const uint4* from, uint4* to, std::size_t count) {
+  if (first_index() < count) to[first_index()] = from[first_index()];
+}
+
+unsigned blocks_for(std::size_t threads) {
+  return static_cast<unsigned>((threads + sweep_threads - 1) / sweep_threads);
+}
+
 template <class T>
 __global__ void random_kernel(T* values, std::size_t count, std::uint64_t seed) {
   for (std::size_t i = first_index(); i < count; i += grid_threads()) {
@@ -92,6 +113,20 @@ void measure_sm_clock(double* mhz, cudaStream_t stream) {
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {
   read_through_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
       static_cast<uint4*>(const_cast<void*>(zeros)), bytes / sizeof(uint4));
+}
+
+void read_repeatedly(const void* zeros, std::size_t bytes, int times, cudaStream_t stream) {
+  const std::size_t count = bytes / sizeof(uint4);
+  const dim3 grid{blocks_for((count + reads_per_thread - 1) / reads_per_thread),
+                  static_cast<unsigned>(times)};
+  read_repeatedly_kernel<<<grid, sweep_threads, 0, stream>>>(
+      static_cast<uint4*>(const_cast<void*>(zeros)), count);
+}
+
+void copy_through(const void* from, void* to, std::size_t bytes, cudaStream_t stream) {
+  const std::size_t count = bytes / sizeof(uint4);
+  copy_kernel<<<blocks_for(count), sweep_threads, 0, stream>>>(static_cast<const uint4*>(from),
+                                                               static_cast<uint4*>(to), count);
 }
 
 template <class T>

@@ -33,6 +33,11 @@ void measure_sm_clock(double* mhz, cudaStream_t stream);
 /// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
 
+/// Reads `bytes` of zeros this many times over, past L1, as fast as the GPU can.
+void read_repeatedly(const void* zeros, std::size_t bytes, int times, cudaStream_t stream);
+/// `bytes` is a multiple of 16.
+void copy_through(const void* from, void* to, std::size_t bytes, cudaStream_t stream);
+
 template <class T>
 void fill_random(T* values, std::size_t count, std::uint64_t seed, cudaStream_t stream);
 

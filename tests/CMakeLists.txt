@@ -28,6 +28,11 @@ launchbench_configure(launchbench_session_tests)
 target_include_directories(launchbench_session_tests SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
 target_link_libraries(launchbench_session_tests PRIVATE launchbench_timing GTest::gtest_main)
 
+# For `scripts/benchmark search`.
+add_executable(launchbench_search_replay ../scripts/benchmarks/search_replay.cpp)
+launchbench_configure(launchbench_search_replay)
+target_link_libraries(launchbench_search_replay PRIVATE launchbench_tune)
+
 # Stand-ins for a profiler and for drivers, loaded into the program under test.
 function(launchbench_stand_in target source folder file_name)
   add_library(${target} MODULE ${source})

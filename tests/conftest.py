@@ -17,6 +17,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
 
 
+@pytest.fixture(autouse=True)
+def _own_compile_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAUNCHBENCH_CACHE", str(tmp_path.with_name(tmp_path.name + "-cache")))
+
+
 @pytest.fixture(scope="session")
 def gpu_problem():
     probe = subprocess.run([LAUNCHBENCH, "devices"], capture_output=True, text=True, check=False)

@@ -56,7 +56,7 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   switch (options->subcommand) {
     case Subcommand::devices: return devices_command(executor);
     case Subcommand::selfcheck: return selfcheck_command(*options, executor);
-    case Subcommand::tune: return tune_command(*options, executor);
+    case Subcommand::tune: return tune_command(*options, supervisor);
     default: return run_command(*options, executor);
   }
 }

@@ -12,6 +12,8 @@
 namespace launchbench {
 namespace {
 
+constexpr std::size_t max_name_bytes = 100;
+
 struct Setting {
   const CLI::Option* option;
   std::string name;  ///< The option's long name, or "file".
@@ -39,6 +41,7 @@ Setting setting_for(const ConfigEntry& entry, const CLI::App& app, const ConfigF
 // Axes, macros and variables are overridden one by one, and any other option as a whole.
 std::string subject_of(const std::string& option, const std::string& value) {
   if (option == "expect") return "reference";  // Either one replaces the other.
+  if (option == "entry") return "kernel";
   if (option != "axis" && option != "define" && option != "set") return option;
   std::string name = split(value, '=').front();
   if (option == "axis" && (name == "block" || name == "grid")) return name;
@@ -58,9 +61,10 @@ void require_no_conflict(const Setting& setting, const ConfigFile& file) {
 }
 
 // One for each option, where the file may repeat a key or use its other spelling.
-std::vector<Setting> settings_in(ConfigFile& file, const CLI::App& app) {
+std::vector<Setting> settings_in(const std::vector<ConfigEntry>& entries, ConfigFile& file,
+                                 const CLI::App& app) {
   std::vector<Setting> settings;
-  for (const ConfigEntry& entry : file.entries()) {
+  for (const ConfigEntry& entry : entries) {
     Setting setting = setting_for(entry, app, file);
     const auto earlier = std::ranges::find(settings, setting.option, &Setting::option);
     if (earlier == settings.end()) {
@@ -102,24 +106,80 @@ std::string from_folder(const fs::path& folder, const std::string& option,
   return value;
 }
 
+std::vector<std::string> arguments_for(const std::vector<Setting>& settings,
+                                       const std::set<std::string>& overridden,
+                                       const ConfigFile& file) {
+  std::vector<std::string> arguments;
+  for (const Setting& setting : settings) {
+    for (const auto& written : setting.entry.values) {
+      if (overridden.contains(subject_of(setting.name, written))) continue;
+      const std::string value = from_folder(file.folder(), setting.name, written);
+      if (setting.name == "file") {
+        arguments.push_back(value.starts_with('-') ? "./" + value : value);
+      } else if (setting.option->get_expected_max() == 0) {
+        arguments.push_back(fmt::format("--{}={}", setting.name, value));
+      } else {
+        arguments.insert(arguments.end(), {"--" + setting.name, value});
+      }
+    }
+  }
+  return arguments;
+}
+
+// Removes the name from the table's entries.
+std::string take_name(ConfigTable& table, const ConfigFile& file) {
+  const auto entry = std::ranges::find(table.entries, "name", &ConfigEntry::key);
+  if (entry == table.entries.end() || entry->values.size() != 1)
+    file.refuse(table.line, "a [[variant]] needs a name");
+  std::string name = entry->values.front();
+  if (name.empty() || name.size() > max_name_bytes || printable(name) != name ||
+      trim(name) != name || name.find_first_of("/,:=") != std::string::npos) {
+    file.refuse(entry->line,
+                fmt::format("a name has 1 to {} bytes, and none of / , : =", max_name_bytes));
+  }
+  table.entries.erase(entry);
+  return name;
+}
+
+// What a variant's own settings replace. An empty list replaces too.
+std::set<std::string> subjects_of_variant(const std::vector<Setting>& settings,
+                                          const ConfigFile& file) {
+  static const std::set<std::string> allowed{
+      "file", "kernel", "entry",   "link",        "args",  "axis",   "block",
+      "grid", "shared", "cluster", "cooperative", "where", "define", "include",
+      "flag", "set",    "tunable", "bytes",       "flops"};
+  std::set<std::string> subjects;
+  for (const Setting& setting : settings) {
+    if (!allowed.contains(setting.name))
+      file.refuse(setting.entry.line,
+                  fmt::format("'{}' is for the whole job; put it before the first [[variant]]",
+                              setting.entry.key));
+    if (setting.name == "entry" && std::ranges::count(settings, "kernel", &Setting::name) > 0)
+      file.refuse(setting.entry.line, "give a variant a kernel or an entry, not both");
+    subjects.insert(subject_of(setting.name, ""));
+    for (const auto& value : setting.entry.values) subjects.insert(subject_of(setting.name, value));
+  }
+  return subjects;
+}
+
 }  // namespace
 
 ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
   ConfigFile file{given.tune.config};
   const auto overridden = subjects_given(app);
-  ConfigArguments config;
-  for (const Setting& setting : settings_in(file, app)) {
-    for (const auto& written : setting.entry.values) {
-      if (overridden.contains(subject_of(setting.name, written))) continue;
-      const std::string value = from_folder(file.folder(), setting.name, written);
-      if (setting.name == "file") {
-        config.arguments.push_back(value.starts_with('-') ? "./" + value : value);
-      } else if (setting.option->get_expected_max() == 0) {
-        config.arguments.push_back(fmt::format("--{}={}", setting.name, value));
-      } else {
-        config.arguments.insert(config.arguments.end(), {"--" + setting.name, value});
-      }
-    }
+  const auto defaults = settings_in(file.entries(), file, app);
+  ConfigArguments config{arguments_for(defaults, overridden, file)};
+  std::set<std::string> names;
+  for (ConfigTable table : file.variants()) {
+    const std::string name = take_name(table, file);
+    if (!names.insert(name).second)
+      file.refuse(table.line, fmt::format("two variants are called '{}'", name));
+    const auto own = settings_in(table.entries, file, app);
+    auto replaced = subjects_of_variant(own, file);
+    replaced.insert(overridden.begin(), overridden.end());
+    auto arguments = arguments_for(defaults, replaced, file);
+    std::ranges::copy(arguments_for(own, overridden, file), std::back_inserter(arguments));
+    config.variants.emplace_back(name, std::move(arguments));
   }
   config.warnings = file.warnings();
   return config;

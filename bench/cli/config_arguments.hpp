@@ -13,6 +13,8 @@ namespace launchbench {
 
 struct ConfigArguments {
   std::vector<std::string> arguments{};
+  /// The name of each [[variant]], and its arguments with those that it inherits.
+  std::vector<std::pair<std::string, std::vector<std::string>>> variants{};
   std::vector<std::string> warnings{};
 };
 

@@ -32,8 +32,9 @@ std::optional<std::string> text_of(const toml::node& value) {
 }
 
 std::string table_refusal(std::string_view name) {
-  return fmt::format("unknown table '{}'; every option is a key at the top of the file",
-                     shorten(name));
+  return fmt::format(
+      "unknown table '{}'; options are keys at the top of the file, or under [[variant]]",
+      shorten(name));
 }
 
 // `lines_before` is where the parsed text starts in the file.
@@ -122,12 +123,22 @@ ConfigFile::ConfigFile(fs::path path) : path_{std::move(path)} {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (contains(text, {"\0", 1})) throw UsageError{path_.string() + ": it is not UTF-8 text"};
   try {
-    const toml::table root = toml::parse(text);
+    toml::table root = toml::parse(text);
+    if (const toml::node* tables = root.get("variant")) {
+      if (!tables->is_array_of_tables())
+        refuse(tables->source().begin.line, "write each variant under [[variant]]");
+      for (const toml::node& table : *tables->as_array())
+        variants_.push_back({table.source().begin.line, entries_in(*table.as_table(), 0, *this)});
+      root.erase("variant");
+    }
     const toml::table* enclosing = root.size() == 1 ? root.begin()->second.as_table() : nullptr;
     if (enclosing != nullptr)
       open_table(root.begin()->first.source().begin.line, std::string{root.begin()->first.str()});
     entries_ = entries_in(enclosing != nullptr ? *enclosing : root, 0, *this);
-  } catch (const toml::parse_error&) {
+  } catch (const toml::parse_error& error) {
+    // Version 0.1.0 had no variants, so its looser form does not apply.
+    if (contains(text, "[[variant]]"))
+      refuse(error.source().begin.line, std::string{error.description()});
     Lines lines;
     for (std::istringstream stream{text}; stream.peek() != EOF;)
       std::getline(stream, lines.emplace_back());

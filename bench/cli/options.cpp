@@ -123,18 +123,26 @@ void add_tuning(CLI::App& app, Options& options) {
   tune::Options& tune = options.tune;
   app.add_option("file", tune.file, "A .cu, .cuh, .ptx or .cubin file");
   app.add_option("--kernel", tune.kernel, "name, ns::name<float,TILE> or name(float*,int)");
+  app.add_option("--entry", tune.entry,
+                 "Instead of a kernel, a host function that launches the work");
+  add_list(app, "--link", tune.links, "A library for --entry, such as cublas");
   app.add_option("--args", tune.arguments, "One entry a parameter: 'n, 2.0, in[n], inout[n]'");
-  add_list(app, "--axis", tune.axes, "NAME=VALUES, for use in any expression");
+  add_list(app, "--axis", tune.axes, "NAME=VALUES, or NAME=EXPRESSION of other axes");
   app.add_option("--block", tune.block, "Values (32:1024:*2, 32x8) or an expression (TILE x TILE)");
   app.add_option("--grid", tune.grid, "Such as 'ceil(n/block.x)' or 'ceil(w/16) x ceil(h/16)'");
   app.add_option("--shared", tune.shared, "Bytes of dynamic shared memory, as an expression");
+  app.add_option("--cluster", tune.cluster,
+                 "Blocks in a cluster: values or an expression, as for --block");
+  app.add_flag("--cooperative", tune.cooperative, "Launch so that the whole grid can synchronise");
   add_list(app, "--where", tune.constraints, "Keep only configurations for which this holds");
   add_list(app, "-D,--define", tune.defines, "NAME=VALUE; the value may use axes");
   add_list(app, "-I,--include", tune.includes, "A folder to search for headers");
-  add_list(app, "--flag", tune.flags, "A compiler flag, such as --flag=--use_fast_math");
+  add_list(app, "--flag", tune.flags,
+           "A compiler flag, which may use axes: --flag=-maxrregcount=regs");
   add_list(app, "--set", tune.symbols, "SYMBOL=FILL, for a __constant__ or __device__ variable");
   add_list(app, "--expect", tune.expected, "A .npy file for each output, in order");
-  app.add_option("--reference", tune.reference, "A trusted kernel with the same parameters");
+  app.add_option("--reference", tune.reference,
+                 "A trusted variant, or a kernel or host function that takes the same --args");
   app.add_option("--reference-block", tune.reference_block, "Its block (default: the first swept)");
   app.add_option("--reference-grid", tune.reference_grid, "Its grid (default: as --grid)");
   add_optional(app, "--rtol", tune.relative_tolerance, "Relative tolerance (default: by type)")
@@ -145,11 +153,26 @@ void add_tuning(CLI::App& app, Options& options) {
   add_list(app, "--tunable", tune.tunable_axes,
            "An axis in --args that must not change the result");
   app.add_option("--bytes", tune.bytes, "Bytes moved, for GB/s (default: each buffer once)");
+  app.add_option("--flops", tune.flops, "Floating-point operations, for FLOP/s and the roofline");
+  app.add_option("--search", tune.search, "all (default), or guided by the times so far")
+      ->check(CLI::IsMember{{"all", "guided"}});
+  add_optional(app, "--max-configs", tune.max_configurations,
+               "How many a guided search tries for each problem (default 200)")
+      ->check(between(1, max_cases, true));
+  add_optional(app, "--max-time", tune.max_time_s, "Seconds for a guided search")
+      ->check(between(1e-3, 1e7, false));
+  app.add_option("--only", tune.only, "Just these: variant=tiled,tile=32");
+  app.add_flag("--no-race", tune.no_race,
+               "Check and time every configuration in full, however slow");
+  app.add_flag("--no-cache", tune.no_cache, "Compile everything anew");
+  app.add_flag("--why", tune.why, "Compare the hardware counters of the best and a rival");
+  app.add_flag("--resume", options.resume, "Finish the interrupted run in --out");
   app.add_option("--timer", tune.timer, "kernel (default), event, graph, enqueue or host");
   app.add_flag("--dry-run", tune.dry_run, "Compile, check the arguments and print the plan");
   app.add_option("--arch", tune.architecture, "Such as sm_90 (default: that of the GPU)");
   app.add_flag("--profile", options.profile, "Also trace the sweep with Nsight Systems");
-  app.add_option("--config", tune.config, "A TOML file with any of these options");
+  app.add_option("--config", tune.config,
+                 "A TOML file with any of these options, and [[variant]] tables");
 }
 
 void add_options(CLI::App& app, Options& options, bool& list_only) {
@@ -177,7 +200,8 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   }
 }
 
-std::optional<Options> parse_for(const Described& described, Arguments arguments,
+// NOLINTNEXTLINE(misc-no-recursion): one level deep.
+std::optional<Options> parse_for(const Described& described, const Arguments& arguments,
                                  bool read_config) {
   Options options{.subcommand = described.subcommand};
   CLI::App app{described.purpose, std::string{"launchbench "} + described.name};
@@ -200,12 +224,17 @@ std::optional<Options> parse_for(const Described& described, Arguments arguments
     app.parse(Arguments{arguments.rbegin(), arguments.rend()});
     if (read_config && !options.tune.config.empty()) {
       const ConfigArguments stored = arguments_in_config(app, options);
-      arguments.insert(arguments.begin(), stored.arguments.begin(), stored.arguments.end());
-      auto merged = parse_for(described, arguments, false);
-      if (merged) {
-        merged->warnings = stored.warnings;
-        merged->tune.from_config = {stored.arguments.begin(), stored.arguments.end()};
-      }
+      const auto with = [&](Arguments from_file) {  // NOLINT(misc-no-recursion)
+        const std::set<std::string> written{from_file.begin(), from_file.end()};
+        from_file.insert(from_file.end(), arguments.begin(), arguments.end());
+        Options whole = parse_for(described, from_file, false).value_or(Options{});
+        whole.tune.from_config = written;
+        return whole;
+      };
+      Options merged = with(stored.arguments);
+      merged.warnings = stored.warnings;
+      for (const auto& [name, own] : stored.variants)
+        merged.tune.variants.emplace_back(with(own).tune).name = name;
       return merged;
     }
   } catch (const CLI::Error& error) {
@@ -218,13 +247,22 @@ std::optional<Options> parse_for(const Described& described, Arguments arguments
   return options;
 }
 
-std::string quoted_for_shell(const std::string& argument) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view{"_-+=/.,:%"}.find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!argument.empty() && std::ranges::all_of(argument, plain)) return argument;
-  return "'" + replace_all(argument, "'", R"('\'')") + "'";
+// The same job again, less what concerns only this run's results.
+std::string repeat_command(const Arguments& arguments, const Options& options) {
+  const std::set<std::string> with_value{"--out",         "--trace",    "--only",       "--search",
+                                         "--max-configs", "--max-time", "--repetitions"};
+  const std::set<std::string> alone{"--why", "--resume", "--profile", "--quick", "--no-race"};
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string name = arguments[i].substr(0, arguments[i].find('='));
+    if (with_value.contains(arguments[i])) {
+      ++i;
+    } else if (!with_value.contains(name) && !alone.contains(name) &&
+               !(i == 1 && name == "profile")) {
+      kept.push_back(quoted_for_shell(arguments[i]));
+    }
+  }
+  return join(kept, " ") + (options.tune.from_config.contains("--out") ? " --out ''" : "");
 }
 
 }  // namespace
@@ -245,6 +283,8 @@ std::optional<Options> parse_options(const Arguments& arguments) {
   }
   auto options = parse_for(*described, rest, true);
   if (options) {
+    options->arguments = arguments;
+    options->tune.repeat_command = repeat_command(arguments, *options);
     options->command_line = fs::path{arguments.front()}.filename();
     for (std::size_t i = 1; i < arguments.size(); ++i) {
       options->command_line += " " + quoted_for_shell(arguments[i]);

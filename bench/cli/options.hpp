@@ -14,6 +14,7 @@ enum class Subcommand : std::uint8_t { run, list, devices, selfcheck, profile, t
 
 struct Options {
   Subcommand subcommand{Subcommand::run};
+  std::vector<std::string> arguments{};  ///< As given, with the program first.
   std::string command_line{};
   std::vector<std::string> warnings{};  ///< About the config file.
 

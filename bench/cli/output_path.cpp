@@ -53,7 +53,8 @@ void announce_output_file(const fs::path& path, const fs::path& results_folder) 
   std::error_code ignored;
   if (fs::weakly_canonical(fs::absolute(path), ignored).parent_path() / "" ==
       fs::weakly_canonical(fs::absolute(results_folder), ignored) / "") {
-    for (const char* own : {journal_file, "results.json", "results.csv", "crosscheck.csv"}) {
+    for (const char* own : {journal_file, "results.json", "results.csv", "crosscheck.csv",
+                            "verdict.txt", "best.json", "best.h", "command"}) {
       if (path.filename() == own)
         throw UsageError{path.string() + " is one of the run's own files; choose another name"};
     }

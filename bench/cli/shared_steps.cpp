@@ -38,7 +38,8 @@ Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
 }
 
 JournalOptions journal_options(const Options& options, const fs::path& folder) {
-  const bool can_resume = options.subcommand == Subcommand::run;
+  const bool can_resume =
+      options.subcommand == Subcommand::run || options.subcommand == Subcommand::tune;
   return {.folder = folder,
           .command_line = options.command_line,
           .selection = options.selection,

@@ -1,16 +1,20 @@
 #include "cli/output_path.hpp"
 #include "cli/shared_steps.hpp"
+#include "cli/stored_command.hpp"
+#include "core/text.hpp"
 #include "output/console_results.hpp"
+#include "output/progress.hpp"
 #include "tune/tuning.hpp"
 #include "tune/verdict/report.hpp"
 
 namespace launchbench {
 
-ExitCode tune_command(const Options& options, Executor& executor) {
+ExitCode tune_command(const Options& given, Executor& executor) {
+  const Options options = given.resume ? with_stored_command(given) : given;
   const int device = device_number(options.device);
   tune::Tuning tuning{options.tune, make_plan(options, {}, device), executor};
   Console console = Console::standard();
-  tune::print_kernel(tuning.experiment(), console);
+  tune::print_kernels(tuning.experiment(), console);
   if (options.tune.dry_run) {
     tune::print_plan(tuning.experiment(), console);
     return tuning.has_failures() ? exit_failed : exit_ok;
@@ -18,17 +22,22 @@ ExitCode tune_command(const Options& options, Executor& executor) {
 
   const fs::path folder = expand_path(options.out.empty() ? default_folder() : options.out, device);
   const TraceOptions tracing = trace_options(options, device, folder);
-  const tune::Tuned tuned = tuning.run(journal_options(options, folder));
-  for (const auto& remark : tuned.remarks) complain(remark);
-  if (tuned.verdicts.empty()) return conclude(tuned.run);
+  tuning.run(journal_options(options, folder), [&] { store_command(options, folder); });
+  for (const auto& remark : tuning.remarks()) complain(remark);
 
-  const Results& results = tuned.run.results;
-  print_machine(results, console);
-  tune::print_verdicts(tuning.experiment(), results.rows, tuned.verdicts, console);
-  print_totals(results, console);
+  const FinishedRun& run = tuning.finished();
+  print_machine(run.results, console);
+  tune::print_verdicts(tuning.standings(), console);
+  print_totals(run.results, console);
   console.line("Results are in " + folder.string());
-  trace_run(executor, tuned.plan, tuned.run, tracing, console);
-  return conclude(tuned.run);
+  if (tuning.standings().is_final) {
+    WithProgress with_progress{executor};
+    trace_run(with_progress, tuning.plan(), run, tracing, console);
+  } else {
+    console.line("To continue: launchbench tune --resume --out " +
+                 quoted_for_shell(replace_all(folder, "%", "%%")));
+  }
+  return conclude(run);
 }
 
 }  // namespace launchbench

@@ -4,6 +4,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include "core/values.hpp"
+
 namespace launchbench {
 namespace {
 
@@ -21,6 +23,12 @@ Enum from_name(const Json& json, Enum last) {
 
 std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json axis_value(const std::string& text) {
+  if (const auto number = parse_integer(text)) return *number;
+  if (const auto number = parse_real(text)) return *number;
+  return text;
 }
 
 void to_json(Json& json, const Record& record) {

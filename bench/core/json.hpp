@@ -14,6 +14,8 @@ using Json = nlohmann::json;
 
 /// One line of strict JSON. Bytes that are not UTF-8 become U+FFFD.
 std::string dump(const Json& value);
+/// A number where the text is one.
+Json axis_value(const std::string& text);
 
 void to_json(Json& json, const Record& record);
 void from_json(const Json& json, Record& record);

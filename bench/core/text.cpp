@@ -70,6 +70,15 @@ std::vector<std::string> words_in(std::string text) {
   return words;
 }
 
+std::string quoted_for_shell(const std::string& argument) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view{"_-+=/.,:%"}.find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!argument.empty() && std::ranges::all_of(argument, plain)) return argument;
+  return "'" + replace_all(argument, "'", R"('\'')") + "'";
+}
+
 std::string printable(std::string_view text) {
   std::string clean{text};
   std::ranges::replace_if(clean, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');

@@ -17,6 +17,8 @@ bool is_identifier(std::string_view text);
 /// The runs of letters, digits, underscores and dots.
 std::vector<std::string> words_in(std::string text);
 
+/// One word to a POSIX shell.
+std::string quoted_for_shell(const std::string& argument);
 /// Control characters become spaces, so that a user's text cannot steer the terminal.
 std::string printable(std::string_view text);
 /// The width of UTF-8 text, taking each code point as one column.

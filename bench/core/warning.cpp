@@ -33,7 +33,7 @@ constexpr std::array<Wording, warning_count> wordings{{
      "CUDA_HOME or stop its other user"},
     {"gate_opened",
      "the call waits for the GPU or fills its queue, so the gate was off and host delays count; "
-     "use the kernel timer"},
+     "the kernel timer's busy time leaves them out"},
     {"cupti_overhead",
      "CUPTI ran earlier in this process and slows launches; run this benchmark on its own"},
     {"stray_work",
@@ -51,6 +51,9 @@ constexpr std::array<Wording, warning_count> wordings{{
     {"not_warm",
      "restoring what the kernel changes displaces L2 between launches, so this is not a warm time; "
      "use a smaller problem for one"},
+    {"rough",
+     "it was dropped early as clearly slower, so its time is rough and its checks may be partial; "
+     "--no-race times it in full"},
 }};
 
 }  // namespace

@@ -19,6 +19,9 @@ struct Driver {
   LB_DRIVER_FUNCTION(cuGetErrorName);
   LB_DRIVER_FUNCTION(cuGetErrorString);
   LB_DRIVER_FUNCTION(cuLaunchKernel);
+  LB_DRIVER_FUNCTION(cuLaunchKernelEx);
+  LB_DRIVER_FUNCTION(cuCtxGetCurrent);
+  LB_DRIVER_FUNCTION(cuOccupancyMaxActiveClusters);
   LB_DRIVER_FUNCTION(cuModuleLoadData);
   LB_DRIVER_FUNCTION(cuModuleUnload);
   LB_DRIVER_FUNCTION(cuModuleGetFunction);

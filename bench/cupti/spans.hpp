@@ -18,10 +18,18 @@ struct Batch {
   std::size_t dropped{0};  ///< Records that were lost or have no times.
 };
 
+struct CallTime {
+  double busy_ns{0};
+  double whole_ns{0};  ///< From the first start to the last end.
+  std::size_t operations{0};
+
+  bool operator==(const CallTime&) const = default;
+};
+
 /// The time during which at least one span is running.
 double busy_ns(std::vector<Span> spans);
-/// The busy time of what was launched between each pair of marks. Throws when records were dropped
+/// The times of what was launched between each pair of marks. Throws when records were dropped
 /// or a pair has none.
-std::vector<double> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks);
+std::vector<CallTime> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks);
 
 }  // namespace launchbench::cupti

@@ -112,6 +112,13 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+std::optional<fs::path> cache_folder() {
+  if (const auto own = environment("LAUNCHBENCH_CACHE")) return *own;
+  if (const auto shared = environment("XDG_CACHE_HOME")) return fs::path{*shared} / "launchbench";
+  if (const auto home = environment("HOME")) return fs::path{*home} / ".cache/launchbench";
+  return std::nullopt;
+}
+
 bool is_executable(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;

@@ -56,6 +56,9 @@ void write_file(const fs::path& path, std::string_view contents);
 void require_writable(const fs::path& path);
 
 std::optional<std::string> environment(const char* name);
+/// Where this program keeps what it can make again: LAUNCHBENCH_CACHE, or its folder under
+/// XDG_CACHE_HOME or ~/.cache. It may not exist yet.
+std::optional<fs::path> cache_folder();
 /// The first executable called `name` on PATH.
 std::optional<fs::path> find_on_path(std::string_view name);
 bool is_executable(const fs::path& path);

@@ -60,12 +60,6 @@ Json advice_for(const Results& results) {
   return by_warning;
 }
 
-Json axis_value(const std::string& text) {
-  if (const auto number = parse_integer(text)) return *number;
-  if (const auto number = parse_real(text)) return *number;
-  return text;
-}
-
 Json summary_of(const Summary& row) {
   // A list, because the order of the axes matters to a chart.
   Json axes = Json::array();
@@ -132,6 +126,7 @@ void write_json(const Results& results, std::ostream& out) {
   out << "{\n\"context\": " << dump(context_of(results));
   out << ",\n\"questions\": " << dump(results.questions);
   out << ",\n\"advice\": " << dump(advice_for(results));
+  if (!results.tuning_json.empty()) out << ",\n\"tuning\": " << results.tuning_json;
 
   ArrayWriter benchmarks{out, "benchmarks"};
   std::map<std::string, std::pair<std::size_t, std::size_t>> positions;

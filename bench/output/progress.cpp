@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iostream>
+#include <utility>
 
 namespace launchbench {
 
@@ -13,28 +14,37 @@ std::string progress_text(std::size_t done, std::size_t total, double seconds_le
   constexpr std::size_t width = 30;
   std::string bar(width * done / std::max<std::size_t>(total, 1), '=');
   if (bar.size() < width) bar += '>';
-  const auto seconds = std::lround(seconds_left);
-  const std::string left = seconds < 60 ? fmt::format("{} s", seconds)
-                                        : fmt::format("{} min {} s", seconds / 60, seconds % 60);
-  return fmt::format("[{:<{}}] {}/{}, {} left", bar, width, done, total, left);
+  return fmt::format("[{:<{}}] {}/{}, {} left", bar, width, done, total,
+                     rounded_seconds(seconds_left));
 }
 
-Progress::Progress(std::size_t total) : total_{total}, on_terminal_{isatty(STDERR_FILENO) != 0} {}
+std::string rounded_seconds(double seconds) {
+  const auto whole = std::lround(seconds);
+  return whole < 60 ? fmt::format("{} s", whole)
+                    : fmt::format("{} min {} s", whole / 60, whole % 60);
+}
 
-Progress::~Progress() {
-  if (on_terminal_) std::cerr << "\r\033[K" << std::flush;
+StatusLine::StatusLine() : on_terminal_{isatty(STDERR_FILENO) != 0} {}
+
+void StatusLine::update(const std::function<std::string()>& text) {
+  if (seconds_since(drawn_) < (on_terminal_ ? 0.1 : 10.0)) return;
+  drawn_ = Clock::now();
+  is_shown_ = on_terminal_;
+  std::cerr << (on_terminal_ ? "\r\033[K" + text() : text() + "\n") << std::flush;
+}
+
+void StatusLine::clear() {
+  if (std::exchange(is_shown_, false)) std::cerr << "\r\033[K" << std::flush;
 }
 
 void Progress::step(bool ran) {
   ++done_;
   if (!ran) return;
   ++ran_;
-  if (seconds_since(drawn_) < (on_terminal_ ? 0.1 : 10.0)) return;
-  drawn_ = Clock::now();
-  const double left =
-      seconds_since(start_) / static_cast<double>(ran_) * static_cast<double>(total_ - done_);
-  const std::string text = progress_text(done_, total_, left);
-  std::cerr << (on_terminal_ ? "\r\033[K" + text : text + "\n") << std::flush;
+  line_.update([&] {
+    const double each_s = seconds_since(start_) / static_cast<double>(ran_);
+    return progress_text(done_, total_, each_s * static_cast<double>(total_ - done_));
+  });
 }
 
 std::string WithProgress::run(const Plan& plan, const Observer& observer) {

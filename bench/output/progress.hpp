@@ -11,13 +11,31 @@ namespace launchbench {
 /// Such as "[=====>      ] 12/48, 9 s left".
 std::string progress_text(std::size_t done, std::size_t total, double seconds_left);
 
-/// A bar on stderr: redrawn in place on a terminal, otherwise a line every few seconds.
+/// Such as "1 min 5 s".
+std::string rounded_seconds(double seconds);
+
+/// A line on stderr: redrawn in place on a terminal, otherwise printed every few seconds.
+class StatusLine {
+ public:
+  StatusLine();
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { clear(); }
+
+  /// `text` is called only when it is time to show it.
+  void update(const std::function<std::string()>& text);
+  /// Makes room for other output.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  bool is_shown_{false};
+  Clock::time_point drawn_{Clock::now()};
+};
+
 class Progress {
  public:
-  explicit Progress(std::size_t total);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  explicit Progress(std::size_t total) : total_{total} {}
 
   /// A step that did not run took no time, and so says nothing about the time left.
   void step(bool ran);
@@ -26,9 +44,8 @@ class Progress {
   std::size_t total_;
   std::size_t done_{0};
   std::size_t ran_{0};
-  bool on_terminal_;
   Clock::time_point start_{Clock::now()};
-  Clock::time_point drawn_{start_};
+  StatusLine line_;
 };
 
 /// Runs each plan through another executor, with a progress bar.

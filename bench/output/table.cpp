@@ -61,7 +61,7 @@ std::vector<std::size_t> Table::fitted_widths() const {
     std::size_t* widest = nullptr;
     for (std::size_t i = 0; i < widths.size(); ++i) {
       const bool wider = widths[i] > (widest != nullptr ? *widest : narrowest_cell);
-      if (columns_[i].left_aligned && wider) widest = &widths[i];
+      if (columns_[i].left_aligned && !columns_[i].identifies && wider) widest = &widths[i];
     }
     if (widest == nullptr) break;
     --*widest;

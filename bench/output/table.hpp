@@ -31,7 +31,8 @@ class Console {
 struct Column {
   std::string heading{};
   bool left_aligned{false};
-  bool optional{false};  ///< Dropped, from the right, while the table is too wide.
+  bool optional{false};    ///< Dropped, from the right, while the table is too wide.
+  bool identifies{false};  ///< Tells the rows apart, so it is never shortened.
 };
 
 class Table {

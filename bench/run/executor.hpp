@@ -15,6 +15,10 @@ struct Plan {
   int repetitions{3};
   double timeout_s{60};
   bool shuffled{true};  ///< Otherwise the cases run as they are listed.
+  /// Starting a worker takes longer than many a case. One that a plan leaves serves the first
+  /// repetition of the next, if that joins it.
+  bool joins_worker{false};
+  bool leaves_worker{false};
 };
 
 /// Every member may be left empty.

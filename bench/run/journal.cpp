@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "core/digest.hpp"
 #include "core/json.hpp"
 #include "core/toolkit.hpp"
 #include "os/errors.hpp"
@@ -22,15 +23,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JournalHeader, command, date, host, build, ca
 namespace {
 
 constexpr int journal_version = 1;
-
-class Digest {
- public:
-  void add(std::string_view bytes) { value_ = value_ * 31 + std::hash<std::string_view>{}(bytes); }
-  [[nodiscard]] std::string text() const { return fmt::format("{:016x}", value_); }
-
- private:
-  std::size_t value_{0};
-};
 
 std::string program_digest() {
   Digest digest;
@@ -167,7 +159,12 @@ void Journal::load_line(const std::string& line) {
     return;
   }
   const bool measured = entry.at("record").get<Record>().outcome == Outcome::measured;
-  entries_.at(entry.at("index")).push_back({size_, line.size(), entry.at("repetition"), measured});
+  const Entry place{size_, line.size(), entry.at("repetition"), measured};
+  if (entry.contains("pass")) {
+    passes_[{entry.at("case"), entry.at("pass"), place.repetition}] = place;
+  } else {
+    entries_.at(entry.at("index")).push_back(place);
+  }
 }
 
 void Journal::set_device(const Device& device) {
@@ -214,16 +211,32 @@ bool Journal::wants(std::size_t index, int repetition) const {
   });
 }
 
+Record Journal::read(const Entry& entry) const {
+  std::string line(entry.length, '\0');
+  if (pread(file_.get(), line.data(), line.size(), static_cast<off_t>(entry.offset)) < 0)
+    throw_file_error("cannot read", path_);
+  return Json::parse(line).at("record").get<Record>();
+}
+
 std::vector<Record> Journal::records(std::size_t index) const {
   std::vector<Record> found;
-  for (const Entry& entry : entries_.at(index)) {
-    std::string line(entry.length, '\0');
-    if (pread(file_.get(), line.data(), line.size(), static_cast<off_t>(entry.offset)) < 0) {
-      throw_file_error("cannot read", path_);
-    }
-    found.push_back(Json::parse(line).at("record").get<Record>());
-  }
+  for (const Entry& entry : entries_.at(index)) found.push_back(read(entry));
   return found;
+}
+
+void Journal::append_pass(const std::string& name, const std::string& pass, int repetition,
+                          const Record& record) {
+  const std::size_t offset = size_;
+  append_line(
+      dump({{"case", name}, {"pass", pass}, {"repetition", repetition}, {"record", record}}));
+  passes_[{name, pass, repetition}] = {offset, size_ - offset, repetition,
+                                       record.outcome == Outcome::measured};
+}
+
+std::optional<Record> Journal::find_pass(const std::string& name, const std::string& pass,
+                                         int repetition) const {
+  const auto found = passes_.find({name, pass, repetition});
+  return found == passes_.end() ? std::nullopt : std::optional{read(found->second)};
 }
 
 }  // namespace launchbench

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/device.hpp"
@@ -56,6 +57,13 @@ class Journal {
   /// Whether this repetition is still to run: it is not recorded, and the case has not ended.
   [[nodiscard]] bool wants(std::size_t index, int repetition) const;
   [[nodiscard]] std::vector<Record> records(std::size_t index) const;
+
+  /// For a run whose cases are not known beforehand, and may each be run in several passes.
+  void append_pass(const std::string& name, const std::string& pass, int repetition,
+                   const Record& record);
+  [[nodiscard]] std::optional<Record> find_pass(const std::string& name, const std::string& pass,
+                                                int repetition) const;
+
   /// Hands over the open file, and with it the lock.
   [[nodiscard]] FileDescriptor release() && { return std::move(file_); }
 
@@ -69,6 +77,7 @@ class Journal {
 
   Journal(const fs::path& folder, JournalHeader header, int open_flags);
   void append_line(std::string line);
+  [[nodiscard]] Record read(const Entry& entry) const;
   void load_line(const std::string& line);
 
   fs::path path_;
@@ -76,6 +85,7 @@ class Journal {
   JournalHeader header_;
   std::optional<Device> device_;
   std::vector<std::vector<Entry>> entries_;
+  std::map<std::tuple<std::string, std::string, int>, Entry> passes_;
   std::size_t size_{0};
 };
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "os/errors.hpp"
-#include "run/journal.hpp"
 
 namespace launchbench {
 namespace {
@@ -19,13 +18,7 @@ Observer writing_to(Journal& journal, const Plan& plan) {
 }
 
 void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& run) {
-  Results& results = run.results;
-  results = {.command = journal.header().command,
-             .date = journal.header().date,
-             .host = journal.header().host,
-             .settings = plan.settings,
-             .repetitions = plan.repetitions,
-             .device = journal.device()};
+  Results& results = run.results = results_of(journal);
   for (std::size_t index = 0; index < plan.cases.size(); ++index) {
     const Case& subject = plan.cases[index];
     auto records = journal.records(index);
@@ -46,24 +39,40 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
 
 }  // namespace
 
-FinishedRun run_with_journal(Executor& executor, const Plan& plan, const JournalOptions& options,
-                             const std::map<std::size_t, Record>& decided) {
-  const JournalHeader header = describe_run(options.command_line, options.selection, plan);
+Journal open_journal(Executor& executor, const JournalHeader& header,
+                     const JournalOptions& options) {
   Journal journal = options.resume ? Journal::resume(options.folder, header)
                                    : Journal::create(options.folder, header);
   // This refuses to go on with another GPU, even if no case is left to run.
-  if (journal.device()) journal.set_device(find_device(executor, plan.settings.device));
+  if (journal.device()) journal.set_device(find_device(executor, header.settings.device));
+  return journal;
+}
+
+Results results_of(const Journal& journal) {
+  const JournalHeader& header = journal.header();
+  return {.command = header.command,
+          .date = header.date,
+          .host = header.host,
+          .settings = header.settings,
+          .repetitions = header.repetitions,
+          .device = journal.device()};
+}
+
+std::runtime_error write_failure(const std::system_error& error, const JournalOptions& options) {
+  return std::runtime_error{
+      fmt::format("{}. Finished cases are kept{}", error.what(), options.advice_on_write_error)};
+}
+
+FinishedRun run_with_journal(Executor& executor, const Plan& plan, const JournalOptions& options) {
+  Journal journal =
+      open_journal(executor, describe_run(options.command_line, options.selection, plan), options);
   FinishedRun run{.folder = options.folder};
   try {
-    for (const auto& [index, record] : decided) {
-      journal.append(index, plan.cases[index].name, 0, record);
-    }
     run.gpu_problem = executor.run(plan, writing_to(journal, plan));
   } catch (const Interrupted&) {
     run.interrupted = true;
   } catch (const std::system_error& error) {
-    throw std::runtime_error{
-        fmt::format("{}. Finished cases are kept{}", error.what(), options.advice_on_write_error)};
+    throw write_failure(error, options);
   }
   summarise_journal(plan, journal, run);
   run.lock = std::move(journal).release();

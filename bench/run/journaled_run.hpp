@@ -1,4 +1,4 @@
-// The step that `run`, `profile` and `tune` share: from a plan to its rows, through a journal.
+// From a plan to its rows, through a journal.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 #include "core/selection.hpp"
 #include "core/summary.hpp"
-#include "run/executor.hpp"
+#include "run/journal.hpp"
 
 namespace launchbench {
 
@@ -23,6 +23,7 @@ struct Results {
   std::optional<Device> device{};
   std::map<std::string, std::string> questions{};  ///< By family.
   std::vector<Summary> rows{};
+  std::string tuning_json{};  ///< The verdicts of `tune`.
 };
 
 struct JournalOptions {
@@ -45,9 +46,15 @@ struct FinishedRun {
   [[nodiscard]] std::string no_gpu_note() const { return "no usable GPU: " + gpu_problem; }
 };
 
-/// Runs the plan and summarises it, even after an interrupt. `decided` holds, by index, the cases
-/// whose outcome is known without running them.
-FinishedRun run_with_journal(Executor& executor, const Plan& plan, const JournalOptions& options,
-                             const std::map<std::size_t, Record>& decided = {});
+/// A new journal, or the one to continue. Throws UsageError.
+Journal open_journal(Executor& executor, const JournalHeader& header,
+                     const JournalOptions& options);
+/// With no rows yet.
+Results results_of(const Journal& journal);
+/// The error to give when the journal cannot be written.
+std::runtime_error write_failure(const std::system_error& error, const JournalOptions& options);
+
+/// Runs the plan and summarises it, even after an interrupt.
+FinishedRun run_with_journal(Executor& executor, const Plan& plan, const JournalOptions& options);
 
 }  // namespace launchbench

@@ -6,38 +6,9 @@
 #include <random>
 #include <tuple>
 
-#include "run/worker_process.hpp"
+#include "os/errors.hpp"
 
 namespace launchbench {
-namespace {
-
-// Keeps one worker for as long as it is fit for the next case.
-class CurrentWorker {
- public:
-  Reply run(const Request& request, Seconds timeout, const Observer& observer) {
-    if (request.subject.worker_key() != key_ || request.subject.group != group_) dismiss();
-    group_ = request.subject.group;
-    key_ = request.subject.worker_key();
-    if (!process_) process_.emplace();
-    Reply reply = process_->ask(request, timeout, [&](const Reply& seen) {
-      if (observer.on_device && !seen.devices.empty()) observer.on_device(seen.devices.front());
-    });
-    if (reply.retire) dismiss();
-    return reply;
-  }
-
-  void dismiss() {
-    if (process_) process_->dismiss();
-    process_.reset();
-  }
-
- private:
-  std::optional<WorkerProcess> process_;
-  std::string key_;
-  std::size_t group_{0};
-};
-
-}  // namespace
 
 std::vector<std::size_t> running_order(const std::vector<Case>& cases, std::uint64_t seed,
                                        const std::vector<std::size_t>& previous) {
@@ -59,7 +30,44 @@ std::vector<std::size_t> running_order(const std::vector<Case>& cases, std::uint
   return order;
 }
 
+Supervisor::~Supervisor() {
+  try {
+    dismiss_worker();
+    if (lister_) lister_->dismiss();
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): they are killed instead.
+  }
+}
+
+Reply Supervisor::run_case(const Request& request, Seconds timeout, const Observer& observer) {
+  if (request.subject.worker_key() != key_ || request.subject.group != group_) dismiss_worker();
+  group_ = request.subject.group;
+  key_ = request.subject.worker_key();
+  if (!worker_) worker_.emplace();
+  Reply reply = worker_->ask(request, timeout, [&](const Reply& seen) {
+    if (observer.on_device && !seen.devices.empty()) observer.on_device(seen.devices.front());
+  });
+  if (reply.retire) dismiss_worker();
+  return reply;
+}
+
+void Supervisor::dismiss_worker() {
+  if (worker_) worker_->dismiss();
+  worker_.reset();
+}
+
 std::string Supervisor::run(const Plan& plan, const Observer& observer) {
+  try {
+    if (!plan.joins_worker) dismiss_worker();
+    std::string gpu_problem = run_repetitions(plan, observer);
+    if (!plan.leaves_worker) dismiss_worker();
+    return gpu_problem;
+  } catch (...) {
+    worker_.reset();
+    throw;
+  }
+}
+
+std::string Supervisor::run_repetitions(const Plan& plan, const Observer& observer) {
   std::string gpu_problem;
   std::vector<bool> given_up(plan.cases.size(), false);
   std::vector<std::size_t> order;
@@ -67,8 +75,8 @@ std::string Supervisor::run(const Plan& plan, const Observer& observer) {
     order.resize(plan.cases.size());
     std::iota(order.begin(), order.end(), 0);
   }
-  CurrentWorker worker;
   for (int repetition = 0; repetition < plan.repetitions; ++repetition) {
+    if (repetition > 0) dismiss_worker();
     Settings settings = plan.settings;
     settings.seed = plan.settings.seed * 1000 + static_cast<std::uint64_t>(repetition);
     if (plan.shuffled) order = running_order(plan.cases, settings.seed, order);
@@ -77,8 +85,8 @@ std::string Supervisor::run(const Plan& plan, const Observer& observer) {
       const bool runs = !given_up[index] && (gpu_problem.empty() || !subject.needs_gpu()) &&
                         (!observer.wanted || observer.wanted(index, repetition));
       if (runs) {
-        Reply reply = worker.run({.subject = subject, .settings = settings},
-                                 Seconds{plan.timeout_s}, observer);
+        Reply reply =
+            run_case({.subject = subject, .settings = settings}, Seconds{plan.timeout_s}, observer);
         given_up[index] = reply.record.outcome != Outcome::measured;
         if (!reply.gpu_problem.empty()) {
           gpu_problem = reply.gpu_problem;
@@ -88,13 +96,24 @@ std::string Supervisor::run(const Plan& plan, const Observer& observer) {
       }
       if (observer.on_step) observer.on_step(runs);
     }
-    worker.dismiss();
   }
   return gpu_problem;
 }
 
 std::vector<Device> Supervisor::devices(bool check_code) {
-  return probe_devices(check_code);
+  if (!check_code && lister_) return listed_;
+  lister_.emplace();
+  try {
+    listed_ = lister_->list_devices(check_code);
+  } catch (...) {
+    lister_.reset();
+    throw;
+  }
+  if (check_code) {
+    lister_->dismiss();
+    lister_.reset();
+  }
+  return listed_;
 }
 
 }  // namespace launchbench

@@ -1,15 +1,33 @@
 #pragma once
 
+#include <optional>
+
 #include "run/executor.hpp"
+#include "run/worker_process.hpp"
 
 namespace launchbench {
 
 /// Runs cases in workers, so that a crash or a hang costs one case. It makes no CUDA call, and no
-/// worker is left when a call returns or throws.
+/// worker outlives it.
 class Supervisor : public Executor {
  public:
+  ~Supervisor() override;
+
   std::string run(const Plan& plan, const Observer& observer) override;
   std::vector<Device> devices(bool check_code) override;
+
+ private:
+  std::string run_repetitions(const Plan& plan, const Observer& observer);
+  Reply run_case(const Request& request, Seconds timeout, const Observer& observer);
+  void dismiss_worker();
+
+  std::optional<WorkerProcess> worker_;  ///< Kept for as long as it is fit for the next case.
+  std::string key_;
+  std::size_t group_{0};
+  /// The one that listed the GPUs. While it lives the driver stays started, which saves each later
+  /// worker a third of its own start. It has no context.
+  std::optional<WorkerProcess> lister_;
+  std::vector<Device> listed_;
 };
 
 /// The order of one repetition: by stage and group, shuffled within them, and never the same as

@@ -84,11 +84,9 @@ void WorkerProcess::dismiss() {
   process_.wait_until(after(exit_limit));
 }
 
-std::vector<Device> probe_devices(bool check_code) {
-  WorkerProcess worker;
+std::vector<Device> WorkerProcess::list_devices(bool check_code) {
   const auto kind = check_code ? Request::Kind::check_devices : Request::Kind::list_devices;
-  Reply reply = worker.ask({.kind = kind}, start_limit);
-  worker.dismiss();
+  Reply reply = ask({.kind = kind}, start_limit);
   if (reply.devices.empty()) {
     throw NoGpu{reply.gpu_problem.empty() ? reply.record.note : reply.gpu_problem};
   }

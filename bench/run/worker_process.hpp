@@ -20,6 +20,9 @@ class WorkerProcess {
   /// a reply that says so. `on_reply` sees every reply. Throws Interrupted.
   Reply ask(const Request& request, Seconds timeout,
             const std::function<void(const Reply&)>& on_reply = {});
+  /// Asks for the GPUs, so that this process stays free of CUDA. `check_code` also tries this
+  /// binary's kernels on each, which takes a context. Throws NoGpu.
+  std::vector<Device> list_devices(bool check_code);
   /// Lets the worker exit by itself, which a profiler needs to complete its trace.
   void dismiss();
 
@@ -29,9 +32,5 @@ class WorkerProcess {
   Channel channel_;
   Process process_;
 };
-
-/// Asks a worker for the GPUs, so that this process stays free of CUDA. `check_code` also tries
-/// this binary's kernels on each, which takes a context. Throws NoGpu.
-std::vector<Device> probe_devices(bool check_code);
 
 }  // namespace launchbench

@@ -1,45 +1,19 @@
 // The two timers that read CUDA events: around one call, and around a replayed batch of calls.
 #include <algorithm>
 
+#include "timing/gated_calls.hpp"
 #include "timing/stopwatch.hpp"
 
 namespace launchbench {
 namespace {
 
-constexpr double min_gate_timeout_ns = 20e6;
-// Once may be the host losing its time slice; twice running is the call itself.
-constexpr int timeouts_before_ungating = 2;
 constexpr double graph_batch_ns = 2e6;
 constexpr double max_graph_batch = 100;
 
 class EventPair {
  public:
   EventPair(Runner& runner, const Estimate& estimate, bool gated)
-      : runner_{runner},
-        gated_{gated},
-        timeout_ns_{min_gate_timeout_ns + 2 * estimate.enqueue_ns} {}
-
-  /// Nothing when the gate timed out, since the reading then includes the host's delay.
-  template <class Enqueue>
-  std::optional<double> time(const Enqueue& enqueue) {
-    const auto bracket = [&] {
-      LB_CHECK(cudaEventRecord(start_, runner_.stream()));
-      enqueue();
-      LB_CHECK(cudaEventRecord(stop_, runner_.stream()));
-    };
-    const bool use_gate = gated_ && !gave_up();
-    if (use_gate) {
-      runner_.gpu().gate().hold(runner_.stream(), timeout_ns_, bracket);
-    } else {
-      bracket();
-    }
-    finish_device();
-    if (use_gate) {
-      timeouts_ = runner_.gpu().gate().timed_out() ? timeouts_ + 1 : 0;
-      if (timeouts_ > 0) return std::nullopt;
-    }
-    return elapsed_ns(start_, stop_);
-  }
+      : runner_{runner}, events_{runner.gpu(), estimate, gated} {}
 
   /// Appends readings divided by `calls`. Gated and ungated readings are never mixed.
   template <class Enqueue>
@@ -47,27 +21,21 @@ class EventPair {
             const Enqueue& enqueue) {
     for (std::size_t i = 0; i < count; ++i) {
       runner_.prepare();
-      if (const auto reading = time(enqueue)) {
+      if (const auto reading = events_.time(enqueue)) {
         samples_ns.push_back(*reading / static_cast<double>(calls));
-      } else if (gave_up()) {
+      } else if (events_.gave_up()) {
         samples_ns.clear();
       }
     }
   }
 
   void annotate(Measurement& measurement) const {
-    if (gave_up()) measurement.warnings.insert(Warning::gate_opened);
+    if (events_.gave_up()) measurement.warnings.insert(Warning::gate_opened);
   }
 
  private:
-  [[nodiscard]] bool gave_up() const { return timeouts_ >= timeouts_before_ungating; }
-
   Runner& runner_;
-  bool gated_;
-  double timeout_ns_;
-  int timeouts_{0};
-  Event start_{make_event()};
-  Event stop_{make_event()};
+  GatedEvents events_;
 };
 
 class EventStopwatch : public Stopwatch {

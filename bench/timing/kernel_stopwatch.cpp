@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "core/statistics.hpp"
 #include "cupti/recorder.hpp"
+#include "timing/gated_calls.hpp"
 #include "timing/stopwatch.hpp"
 
 namespace launchbench {
@@ -11,8 +13,11 @@ constexpr std::size_t spans_per_batch = 100'000;
 
 class KernelStopwatch : public Stopwatch {
  public:
-  KernelStopwatch(Runner& runner, cupti::Recorder& recorder)
-      : runner_{runner}, recorder_{recorder} {
+  KernelStopwatch(Runner& runner, cupti::Recorder& recorder, const Estimate& estimate, Gaps gaps)
+      : runner_{runner},
+        recorder_{recorder},
+        gaps_{gaps},
+        gate_{runner.gpu(), estimate, gaps == Gaps::behind_gate} {
     recorder_.end_batch();  // Clears out the warm-up.
   }
   KernelStopwatch(const KernelStopwatch&) = delete;
@@ -26,14 +31,35 @@ class KernelStopwatch : public Stopwatch {
     recorder_.start_batch();
     for (std::size_t i = 0; i < calls; ++i) {
       runner_.prepare();
-      marks.push_back(recorder_.mark());
-      runner_.launch();
-      finish_device();
-      marks.push_back(recorder_.mark());
+      std::uint32_t before = 0;
+      const bool is_valid = gate_.run([&] {
+        before = recorder_.mark();
+        runner_.launch();
+      });
+      if (is_valid) {
+        marks.insert(marks.end(), {before, recorder_.mark()});
+      } else if (gate_.gave_up()) {
+        marks.clear();
+        samples_ns.clear();
+        busy_ns_.clear();
+      }
     }
     const cupti::Batch batch = recorder_.end_batch();
-    std::ranges::copy(cupti::times_between(batch, marks), std::back_inserter(samples_ns));
+    for (const cupti::CallTime& call : cupti::times_between(batch, marks)) {
+      samples_ns.push_back(gaps_ == Gaps::left_out ? call.busy_ns : call.whole_ns);
+      busy_ns_.push_back(call.busy_ns);
+      operations_ = call.operations;
+    }
     most_calls_ = std::max<std::size_t>(calls * spans_per_batch / batch.spans.size(), 1);
+  }
+
+  void annotate(Measurement& measurement) const override {
+    if (gaps_ == Gaps::left_out) return;
+    measurement.metrics["busy_ns"] =
+        median(busy_ns_) / static_cast<double>(runner_.work().operations);
+    measurement.metrics["operations"] = static_cast<double>(operations_);
+    // A single operation has no gap for the host to widen.
+    if (gate_.gave_up() && operations_ > 1) measurement.warnings.insert(Warning::gate_opened);
   }
 
   [[nodiscard]] double resolution_ns() const override { return runner_.gpu().device().tick_ns; }
@@ -41,13 +67,18 @@ class KernelStopwatch : public Stopwatch {
  private:
   Runner& runner_;
   cupti::Recorder& recorder_;
+  Gaps gaps_;
+  GatedCalls gate_;
+  std::vector<double> busy_ns_;
+  std::size_t operations_{0};
   std::size_t most_calls_{30};
 };
 
 }  // namespace
 
-std::unique_ptr<Stopwatch> kernel_stopwatch(Runner& runner, cupti::Recorder& recorder) {
-  return std::make_unique<KernelStopwatch>(runner, recorder);
+std::unique_ptr<Stopwatch> kernel_stopwatch(Runner& runner, cupti::Recorder& recorder,
+                                            const Estimate& estimate, Gaps gaps) {
+  return std::make_unique<KernelStopwatch>(runner, recorder, estimate, gaps);
 }
 
 }  // namespace launchbench

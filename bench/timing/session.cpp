@@ -77,8 +77,12 @@ class Measuring {
     const Range range{"warmup"};
     // First, so that CUPTI's own costs on a first launch fall within the warm-up.
     result_.timer = usable_timer();
-    estimate_ = runner_.warm_up();
-    if (recorder_) return kernel_stopwatch(runner_, *recorder_);
+    // The other timers size their batches by it.
+    if (!options_.is_warm || !recorder_) estimate_ = runner_.warm_up();
+    const Gaps counted = is_gated() ? Gaps::behind_gate : Gaps::ungated;
+    if (recorder_)
+      return kernel_stopwatch(runner_, *recorder_, estimate_,
+                              options_.counts_gaps ? counted : Gaps::left_out);
     if (result_.timer == Timer::enqueue) return enqueue_stopwatch(runner_, estimate_);
     if (estimate_.stray_work && !attached_tool()) result_.warnings.insert(Warning::stray_work);
     if (result_.timer == Timer::host) return host_stopwatch(runner_);

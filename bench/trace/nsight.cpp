@@ -88,12 +88,15 @@ void cross_check(const std::vector<const Summary*>& rows,
       continue;
     }
     const auto [ns, kernels] = found->second;
-    const double difference = row->median_ns - ns;
+    // Nsight Systems adds up the kernels, and so has no gaps either.
+    const double ours_ns =
+        row->metrics.contains("busy_ns") ? row->metrics.at("busy_ns") : row->median_ns;
+    const double difference = ours_ns - ns;
     const bool agrees = std::abs(difference) <= std::max(tolerance_ns, tolerance_share * ns);
-    write_csv_row(csv, {row->name, plain_number(row->median_ns), plain_number(ns),
+    write_csv_row(csv, {row->name, plain_number(ours_ns), plain_number(ns),
                         plain_number(difference), plain_number(100 * difference / ns),
                         plain_number(kernels), agrees ? "true" : "false"});
-    table.add({replace_all(row->name, "/timer:kernel", ""), format_duration(row->median_ns),
+    table.add({replace_all(row->name, "/timer:kernel", ""), format_duration(ours_ns),
                format_duration(ns), format_duration(difference), agrees ? "yes" : "no"},
               agrees ? Style::plain : Style::warning);
   }

@@ -4,75 +4,77 @@
 
 #include <algorithm>
 
+#include "core/digest.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "output/results.hpp"
-#include "run/journal.hpp"
-#include "tune/search/references.hpp"
-#include "tune/verdict/doubts.hpp"
+#include "tune/job/axes.hpp"
+#include "tune/verdict/follow_up.hpp"
 #include "tune/verdict/report.hpp"
+#include "tune/verdict/verdict_files.hpp"
 
 namespace launchbench::tune {
 namespace {
 
 constexpr double least_compile_limit_s = 10;
 
-// "sm_90", "sm_90a" and "sm_100f" are 90, 90 and 100.
-int capability_in(const std::string& architecture) {
-  const auto digits = architecture.substr(0, architecture.find_first_of("af"));
-  const auto number = digits.starts_with("sm_") ? parse_integer(digits.substr(3)) : std::nullopt;
-  if (!number || *number < 50 || *number > 999 || architecture.size() > digits.size() + 1) {
-    throw UsageError{
-        fmt::format("--arch takes a name such as sm_90, not '{}'", shorten(architecture))};
+// A sweep that could never run is the first thing to say, even without a GPU.
+void require_listable(const Experiment& experiment) {
+  for (const auto& rival : experiment.rivals()) {
+    if (experiment.options().is_guided() || rival->uses(sm_count_name)) continue;
+    if (rival->sweep().configurations().empty())
+      throw UsageError{"--where leaves no configuration"};
   }
-  return static_cast<int>(*number);
 }
 
-void require_runs_on(int built_for, int capability) {
-  if (built_for / 10 == capability / 10 && built_for <= capability) return;
-  throw UsageError{fmt::format("code for sm_{} does not run on sm_{}", built_for, capability)};
-}
-
-struct Target {
-  std::string architecture;  ///< What to compile for.
-  int capability;            ///< What it must run on.
-};
-
-int capability_of_gpu(Executor& executor, int device, bool dry_run) {
+Device gpu_for(const Experiment& experiment, Executor& executor, int device) {
   try {
-    return find_device(executor, device).capability;
+    return find_device(executor, device);
   } catch (const NoGpu& problem) {
-    if (dry_run) throw UsageError{"with no GPU, --dry-run needs --arch, such as sm_90"};
+    require_listable(experiment);
+    if (experiment.options().dry_run)
+      throw UsageError{"with no GPU, --dry-run needs --arch, such as sm_90"};
     throw NoGpu{std::string{problem.what()} +
                 "; --dry-run --arch sm_90 checks the sweep without one"};
   }
 }
 
-Target choose_target(const Options& options, Executor& executor, int device) {
-  const std::string& asked = options.architecture;
-  if (asked.empty()) {
-    const int capability = capability_of_gpu(executor, device, options.dry_run);
-    const std::string plain = fmt::format("sm_{}", capability);
-    return {has_own_target(plain) ? plain + "a" : plain, capability};
-  }
-  const int asked_capability = capability_in(asked);
-  if (options.dry_run) return {asked, asked_capability};
-  const int capability = capability_of_gpu(executor, device, false);
-  if (asked.ends_with('a') && asked_capability != capability) {
-    throw UsageError{fmt::format("code for {} does not run on sm_{}", asked, capability)};
-  }
-  return {asked, capability};
+Target choose_target(const Experiment& experiment, Executor& executor, int device) {
+  const std::string& asked = experiment.options().architecture;
+  const int asked_capability = asked.empty() ? 0 : capability_in(asked);
+  if (!asked.empty() && experiment.options().dry_run)
+    return {asked, typical_gpu(asked_capability), true};
+  const Device gpu = gpu_for(experiment, executor, device);
+  if (asked.ends_with('a') && asked_capability != gpu.capability)
+    throw UsageError{fmt::format("code for {} does not run on sm_{}", asked, gpu.capability)};
+  const std::string plain = fmt::format("sm_{}", gpu.capability);
+  return {!asked.empty() ? asked : plain + (has_own_target(plain) ? "a" : ""), gpu};
+}
+
+Experiment& started(Experiment& experiment, Executor& executor, const Plan& settings) {
+  const Options& options = experiment.options();
+  if (!options.is_guided() && (options.max_configurations || options.max_time_s))
+    throw UsageError{"--max-configs and --max-time need --search guided"};
+  experiment.start(choose_target(experiment, executor, settings.settings.device),
+                   Seconds{std::max(settings.timeout_s, least_compile_limit_s)});
+  return experiment;
+}
+
+std::string question_for(const Experiment& experiment) {
+  if (experiment.has_variants()) return "Which variant, in which configuration, is fastest?";
+  const Variant* variant = experiment.first_variant(*experiment.rivals().front());
+  return fmt::format("Which configuration of {} is fastest?",
+                     variant != nullptr ? variant->kernel.signature() : experiment.family);
 }
 
 }  // namespace
 
 Tuning::Tuning(const Options& options, Plan settings, Executor& executor)
-    : settings_{std::move(settings)}, executor_{executor}, experiment_{options} {
-  const Target target = choose_target(options, executor, settings_.settings.device);
-  experiment_.prepare(target.architecture,
-                      Seconds{std::max(settings_.timeout_s, least_compile_limit_s)});
-  require_runs_on(experiment_.first_variant().architecture, target.capability);
-}
+    : settings_{std::move(settings)},
+      executor_{executor},
+      experiment_{options},
+      search_{started(experiment_, executor, settings_), settings_},
+      standings_{experiment_, run_.results.rows} {}
 
 bool Tuning::has_failures() const {
   return std::ranges::any_of(experiment_.candidates, [](const Candidate& candidate) {
@@ -80,36 +82,76 @@ bool Tuning::has_failures() const {
   });
 }
 
-Tuned Tuning::run(const JournalOptions& journal) {
-  // Found before the references, which may take long.
-  require_no_results(journal.folder);
-  Tuned tuned{.plan = settings_};
-  tuned.remarks = establish_references(executor_, experiment_, settings_);
-
-  std::map<std::size_t, Record> decided;
-  for (const Candidate& candidate : experiment_.candidates) {
-    if (candidate.decided) decided[tuned.plan.cases.size()] = *candidate.decided;
-    tuned.plan.cases.push_back(experiment_.case_for(candidate, candidate.job, experiment_.timer()));
+// This only keeps one job from resuming another. Each record is tied to its own code and data.
+JournalHeader Tuning::header_for(const JournalOptions& options) const {
+  Digest job = Digest{}
+                   .add(experiment_.family)
+                   .add(experiment_.options().search)
+                   .add(experiment_.options().timer);
+  for (const auto& rival : experiment_.rivals()) {
+    job.add(rival->name()).add(rival->options().arguments).add(join(rival->options().constraints));
+    for (const AxisValues& axis : rival->sweep().dimensions())
+      job.add(axis.name).add(join(axis.values));
   }
-  tuned.run = run_with_journal(executor_, tuned.plan, journal, decided);
-  Results& results = tuned.run.results;
-  results.questions[experiment_.family] = fmt::format(
-      "Which configuration of {} is fastest?", experiment_.first_variant().kernel.signature());
+  JournalHeader header = describe_run(options.command_line, options.selection, settings_);
+  header.cases = job.text();
+  return header;
+}
 
-  for (std::size_t i = 0; i < results.rows.size(); ++i)
-    annotate(results.rows[i], experiment_.candidates[i], results.device);
+void Tuning::run(const JournalOptions& options, const std::function<void()>& on_start) {
+  Journal journal = open_journal(executor_, header_for(options), options);
+  run_.folder = options.folder;
+  try {
+    if (on_start) on_start();
+    search_.run(executor_, journal);
+  } catch (const Interrupted&) {
+    run_.interrupted = true;
+  } catch (const NoGpu& problem) {
+    run_.gpu_problem = problem.what();
+  } catch (const std::system_error& error) {
+    throw write_failure(error, options);
+  }
+  run_.results = results_of(journal);
+  run_.results.questions[experiment_.family] = question_for(experiment_);
+  run_.lock = std::move(journal).release();
+  standings_.is_final = run_.results.complete = !run_.interrupted && run_.gpu_problem.empty();
+  standings_.device = run_.results.device.value_or(experiment_.services().target.gpu);
+  rank_problems(standings_,
+                run_.interrupted ? "the run was interrupted before this case" : run_.no_gpu_note());
+  run_.left_without_gpu = static_cast<std::size_t>(
+      std::ranges::count(run_.results.rows, run_.no_gpu_note(), &Summary::note));
 
-  const bool cut_short = tuned.run.interrupted || !tuned.run.gpu_problem.empty();
-  if (!cut_short) tuned.verdicts = rank_problems(experiment_, results.rows);
-  save(tuned.run);
-  if (cut_short) return tuned;
+  try {
+    if (standings_.is_final) follow_up(executor_, standings_, settings_);
+  } catch (const Interrupted&) {
+    run_.interrupted = true;
+  }
+  save_all();
+}
 
-  follow_up(executor_, experiment_, results.rows, tuned.verdicts, settings_);
-  write_file(journal.folder / "verdict.txt", [&](std::ostream& out) {
+void Tuning::save_all() {
+  run_.results.tuning_json = tuning_json(standings_);
+  save(run_);
+  write_file(run_.folder / "verdict.txt", [&](std::ostream& out) {
     Console file{out, false};
-    print_verdicts(experiment_, results.rows, tuned.verdicts, file);
+    print_verdicts(standings_, file);
   });
-  return tuned;
+  for (const auto& [name, contents] :
+       {std::pair{"best.json", &best_json}, {"best.h", &best_header}}) {
+    // A build must not read the winner of half a search, nor one from before it was resumed.
+    if (standings_.is_final) {
+      write_file(run_.folder / name, contents(standings_));
+    } else {
+      fs::remove(run_.folder / name);
+    }
+  }
+}
+
+Plan Tuning::plan() const {
+  Plan plan = settings_;
+  for (const Candidate* candidate : standings_.candidates)
+    plan.cases.push_back(experiment_.case_for(*candidate, candidate->job, experiment_.timer()));
+  return plan;
 }
 
 }  // namespace launchbench::tune

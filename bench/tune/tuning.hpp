@@ -6,33 +6,41 @@
 #include <vector>
 
 #include "run/journaled_run.hpp"
-#include "tune/verdict/verdict.hpp"
+#include "tune/search/search.hpp"
+#include "tune/verdict/standings.hpp"
 
 namespace launchbench::tune {
 
-struct Tuned {
-  Plan plan{};  ///< A case for each candidate, as there is a row.
-  FinishedRun run{};
-  std::vector<ProblemVerdict> verdicts{};  ///< None when the run was cut short.
-  std::vector<std::string> remarks{};
-};
-
 class Tuning {
  public:
-  /// Compiles and binds every configuration. `settings` is a plan with no cases yet.
-  /// Throws UsageError or NoGpu.
+  /// Compiles and binds the first configurations; for --dry-run, all. `settings` is a plan with no
+  /// cases yet. Throws UsageError or NoGpu.
   Tuning(const Options& options, Plan settings, Executor& executor);
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
   /// Whether a configuration has failed already, as by not compiling.
   [[nodiscard]] bool has_failures() const;
-  /// Checks, times and ranks them, and writes the results folder.
-  Tuned run(const JournalOptions& journal);
+  /// Checks, times and ranks them, and writes the results folder, even after an interrupt.
+  /// `on_start` is called once that folder is this run's.
+  void run(const JournalOptions& options, const std::function<void()>& on_start = {});
+
+  // These are for after `run`.
+  [[nodiscard]] const FinishedRun& finished() const { return run_; }
+  [[nodiscard]] const Standings& standings() const { return standings_; }
+  [[nodiscard]] const std::vector<std::string>& remarks() const { return search_.remarks(); }
+  /// A case for each row.
+  [[nodiscard]] Plan plan() const;
 
  private:
+  [[nodiscard]] JournalHeader header_for(const JournalOptions& options) const;
+  void save_all();
+
   Plan settings_;
   Executor& executor_;
   Experiment experiment_;
+  Search search_;
+  FinishedRun run_;
+  Standings standings_;
 };
 
 }  // namespace launchbench::tune

@@ -11,9 +11,11 @@
 namespace launchbench {
 namespace {
 
-Record run_body(const Case& subject, const Settings& settings, const Body& body, WorkerGpu& gpu) {
+Execution run_body(const Case& subject, const Settings& settings, const Body& body,
+                   WorkerGpu& gpu) {
   const Range range{subject.name};
-  TrialState state{subject, settings, gpu, {.timer = subject.point.timer}};
+  TrialState state{
+      subject, settings, gpu, {.timer = subject.point.timer}, options_for(subject, settings)};
   state.phase.emplace("setup");
   Trial trial{state};
   try {
@@ -26,13 +28,13 @@ Record run_body(const Case& subject, const Settings& settings, const Body& body,
   }
   // A fault that is still on its way belongs to this case, not the next.
   if (gpu.context() != nullptr) finish_device();
-  return state.record;
+  return {state.record, state.retires_worker};
 }
 
 Execution run_and_catch(const Case& subject, const Settings& settings, const Body& body,
                         WorkerGpu& gpu) {
   try {
-    return {run_body(subject, settings, body, gpu)};
+    return run_body(subject, settings, body, gpu);
   } catch (const NoGpu&) {
     throw;
   } catch (const CudaError&) {

@@ -19,7 +19,7 @@ void measure_into(TrialState& state, const Measure& measure) {
   if (!state.record.samples_ns.empty()) {
     throw std::logic_error{"a benchmark measures once; make the variants an axis"};
   }
-  MeasureOptions options = options_for(state.subject, state.settings);
+  MeasureOptions options = state.options;
   if (!state.settings.quick) options.min_samples = state.required_samples;
   state.phase.reset();
   Measurement measurement = measure(options);

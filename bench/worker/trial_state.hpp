@@ -15,6 +15,8 @@ struct TrialState {
   const Settings& settings;
   WorkerGpu& gpu;
   Record record{};
+  MeasureOptions options{};  ///< As the settings say, until a body changes them.
+  bool retires_worker{false};
   std::size_t required_samples{0};
   std::uint64_t calls{0};
   std::optional<Range> phase{};  ///< "setup" or "check"; the session marks the two between them.

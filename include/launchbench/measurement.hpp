@@ -32,6 +32,7 @@ enum class Warning : std::uint8_t {
   one_data_set,
   impossible_rate,
   not_warm,
+  rough,
 };
 
 /// From the best ending to the worst.

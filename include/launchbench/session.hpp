@@ -18,6 +18,10 @@ struct MeasureOptions {
   std::size_t min_samples{0};  ///< Taken even beyond the budget.
   std::size_t samples{0};      ///< A fixed number to take; 0 stops once the median has settled.
   std::string launch_range{};  ///< The name of an NVTX range around each timed launch, if any.
+  /// With the `kernel` timer, time from the first operation's start to the last one's end, with the
+  /// work queued behind a gate. The metrics then hold busy_ns and operations.
+  bool counts_gaps{false};
+  bool is_warm{false};  ///< With the `kernel` timer, leave out the warm-up.
 };
 
 class GpuContext;

@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, peers, standalone, targets
+from benchmarks import gate, peers, search, standalone, sweeps, targets
 
 STUDIES = {
     study.__name__: study
@@ -22,21 +22,35 @@ STUDIES = {
         gate.power,
     )
 }
+# Each of these is followed by the path of what it studies.
+STUDIES_OF_A_PATH = {study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm)}
 
 
 def main() -> None:
+    every = {**STUDIES, **STUDIES_OF_A_PATH}
     parser = argparse.ArgumentParser(
         prog="scripts/benchmark",
-        description="\n".join(f"{name:<10} {study.__doc__}" for name, study in STUDIES.items()),
+        description="\n".join(f"{name:<10} {study.__doc__}" for name, study in every.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("studies", nargs="+", choices=STUDIES, metavar="STUDY")
+    parser.add_argument("words", nargs="+", metavar="STUDY [PATH]")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs there")
     options = parser.parse_args()
+    chosen: list[tuple[str, Path | None]] = []
+    words = iter(options.words)
+    for name in words:
+        path = next(words, None) if name in STUDIES_OF_A_PATH else None
+        if name not in STUDIES and path is None:
+            parser.error(f"{name} needs a path" if name in every else f"there is no study '{name}'")
+        chosen.append((name, Path(path).resolve() if path else None))
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.studies:
+        for name, subject in chosen:
+            out = (options.keep or Path(scratch)).resolve() / name
             try:
-                STUDIES[name]((options.keep or Path(scratch)).resolve() / name)
+                if subject is None:
+                    STUDIES[name](out)
+                else:
+                    STUDIES_OF_A_PATH[name](out, subject)
             except (RuntimeError, FileNotFoundError) as error:
                 sys.exit(f"{name}: {error}")
 

@@ -21,12 +21,12 @@ def read_rows(path: Path) -> list[Row]:
         return list(csv.DictReader(file))
 
 
-def timed(command: Sequence[object], folder: Path = ROOT) -> tuple[str, float]:
+def timed(command: Sequence[object], folder: Path = ROOT, may_fail: bool = False) -> tuple[str, float]:
     """The command's output and wall time. Raises RuntimeError with its last line if it fails."""
     start = time.perf_counter()
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, text=True, cwd=folder, check=False)
-    if done.returncode != 0:
+    if done.returncode not in ((0, 1) if may_fail else (0,)):
         raise RuntimeError((done.stderr.strip() or "it failed").splitlines()[-1])
     return done.stdout, time.perf_counter() - start
 
@@ -41,6 +41,7 @@ class Measured:
         return {row["name"]: float(row["median_ns"]) for row in self.rows if row["median_ns"]}
 
 
-def measure(out: Path, *arguments: object, program: Path = LAUNCHBENCH) -> Measured:
-    _, seconds = timed([program, *arguments, "--out", out])
+def measure(out: Path, *arguments: object, program: Path = LAUNCHBENCH, may_fail: bool = False) -> Measured:
+    """With `may_fail`, cases that fail are no error."""
+    _, seconds = timed([program, *arguments, "--out", out], may_fail=may_fail)
     return Measured(read_rows(out / "results.csv"), seconds)

@@ -23,8 +23,9 @@ TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
 TEST(KernelTime, LostRecordsAreAnErrorAndNeverAZero) {
   const std::vector<std::uint32_t> marks{10, 13, 20, 23};
   const cupti::Span flush{0, 900, 15};
-  EXPECT_TRUE(holds(
-      cupti::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks), {5, 8}));
+  EXPECT_TRUE(
+      holds(cupti::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
+            {{5, 5, 1}, {8, 9, 2}}));
   EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
   EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
                std::runtime_error);
@@ -44,7 +45,7 @@ TEST(RecordStore, CountsAPeerCopyAndHoldsOnlyWhatWasAskedForUpToALimit) {
   EXPECT_TRUE(store.batch.spans.empty());
   store.keeps_spans = true;
   store.add(record);
-  EXPECT_TRUE(holds(cupti::times_between(store.batch, {6, 8}), {250}));
+  EXPECT_TRUE(holds(cupti::times_between(store.batch, {6, 8}), {{250, 250, 1}}));
   for (std::size_t i = 0; i < cupti::RecordStore::max_records; ++i) store.add(record);
   EXPECT_EQ(store.batch.spans.size(), cupti::RecordStore::max_records);
   EXPECT_EQ(store.batch.dropped, 1);

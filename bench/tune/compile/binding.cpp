@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
@@ -84,12 +85,20 @@ class ParameterWriter {
                   .count = static_cast<std::size_t>(count) * element->lanes,
                   .parameter = launch_.parameters.size(),
                   .offset = offset};
+    if (!item.compared.text.empty()) {
+      const std::int64_t compared = item.compared.integer(scope_, 1);
+      if (compared > count)
+        throw Mismatch{fmt::format("{} is more than its {} elements", compared, count)};
+      buffer.spare = static_cast<std::size_t>(count - compared) * element->lanes;
+    }
     buffer.fill = bind_fill(item.fill, buffer, scope_, files_);
     launch_.buffers.push_back(std::move(buffer));
   }
 
-  /// Skips padding. Items must come in the order of their offsets.
-  void move_to(std::size_t offset) { bytes_.resize(offset, '\0'); }
+  void move_to(std::size_t offset) {
+    at_ = offset;
+    bytes_.resize(std::max(bytes_.size(), at_), '\0');
+  }
 
   void finish(std::size_t expected_bytes) {
     // A struct may end in padding, which is shorter than its widest member.
@@ -103,8 +112,8 @@ class ParameterWriter {
 
  private:
   std::size_t reserve(std::size_t size) {
-    const std::size_t offset = (bytes_.size() + size - 1) / size * size;
-    bytes_.resize(offset + size, '\0');
+    const std::size_t offset = (at_ + size - 1) / size * size;
+    move_to(offset + size);
     padding_limit_ = std::max(padding_limit_, size);
     return offset;
   }
@@ -113,6 +122,7 @@ class ParameterWriter {
   DataFiles& files_;
   Launch& launch_;
   Bytes bytes_;
+  std::size_t at_{0};
   std::size_t padding_limit_{1};
 };
 
@@ -188,6 +198,34 @@ void bind_known_members(const Argument& argument, const std::vector<Member>& mem
   writer.move_to(struct_bytes);
 }
 
+// As in C, the members that are not named are zero.
+void bind_named_members(const Argument& argument, const Parameter& parameter,
+                        ParameterWriter& writer) {
+  if (parameter.named.size() != argument.named.size())
+    throw Mismatch{"its members cannot be found by name; give them in order"};
+  std::set<std::size_t> offsets;
+  auto item = argument.items.begin();
+  for (std::size_t i = 0; i < argument.named.size(); ++i) {
+    const auto& [name, count] = argument.named[i];
+    const std::vector<Member>& members = parameter.named[i];
+    if (members.size() != count) {
+      throw Mismatch{fmt::format("{} takes {}, and this gives {}", name,
+                                 counted(members.size(), "value"), count)};
+    }
+    for (const Member& member : members) {
+      if (!offsets.insert(member.offset).second) throw Mismatch{name + " is given twice"};
+      try {
+        bind_member(*item, member, writer);
+      } catch (const Mismatch& mismatch) {
+        throw Mismatch{fmt::format("{} ({}) gets '{}', but {}", name, spelling_of(member),
+                                   shorten(item->text), mismatch.what())};
+      }
+      ++item;
+    }
+  }
+  writer.move_to(parameter.bytes);
+}
+
 void bind_members(const Argument& argument, const Parameter& parameter, ParameterWriter& writer) {
   if (parameter.pointer) throw Mismatch{"a pointer takes a buffer, such as in[n]"};
   if (parameter.type && parameter.type->lanes != argument.items.size()) {
@@ -242,31 +280,57 @@ void bind_single(const Item& item, const Parameter& parameter, ParameterWriter& 
   }
 }
 
+void bind_argument(const Argument& argument, const Parameter& parameter, const Scope& scope,
+                   ParameterWriter& writer) {
+  if (parameter.is_supplied) {
+    if (argument.braced || argument.items.front().expression.text != "0")
+      throw Mismatch{"tune supplies it; leave it out"};
+    writer.move_to(parameter.bytes);
+  } else if (!argument.named.empty()) {
+    bind_named_members(argument, parameter, writer);
+  } else if (argument.braced && parameter.members) {
+    bind_known_members(argument, *parameter.members, parameter.bytes, writer);
+  } else if (argument.braced) {
+    bind_members(argument, parameter, writer);
+  } else {
+    const Item& item = argument.items.front();
+    bind_single(
+        item,
+        parameter.spelling.empty() ? guess_parameter(item, parameter.bytes, scope) : parameter,
+        writer);
+  }
+}
+
 }  // namespace
 
-void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel,
-                    const Scope& scope, DataFiles& files, Launch& launch) {
-  if (arguments.size() != kernel.parameters.size()) {
-    throw UsageError{fmt::format("--args gives {}, but the kernel takes {}: {}",
-                                 counted(arguments.size(), "argument"), kernel.parameters.size(),
-                                 kernel.signature())};
+std::vector<Argument> one_for_each_parameter(std::vector<Argument> arguments,
+                                             const Kernel& kernel) {
+  const auto& parameters = kernel.parameters;
+  const auto supplied =
+      static_cast<std::size_t>(std::ranges::count(parameters, true, &Parameter::is_supplied));
+  if (arguments.size() == parameters.size()) return arguments;
+  if (arguments.size() + supplied != parameters.size()) {
+    throw UsageError{fmt::format("--args gives {}, but the function takes {}: {}",
+                                 counted(arguments.size(), "argument"),
+                                 parameters.size() - supplied, kernel.signature())};
   }
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].is_supplied)
+      arguments.insert(arguments.begin() + static_cast<std::ptrdiff_t>(i),
+                       parse_arguments("null").front());
+  }
+  return arguments;
+}
+
+void bind_arguments(const std::vector<Argument>& given, const Kernel& kernel, const Scope& scope,
+                    DataFiles& files, Launch& launch) {
+  const auto arguments = one_for_each_parameter(given, kernel);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     const Parameter& parameter = kernel.parameters[i];
     try {
       ParameterWriter writer{scope, files, launch};
-      if (argument.braced && parameter.members) {
-        bind_known_members(argument, *parameter.members, parameter.bytes, writer);
-      } else if (argument.braced) {
-        bind_members(argument, parameter, writer);
-      } else {
-        const Item& item = argument.items.front();
-        bind_single(
-            item,
-            parameter.spelling.empty() ? guess_parameter(item, parameter.bytes, scope) : parameter,
-            writer);
-      }
+      bind_argument(argument, parameter, scope, writer);
       writer.finish(parameter.bytes);
     } catch (const Mismatch& mismatch) {
       throw UsageError{fmt::format("--args: '{}' does not suit parameter {} of {}: {}",
@@ -274,6 +338,7 @@ void bind_arguments(const std::vector<Argument>& arguments, const Kernel& kernel
                                    mismatch.what())};
     }
   }
+  assign_slots(launch.buffers);
 }
 
 void bind_variables(const std::vector<Assignment>& assignments, const Variant& variant,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <iostream>
 #include <sstream>
@@ -21,6 +22,7 @@ namespace {
 constexpr const char* unit_source = "launchbench_unit.cu";
 constexpr const char* unit_ptx = "launchbench_unit.ptx";
 constexpr const char* unit_cubin = "launchbench_unit.cubin";
+constexpr const char* unit_library = "launchbench_unit.so";
 constexpr std::size_t max_unit_bytes = std::size_t{1} << 30U;
 
 std::string link_name(std::size_t index) {
@@ -31,6 +33,15 @@ std::vector<fs::path> searched_folders(const CompilerSettings& settings) {
   std::vector<fs::path> folders{settings.source_folder};
   folders.insert(folders.end(), settings.include_folders.begin(), settings.include_folders.end());
   return folders;
+}
+
+// Where nvcc keeps it beside a library, its name holds the architecture.
+fs::path cubin_in(const fs::path& folder) {
+  for (const auto& file : fs::directory_iterator{folder}) {
+    const bool is_ours = file.path().filename().string().starts_with("launchbench_unit.");
+    if (is_ours && file.path().extension() == ".cubin") return file.path();
+  }
+  return {};
 }
 
 Compilation run_once(std::string name, std::vector<std::string> arguments,
@@ -49,10 +60,16 @@ Compilation run_once(std::string name, std::vector<std::string> arguments,
   if (run.timed_out) {
     result.log = fmt::format("error: {} did not finish within {:g} s; raise --timeout",
                              result.compiler, settings.limit.count());
-  } else if (run.succeeded && fs::exists(folder / unit_cubin)) {
-    result.cubin = folder / unit_cubin;
+  } else if (run.succeeded) {
+    result.cubin = cubin_in(folder);
   }
   return result;
+}
+
+// -arch would also ask for PTX that any later GPU can run, which wgmma and its like rule out.
+std::string code_option(const std::string& architecture) {
+  return fmt::format("-gencode=arch={},code={}", replace_all(architecture, "sm_", "compute_"),
+                     architecture);
 }
 
 // Instructions such as wgmma assemble only for the target that is tied to one GPU, as sm_90a is.
@@ -65,6 +82,7 @@ Compilation run_compiler(const std::string& name, std::vector<std::string> argum
                                 contains(result.log, "higher than default SM version");
   if (!result.cubin.empty() || !needs_own_target || !has_own_target(target)) return result;
   std::ranges::replace(arguments, "-arch=" + target, "-arch=" + target + "a");
+  std::ranges::replace(arguments, code_option(target), code_option(target + "a"));
   result = run_once(name, std::move(arguments), settings, folder);
   result.compiler += fmt::format(" for {}a", target);
   return result;
@@ -73,6 +91,50 @@ Compilation run_compiler(const std::string& name, std::vector<std::string> argum
 std::vector<std::string> nvcc_command(const fs::path& nvcc, const CompilerSettings& settings,
                                       const char* input) {
   return {nvcc, "-cubin", "-arch=" + settings.architecture, "-Xptxas=-v", "-o", unit_cubin, input};
+}
+
+bool is_plain(const std::string& word, std::string_view marks) {
+  return !word.empty() && std::ranges::all_of(word, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(marks, {&c, 1});
+  });
+}
+
+// Writes the unit into a new folder, and returns the -I options for its headers.
+std::vector<std::string> lay_out(const std::string& text, const CompilerSettings& settings,
+                                 const fs::path& folder) {
+  fs::create_directory(folder);
+  write_file(folder / unit_source, text);
+  std::vector<std::string> includes;
+  for (const fs::path& searched : searched_folders(settings)) {
+    fs::create_directory_symlink(fs::absolute(searched / "."), folder / link_name(includes.size()));
+    includes.push_back("-I" + link_name(includes.size()));
+  }
+  return includes;
+}
+
+// As -I, a neighbouring file called "version" or "new" would hide a standard header.
+std::vector<std::string> with_nvcc_includes(std::vector<std::string> command,
+                                            std::vector<std::string> includes) {
+  includes.front() = "-Xcompiler=-iquote" + link_name(0);
+  command.insert(command.end(), includes.begin(), includes.end());
+  return command;
+}
+
+// The driver's library is always offered, since tensor maps need it. Without a driver, the
+// toolkit's stub stands in while linking.
+std::vector<std::string> link_options(const std::vector<std::string>& libraries) {
+  std::vector<std::string> options{"-Xlinker=--no-undefined,-Bsymbolic,--as-needed"};
+  for (const auto& name : libraries) {
+    options.push_back("-l" + name);
+    const fs::path in_toolkit = toolkit_library(fmt::format("lib{}.so", name)).front();
+    if (in_toolkit.has_parent_path()) {
+      options.push_back("-L" + in_toolkit.parent_path().string());
+      options.push_back("-Xlinker=-rpath," + in_toolkit.parent_path().string());
+    }
+  }
+  if (const fs::path stub = toolkit_library("stubs/libcuda.so").front(); stub.is_absolute())
+    options.insert(options.end(), {"-L" + stub.parent_path().string(), "-lcuda"});
+  return options;
 }
 
 }  // namespace
@@ -93,27 +155,27 @@ bool run_nvrtc(const std::vector<std::string>& flags) {
 }
 
 void require_plain_flags(const std::vector<std::string>& flags) {
-  const auto plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("-_=+.,", {&c, 1});
-  };
   for (const auto& flag : flags) {
-    if (!flag.starts_with('-') || !std::ranges::all_of(flag, plain)) {
+    if (!flag.starts_with('-') || !is_plain(flag, "-_=+.,")) {
       throw UsageError{fmt::format(
           "--flag '{}' must start with - and hold only letters, digits and -_=+.,", shorten(flag))};
     }
   }
 }
 
+void require_library_names(const std::vector<std::string>& names) {
+  for (const auto& name : names) {
+    if (is_plain(name, "-_+.") && !name.starts_with('-')) continue;
+    throw UsageError{
+        fmt::format("--link takes a name such as cublas, not '{}'; put its folder on LIBRARY_PATH "
+                    "and LD_LIBRARY_PATH",
+                    shorten(name))};
+  }
+}
+
 Compilation compile_source(const std::string& text, const CompilerSettings& settings,
                            const fs::path& folder) {
-  fs::create_directory(folder);
-  write_file(folder / unit_source, text);
-  std::vector<std::string> includes;
-  for (const fs::path& searched : searched_folders(settings)) {
-    fs::create_directory_symlink(fs::absolute(searched / "."), folder / link_name(includes.size()));
-    includes.push_back("-I" + link_name(includes.size()));
-  }
-
+  const auto includes = lay_out(text, settings, folder);
   std::vector<std::string> command{own_executable(), nvrtc_command,
                                    "-arch=" + settings.architecture, "--ptxas-options=-v"};
   command.insert(command.end(), includes.begin(), includes.end());
@@ -125,11 +187,30 @@ Compilation compile_source(const std::string& text, const CompilerSettings& sett
     result.log += "\nerror: nvcc, which also takes host code and standard headers, was not found";
     return result;
   }
-  command = nvcc_command(*nvcc, settings, unit_source);
-  // As -I, a neighbouring file called "version" or "new" would hide a standard header.
-  includes.front() = "-Xcompiler=-iquote" + link_name(0);
-  command.insert(command.end(), includes.begin(), includes.end());
-  return run_compiler("nvcc", command, settings, folder);
+  return run_compiler("nvcc",
+                      with_nvcc_includes(nvcc_command(*nvcc, settings, unit_source), includes),
+                      settings, folder);
+}
+
+Compilation compile_library(const std::string& text, const CompilerSettings& settings,
+                            const fs::path& folder) {
+  const auto nvcc = find_nvcc();
+  if (!nvcc) throw UsageError{"a host function needs nvcc; put it on PATH or set CUDA_HOME"};
+  // Hidden symbols keep the static variables of two loaded copies apart.
+  auto command = with_nvcc_includes(
+      {*nvcc, "-shared", "-O2", "--keep", "--no-device-link", code_option(settings.architecture),
+       "-Xcompiler=-fPIC,-fvisibility=hidden", "-o", unit_library, unit_source},
+      lay_out(text, settings, folder));
+  std::ranges::copy(link_options(settings.libraries), std::back_inserter(command));
+  Compilation result = run_compiler("nvcc", command, settings, folder);
+  if (!result.cubin.empty()) result.library = folder / unit_library;
+  if (contains(result.log, "undefined reference"))
+    result.log = "error: a function is not defined; is a --link missing?\n" + result.log;
+  // What nvcc kept on the way takes megabytes.
+  for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{folder}, {}}) {
+    if (file != result.cubin && file != result.library) fs::remove(file);
+  }
+  return result;
 }
 
 Compilation compile_ptx(const std::string& text, const CompilerSettings& settings,
@@ -144,19 +225,31 @@ Compilation compile_ptx(const std::string& text, const CompilerSettings& setting
   return result;
 }
 
+std::vector<std::string> each_error_in(const std::string& log) {
+  std::vector<std::string> errors;
+  bool in_error = false;
+  std::istringstream lines{log};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(' ')) {
+      if (in_error) errors.back() += "\n" + line;
+      continue;
+    }
+    const auto says = [&](const char* words) { return contains(line, words); };
+    in_error = std::ranges::any_of(
+                   std::array{"error", "fatal", "undefined reference", "cannot find -l"}, says) &&
+               std::ranges::none_of(
+                   std::array{"warning", "ptxas info", "detected in the compilation"}, says);
+    if (in_error) errors.push_back(line);
+  }
+  return errors;
+}
+
 std::string errors_in(const std::string& log) {
   constexpr std::size_t max_lines = 16;
   std::vector<std::string> kept;
-  bool in_error = false;
-  std::istringstream lines{log};
-  for (std::string line; std::getline(lines, line) && kept.size() < max_lines;) {
-    if (!line.starts_with(' ')) {
-      in_error = (contains(line, "error") || contains(line, "fatal")) &&
-                 !contains(line, "warning") && !contains(line, "ptxas info") &&
-                 !contains(line, "detected in the compilation");
-    }
-    if (in_error) kept.push_back(shorten(line, 400));
-  }
+  std::istringstream lines{join(each_error_in(log), "\n")};
+  for (std::string line; std::getline(lines, line) && kept.size() < max_lines;)
+    kept.push_back(shorten(line, 400));
   return kept.empty() ? shorten(log, 1000) : join(kept, "\n");
 }
 

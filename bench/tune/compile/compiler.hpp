@@ -19,13 +19,15 @@ struct CompilerSettings {
   fs::path source_folder{};    ///< Searched for quoted includes.
   std::vector<fs::path> include_folders{};
   std::vector<std::string> flags{};
+  std::vector<std::string> libraries{};  ///< For an entry.
   Seconds limit{60};
 };
 
 struct Compilation {
   std::string compiler{};
   std::string log{};
-  fs::path cubin{};  ///< Empty when it failed.
+  fs::path cubin{};    ///< Empty when it failed.
+  fs::path library{};  ///< For an entry; the cubin then only describes it.
   bool timed_out{false};
 };
 
@@ -34,14 +36,20 @@ bool has_own_target(const std::string& architecture);
 
 /// Refuses flags that a shell would read as more than a word: nvcc starts its tools through one.
 void require_plain_flags(const std::vector<std::string>& flags);
+void require_library_names(const std::vector<std::string>& names);
 
 /// Tries NVRTC, then nvcc. Works in `folder`, which must not exist yet.
 Compilation compile_source(const std::string& text, const CompilerSettings& settings,
                            const fs::path& folder);
+/// Compiles host code too, into a shared library.
+Compilation compile_library(const std::string& text, const CompilerSettings& settings,
+                            const fs::path& folder);
 Compilation compile_ptx(const std::string& text, const CompilerSettings& settings,
                         const fs::path& folder);
 
-/// The errors in a compiler's log, without its warnings and statistics.
+/// Each error in a compiler's log, with the lines that explain it.
+std::vector<std::string> each_error_in(const std::string& log);
+/// The first errors in a compiler's log, without its warnings and statistics.
 std::string errors_in(const std::string& log);
 /// Spill stores plus spill loads of one kernel, from ptxas's report; negative when it is absent.
 double spill_bytes_in(const std::string& log, const std::string& symbol);

@@ -16,6 +16,11 @@ constexpr unsigned char sto_cuda_entry = 0x10;
 constexpr unsigned char stt_cuda_object = 13;
 constexpr std::uint8_t eifmt_sval = 4;
 constexpr std::uint8_t eiattr_max_threads = 0x05;
+constexpr std::uint8_t eiattr_reqntid = 0x10;
+constexpr std::uint8_t eiattr_cta_per_cluster = 0x3D;
+constexpr std::uint8_t eiattr_explicit_cluster = 0x3E;
+constexpr std::uint8_t eiattr_num_barriers = 0x4C;
+constexpr std::uint8_t eiattr_blocks_are_clusters = 0x5B;
 constexpr std::uint8_t eiattr_kparam_info = 0x17;
 constexpr std::uint8_t eiattr_kparam_info_v2 = 0x45;
 constexpr std::uint8_t eiattr_regcount = 0x2F;
@@ -35,9 +40,19 @@ void for_each_attribute(std::string_view data, const Visit& visit) {
   for (std::size_t at = 0; at < data.size();) {
     const auto header = read_at<Header>(data, at);
     const std::size_t size = header.format == eifmt_sval ? header.size : 0;
-    visit(header.attribute, slice(data, at + sizeof header, size));
+    // A small value stands where the size would.
+    visit(header.attribute, header.format == eifmt_sval ? slice(data, at + sizeof header, size)
+                                                        : slice(data, at + 2, 2));
     at += sizeof header + size;
   }
+}
+
+Shape shape_in(std::string_view value) {
+  const auto extents = read_at<std::array<std::uint32_t, 3>>(value, 0);
+  if (std::ranges::any_of(extents,
+                          [](std::uint32_t extent) { return extent == 0 || extent > 1U << 16U; }))
+    throw UsageError{"it is damaged"};
+  return {extents[0], extents[1], extents[2]};
 }
 
 void read_kernel_info(std::string_view data, CubinKernel& kernel) {
@@ -45,6 +60,16 @@ void read_kernel_info(std::string_view data, CubinKernel& kernel) {
     if (attribute == eiattr_max_threads) {
       const auto extents = read_at<std::array<std::uint32_t, 3>>(value, 0);
       kernel.max_threads = static_cast<std::int32_t>(extents[0] * extents[1] * extents[2]);
+    } else if (attribute == eiattr_reqntid) {
+      kernel.required_block = shape_in(value);
+    } else if (attribute == eiattr_cta_per_cluster) {
+      kernel.required_cluster = shape_in(value);
+    } else if (attribute == eiattr_explicit_cluster) {
+      kernel.needs_cluster = true;
+    } else if (attribute == eiattr_blocks_are_clusters) {
+      kernel.grid_counts_clusters = true;
+    } else if (attribute == eiattr_num_barriers) {
+      kernel.barriers = read_at<std::uint8_t>(value, 0);
     } else if (attribute == eiattr_kparam_info || attribute == eiattr_kparam_info_v2) {
       const std::size_t ordinal = read_at<std::uint16_t>(value, 4);
       const auto packed = read_at<std::uint32_t>(value, 8);
@@ -113,6 +138,7 @@ class Elf {
 
   void read_section(const Elf64_Shdr& section, Cubin& cubin) const {
     constexpr std::string_view info_prefix = ".nv.info.";
+    constexpr std::string_view shared_prefix = ".nv.shared.";
     const std::string name = name_of(section);
     if (name == ".nv.info") {
       for_each_attribute(contents(section), [&](std::uint8_t attribute, std::string_view value) {
@@ -124,6 +150,13 @@ class Elf {
     } else if (name.starts_with(info_prefix)) {
       const auto kernel = cubin.kernels.find(name.substr(info_prefix.size()));
       if (kernel != cubin.kernels.end()) read_kernel_info(contents(section), kernel->second);
+    } else if (name.starts_with(shared_prefix)) {
+      // From sm_90 on, the section starts with what the driver reserves in each block.
+      const std::int64_t reserved = cubin.architecture >= 90 ? 1024 : 0;
+      const auto kernel = cubin.kernels.find(name.substr(shared_prefix.size()));
+      if (kernel != cubin.kernels.end())
+        kernel->second.shared_bytes =
+            std::max<std::int64_t>(static_cast<std::uint32_t>(section.sh_size) - reserved, 0);
     } else if (name == ".rela.nv.global.init" || name == ".rel.nv.global.init") {
       const std::size_t step = section.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
       for (std::size_t at = 0; at < section.sh_size; at += step) {

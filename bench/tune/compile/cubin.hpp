@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/values.hpp"
 
 namespace launchbench::tune {
 
@@ -15,6 +18,12 @@ struct CubinKernel {
   std::vector<std::size_t> parameter_bytes{};
   int registers{0};
   std::int64_t max_threads{0};  ///< From __launch_bounds__; 0 without.
+  std::optional<Shape> required_block{};
+  std::optional<Shape> required_cluster{};
+  bool needs_cluster{false};         ///< Of a shape that the launch may choose.
+  bool grid_counts_clusters{false};  ///< As with __block_size__.
+  std::int64_t shared_bytes{0};      ///< Static.
+  int barriers{1};
 };
 
 struct Cubin {

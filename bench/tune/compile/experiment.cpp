@@ -4,38 +4,25 @@
 
 #include <algorithm>
 
+#include "core/digest.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
-#include "tune/compile/limits.hpp"
 
 namespace launchbench::tune {
 namespace {
 
-Timer timer_named(const std::string& name) {
-  if (const auto timer = parse_timer(name)) return *timer;
-  throw UsageError{
-      fmt::format("--timer takes kernel, event, graph, enqueue or host, not '{}'", shorten(name))};
-}
+constexpr std::size_t most_tried_as_reference = 8;
+constexpr double most_listed_for_reference = 10'000;
 
-const std::string& file_of(const Options& options) {
-  if (options.file.empty()) throw UsageError{"tune needs a file; see 'launchbench tune --help'"};
-  return options.file;
-}
-
-// Each buffer once, and twice where it is both read and written.
-double default_bytes(const Launch& launch) {
-  double bytes = 0;
-  for (const Buffer& buffer : launch.buffers) {
-    if (buffer.role == Buffer::Role::scratch) continue;
-    bytes += static_cast<double>(buffer.bytes()) * (buffer.role == Buffer::Role::inout ? 2 : 1);
+AxisPoint parse_only(const std::string& text) {
+  AxisPoint fixed;
+  for (const auto& part : split_outside_brackets(text, true)) {
+    const auto equals = part.find('=');
+    if (equals == std::string::npos)
+      throw UsageError{fmt::format("--only takes NAME=VALUE,..., not '{}'", shorten(part))};
+    fixed.emplace_back(trim(part.substr(0, equals)), parse_values(part.substr(equals + 1)).front());
   }
-  return bytes;
-}
-
-Record refusal_to_compile(const std::string& errors, Timer timer) {
-  const bool is_limit = contains(errors, "uses too much shared data");
-  return unmeasured(is_limit ? Outcome::skipped : Outcome::failed, timer,
-                    "does not compile: " + split(errors, '\n').front());
+  return fixed;
 }
 
 }  // namespace
@@ -43,238 +30,219 @@ Record refusal_to_compile(const std::string& errors, Timer timer) {
 Experiment::Experiment(const Options& options)
     : options_{options},
       timer_{timer_named(options.timer)},
-      source_{file_of(options)},
-      sweep_{options},
-      arguments_{parse_arguments(options.arguments)},
-      files_{scratch_.path(), fs::path{options.config}.parent_path()} {
-  require_plain_flags(options.flags);
-  if (!options.expected.empty() && !options.reference.empty()) {
-    throw UsageError{"give --expect or --reference, not both"};
+      services_{!options.no_cache, fs::path{options.config}.parent_path()},
+      rivals_{make_rivals(options, services_)},
+      problem_axes_{problem_axes_of(options, rivals_)} {}
+
+void Experiment::start(const Target& target, Seconds compile_limit) {
+  services_.target = target;
+  services_.limit = compile_limit;
+  reference_ = make_reference(options_, rivals_, services_);
+  for (const auto& rival : rivals_) rival->start();
+  if (reference_ && std::ranges::count(rivals_, reference_) == 0) reference_->start();
+  const bool reference_is_entry = reference_ && reference_->is_entry();
+  if (!options_.links.empty() && !has_entry() && !reference_is_entry)
+    throw UsageError{"--link is for --entry"};
+  if (!options_.only.empty()) apply_only();
+  problem_axes_.merge(signature_axes_of(rivals_));
+  if (options_.is_guided()) {
+    problems = find_problems(problem_axes_, rivals_);
+  } else {
+    list_candidates();
   }
-  if (options.reference.empty() && !(options.reference_block + options.reference_grid).empty()) {
-    throw UsageError{"--reference-block and --reference-grid need --reference"};
-  }
-  for (const auto& folder : options.includes) {
-    if (!fs::is_directory(folder)) throw UsageError{fmt::format("-I {} is not a folder", folder)};
-  }
-  for (const auto& text : options.symbols) {
-    assignments_.emplace_back(parse_assignment(text)).fill.from_config =
-        options.from_config.contains(text);
-  }
-  for (Argument& argument : arguments_) {
-    for (Item& item : argument.items)
-      item.fill.from_config = options.from_config.contains(options.arguments);
-  }
-  argument_names_ = names_in(arguments_, assignments_, sweep_.example_scope());
-  choose_problem_axes();
-  for (auto& configuration : sweep_.configurations())
-    candidates.push_back({std::move(configuration)});
+  if (problems.empty()) throw UsageError{"--where leaves no configuration"};
 }
 
-void Experiment::choose_problem_axes() {
-  const auto axes = sweep_.axis_names();
-  for (const auto& name : axes) {
-    if (argument_names_.contains(name) || name == "cache") problem_axes_.insert(name);
+void Experiment::apply_only() {
+  const AxisPoint fixed = parse_only(options_.only);
+  for (const auto& [name, value] : fixed) {
+    const auto lacks = [&, &name = name, &value = value](const auto& rival) {
+      if (name == "variant" && has_variants()) return rival->name() != value;
+      const auto& axes = rival->sweep().dimensions();
+      const auto axis = std::ranges::find(axes, name, &AxisValues::name);
+      return axis == axes.end() || std::ranges::count(axis->values, value) == 0;
+    };
+    std::erase_if(rivals_, lacks);
+    if (rivals_.empty())
+      throw UsageError{
+          fmt::format("--only: nothing is swept with {}={}", shorten(name), shorten(value))};
   }
-  for (const bool is_problem : {true, false}) {
-    for (const auto& name : is_problem ? options_.problem_axes : options_.tunable_axes) {
-      if (std::ranges::count(axes, name) == 0) {
-        throw UsageError{fmt::format("--{} {}: there is no such axis",
-                                     is_problem ? "problem" : "tunable", shorten(name))};
-      }
-      if (is_problem) {
-        problem_axes_.insert(name);
-      } else {
-        problem_axes_.erase(name);
-      }
+  for (const auto& rival : rivals_) rival->narrow(fixed);
+}
+
+void Experiment::list_candidates() {
+  std::map<AxisPoint, std::size_t> numbers;
+  for (const auto& rival : rivals_) {
+    auto listed = Rival::naming(rival->name(), [&] {
+      auto configurations = rival->sweep().configurations();
+      if (configurations.empty()) throw UsageError{"--where leaves no configuration"};
+      return configurations;
+    });
+    for (Configuration& configuration : listed) {
+      const auto [entry, is_new] = numbers.try_emplace(
+          problem_values_in(configuration.chosen, problem_axes_, rivals_), problems.size());
+      if (is_new) problems.push_back({entry->first});
+      candidates.push_back({rival.get(), entry->second, std::move(configuration)});
     }
+    if (candidates.size() > max_cases) refuse_case_count(static_cast<double>(candidates.size()));
   }
 }
 
-void Experiment::prepare(const std::string& architecture, Seconds compile_limit) {
-  architecture_ = architecture;
-  std::map<VariantKey, std::size_t> numbers;
-  std::vector<VariantKey> keys;
-  for (Candidate& candidate : candidates) {
-    const auto [entry, is_new] = numbers.try_emplace(candidate.configuration.key, keys.size());
-    if (is_new) keys.push_back(entry->first);
-    candidate.variant = entry->second;
+void Experiment::request(const Candidates& wanted) {
+  for (const auto& rival : rivals_) {
+    std::vector<VariantKey> keys;
+    for (const Candidate* candidate : wanted) {
+      if (candidate->rival == rival.get()) keys.push_back(candidate->configuration.key);
+    }
+    rival->request(keys);
   }
-  Questions questions;
-  for (const Assignment& assignment : assignments_) questions.variables.push_back(assignment.name);
-  for (std::size_t i = 0; i < arguments_.size(); ++i) {
-    if (arguments_[i].braced) questions.braced[i] = arguments_[i].items.size();
-  }
-  variants_ =
-      source_.compile(std::move(keys), questions,
-                      {.architecture = architecture,
-                       .source_folder = fs::path{options_.file}.parent_path(),
-                       .include_folders = {options_.includes.begin(), options_.includes.end()},
-                       .flags = options_.flags,
-                       .limit = compile_limit},
-                      scratch_.path());
-  const bool kernel_is_axis = sweep_.example_scope().contains(options_.kernel);
-  const std::string& name = first_variant().kernel.name;
-  family = "tune/" + (kernel_is_axis ? replace_all(fs::path{options_.file}.stem(), " ", "_")
-                                     : name.substr(0, name.find('<')));
-  for (Candidate& candidate : candidates) bind(candidate);
-  divide_into_problems();
 }
 
-const Variant& Experiment::first_variant() const {
-  return *std::ranges::find(variants_, "", &Variant::error);
+void Experiment::bind_or_throw(Candidate& candidate) {
+  if (candidate.variant != nullptr) return;
+  candidate.rival->bind(candidate);
+  candidate.job.counts_gaps = has_entry() && timer_ == Timer::kernel;
+  // Two formulas of one axis may come to the same value.
+  if (!candidate.is_withdrawn &&
+      !bound_labels_.insert(label_of(point_of(candidate, timer_).values)).second)
+    candidate.is_withdrawn = true;
 }
 
-Launch Experiment::launch_for(const Kernel& kernel, const Variant& variant,
-                              const Configuration& configuration) {
-  Launch launch{.cubin = variant.cubin,
-                .symbol = kernel.symbol,
-                .grid = configuration.grid,
-                .block = configuration.block,
-                .shared_bytes = configuration.shared_bytes,
-                .writable = variant.writable_variables};
-  const Scope scope = configuration.scope();
-  bind_arguments(arguments_, kernel, scope, files_, launch);
-  bind_variables(assignments_, variant, scope, files_, launch);
-  return launch;
+void Experiment::bind_first(const Candidates& first) {
+  request(first);
+  if (reference_) reference_candidate(0);
+  for (Candidate* candidate : first) bind_or_throw(*candidate);
+  for (const auto& rival : rivals_) require_compilable(*rival);
+  if (!options_.is_guided() && std::ranges::all_of(candidates, &Candidate::is_withdrawn))
+    throw UsageError{"--where leaves no configuration"};
+  name_family();
 }
 
 void Experiment::bind(Candidate& candidate) {
-  const Variant& variant = variants_[candidate.variant];
-  if (!variant.error.empty()) {
-    candidate.decided = refusal_to_compile(variant.error, timer_);
-    return;
-  }
-  const Configuration& configuration = candidate.configuration;
-  const Scope scope = configuration.scope();
-  const auto cache = scope.find("cache");
-  Job& job = candidate.job;
-  job = {.launch = launch_for(variant.kernel, variant, configuration),
-         .tolerance = {options_.relative_tolerance.value_or(-1),
-                       options_.absolute_tolerance.value_or(-1)},
-         .cold_cache = cache != scope.end() && cache->second == "cold",
-         .spill_bytes = variant.spill_bytes};
-  bind_expected(scope, job);
-  job.bytes_moved =
-      options_.bytes.empty()
-          ? default_bytes(job.launch)
-          : static_cast<double>(Expression{"--bytes", options_.bytes}.integer(scope, 0));
-  if (variant.reference) reference_launch(candidate);
-  if (const auto limit = exceeded_limit(job.launch, variant.kernel.facts, variant.architecture)) {
-    candidate.decided = unmeasured(Outcome::skipped, timer_, *limit);
-  }
-}
-
-void Experiment::bind_expected(const Scope& scope, Job& job) {
-  if (options_.expected.empty()) return;
-  const auto outputs =
-      static_cast<std::size_t>(std::ranges::count_if(job.launch.buffers, &Buffer::is_output));
-  if (outputs != options_.expected.size()) {
-    throw UsageError{fmt::format("--args has {}, so give --expect as often, in their order",
-                                 counted(outputs, "output"))};
-  }
-  for (const Buffer& buffer : job.launch.buffers) {
-    if (!buffer.is_output()) continue;
-    const std::string& name = options_.expected[job.reference.files.size()];
-    job.reference.files.push_back(files_.raw_copy(
-        {.file = name, .from_config = options_.from_config.contains(name)}, scope,
-        comparable_scalar(buffer), buffer.role == Buffer::Role::sum ? 1 : buffer.count));
-  }
-  job.reference.kind = Reference::Kind::files;
-  job.reference.description = "the --expect files";
-}
-
-void Experiment::divide_into_problems() {
-  // An axis of types changes the signature, and with it the problem.
-  const auto differs = [&](const Variant& variant) {
-    return variant.error.empty() && variant.kernel.parameters != first_variant().kernel.parameters;
-  };
-  if (std::ranges::any_of(variants_, differs)) {
-    for (const auto& name : sweep_.axis_names()) {
-      if (find_type(sweep_.example_scope().at(name))) problem_axes_.insert(name);
-    }
-  }
-  std::map<std::string, std::size_t> numbers;
-  for (Candidate& candidate : candidates) {
-    std::vector<std::string> parts;
-    for (const auto& [name, value] : candidate.configuration.values) {
-      if (is_problem_axis(name)) parts.push_back(name + "=" + value);
-    }
-    const auto [entry, is_new] = numbers.try_emplace(join(parts), problems.size());
-    if (is_new) problems.push_back(entry->first);
-    candidate.problem = entry->second;
-  }
-}
-
-Case Experiment::case_for(const Candidate& candidate, const Job& job, Timer timer) const {
-  Case subject = make_case(family, {candidate.configuration.values, timer}, Needs::gpu);
-  subject.body = body_key;
-  subject.payload = encode(job);
-  subject.group = candidate.problem;
-  return subject;
-}
-
-Launch Experiment::reference_launch(const Candidate& candidate) {
-  const Variant& variant = variants_[candidate.variant];
-  const Kernel reference = variant.reference.value_or(Kernel{});
-  const auto same_value = [](const Parameter& a, const Parameter& b) {
-    return a.bytes == b.bytes && a.pointer == b.pointer && a.type == b.type;
-  };
-  if (!std::ranges::equal(reference.parameters, variant.kernel.parameters, same_value)) {
-    throw UsageError{fmt::format("--reference must take the same parameters: {} is not like {}",
-                                 reference.signature(), variant.kernel.signature())};
-  }
-  Configuration configuration = candidate.configuration;
-  if (!options_.reference_block.empty()) {
-    configuration.block =
-        Expression{"--reference-block", options_.reference_block}.shape(configuration.scope());
-  }
-  if (!options_.reference_grid.empty()) {
-    configuration.grid =
-        Expression{"--reference-grid", options_.reference_grid}.shape(configuration.scope());
-  } else {
-    configuration.grid = sweep_.grid_for(configuration);
-  }
-  configuration.shared_bytes =
-      Expression{"--shared", options_.shared}.integer(configuration.scope(), 0);
-  // Its buffers follow its own geometry, as partial sums must, unless its outputs would then be of
-  // another size than the candidate's.
-  Launch launch = candidate.job.launch;
-  launch.block = configuration.block;
-  launch.grid = configuration.grid;
-  launch.shared_bytes = configuration.shared_bytes;
   try {
-    Launch own = launch_for(variant.kernel, variant, configuration);
-    if (output_layout(own) == output_layout(launch)) launch = std::move(own);
-  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): the candidate's arguments serve.
+    bind_or_throw(candidate);
+  } catch (const UsageError& error) {
+    candidate.decided = unmeasured(Outcome::failed, timer_, split(error.what(), '\n').front());
   }
-  launch.symbol = reference.symbol;
-  return launch;
 }
 
-std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::int64_t threads) {
+// Where only some are compiled so far, and each failed for a reason of its own, others may not.
+void Experiment::require_compilable(const Rival& rival) const {
+  if (first_variant(rival) != nullptr) return;
+  const Variant* failed = nullptr;
+  bool is_more_to_come = options_.is_guided();
+  bool are_errors_their_own = true;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.rival != &rival) continue;
+    if (candidate.variant == nullptr) {
+      is_more_to_come = true;
+      continue;
+    }
+    if (failed == nullptr) failed = candidate.variant;
+    are_errors_their_own = are_errors_their_own && candidate.variant->error_is_its_own &&
+                           !candidate.variant->error.starts_with("--");
+  }
+  if (failed == nullptr || (is_more_to_come && are_errors_their_own)) return;
+  Rival::naming(rival.name(), [&] { rival.source().refuse(failed->error); });
+}
+
+void Experiment::name_family() {
+  const Rival& rival = *rivals_.front();
+  const std::string& written = rival.is_entry() ? options_.entry : options_.kernel;
+  const Variant* variant = first_variant(rival);
+  const std::string name = variant != nullptr ? variant->kernel.name : written;
+  const bool is_one_function =
+      !has_variants() && !name.empty() && !rival.sweep().example_scope().contains(written);
+  const fs::path file = has_variants() ? options_.config : options_.file;
+  family = "tune/" +
+           (is_one_function ? name.substr(0, name.find('<')) : replace_all(file.stem(), " ", "_"));
+}
+
+const Variant* Experiment::first_variant(const Rival& rival) const {
+  for (const Candidate& candidate : candidates) {
+    if (candidate.rival == &rival && candidate.variant != nullptr &&
+        candidate.variant->error.empty())
+      return candidate.variant;
+  }
+  return nullptr;
+}
+
+bool Experiment::has_entry() const {
+  return std::ranges::any_of(rivals_, &Rival::is_entry);
+}
+
+Candidate& Experiment::reference_candidate(std::size_t problem) {
+  const Sweep sweep = reference_->sweep().narrowed(problems[problem].values);
+  std::vector<Configuration> configurations;
+  if (count_combinations(sweep.dimensions()) <= most_listed_for_reference) {
+    configurations = sweep.configurations();
+  } else if (const auto example = sweep.any()) {
+    configurations = {*example};
+  }
+  configurations.resize(std::min(configurations.size(), most_tried_as_reference));
+  std::string cause = "--where leaves it no configuration";
+  for (const Configuration& configuration : configurations) {
+    Candidate& candidate =
+        references_.emplace_back(Candidate{reference_.get(), problem, configuration});
+    reference_->bind(candidate);
+    if (candidate.is_runnable()) return candidate;
+    if (candidate.decided)
+      cause = candidate.variant->error.empty() ? candidate.decided->note : candidate.variant->error;
+  }
+  throw UsageError{
+      fmt::format("the reference {} cannot run: {}", shorten(options_.reference), cause)};
+}
+
+std::optional<Candidate> Experiment::with_threads(const Candidate& base,
+                                                  std::int64_t threads) const {
   const Shape& block = base.configuration.block;
-  if (!sweep_.sweeps_block_values() || block[1] * block[2] != 1) return std::nullopt;
+  const Sweep& sweep = base.rival->sweep();
+  if (!sweep.sweeps("block") || block[1] * block[2] != 1) return std::nullopt;
+  AxisPoint chosen = base.configuration.chosen;
+  std::ranges::find(chosen, "block", &AxisPoint::value_type::first)->second =
+      std::to_string(threads);
   try {
-    const auto configuration = sweep_.with_block(base.configuration, {threads, 1, 1});
+    const auto configuration = sweep.configure(chosen);
     if (!configuration || configuration->key != base.configuration.key) return std::nullopt;
-    Candidate candidate{*configuration, base.variant, base.problem};
-    bind(candidate);
-    if (candidate.decided || output_layout(candidate.job.launch) != output_layout(base.job.launch))
+    Candidate candidate{base.rival, base.problem, *configuration};
+    base.rival->bind(candidate);
+    if (!candidate.is_runnable() ||
+        output_layout(candidate.job.launch) != output_layout(base.job.launch))
       return std::nullopt;
     candidate.job.reference = base.job.reference;
+    candidate.job.counts_gaps = base.job.counts_gaps;
     return candidate;
   } catch (const UsageError&) {
     return std::nullopt;  // The expressions were never promised to hold for this block.
   }
 }
 
-std::vector<std::string> Experiment::unused_axes() const {
-  auto names = sweep_.axis_names();
-  std::erase_if(names, [&](const std::string& name) {
-    return name == "cache" || argument_names_.contains(name) || sweep_.names_used().contains(name);
-  });
-  return names;
+Point Experiment::point_of(const Candidate& candidate, Timer timer) const {
+  Point point{candidate.configuration.values, timer};
+  if (has_variants())
+    point.values.emplace(point.values.begin(), "variant", candidate.rival->name());
+  return point;
+}
+
+Case Experiment::case_for(const Candidate& candidate, const Job& job, Timer timer) const {
+  Case subject = make_case(family, point_of(candidate, timer), Needs::gpu);
+  subject.body = body_key;
+  subject.payload = encode(job);
+  subject.group = candidate.problem;
+  return subject;
+}
+
+std::string Experiment::digest_of_job(const Candidate& candidate) const {
+  // Paths differ from run to run, and so does an entry's place in its library.
+  Job job = candidate.job;
+  for (Launch* launch : {&job.launch, &job.reference.launch}) {
+    launch->code = launch->symbol = "";
+    launch->writable = {};
+  }
+  Digest digest = Digest{}.add(replace_all(encode(job), services_.scratch.path().string(), ""));
+  if (candidate.variant != nullptr) digest.add(candidate.variant->digest);
+  if (!references_.empty()) digest.add(references_.front().variant->digest);
+  return digest.text();
 }
 
 }  // namespace launchbench::tune

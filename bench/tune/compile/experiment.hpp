@@ -1,81 +1,79 @@
-// A sweep made ready to run: compiled, bound to its arguments, and divided into problems.
+// A job made ready to run: its rivals, its problems, and the configurations that are to be tried.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/case.hpp"
-#include "core/record.hpp"
-#include "tune/compile/binding.hpp"
-#include "tune/job/sweep.hpp"
+#include "tune/compile/problems.hpp"
 
 namespace launchbench::tune {
 
-struct Candidate {
-  Configuration configuration{};
-  std::size_t variant{0};
-  /// Candidates of one problem compute the same thing, and are ranked together.
-  std::size_t problem{0};
-  Job job{};
-  std::optional<Record> decided{};  ///< Set when its outcome is known without timing it.
-  /// These two describe the reference's output.
-  std::string fingerprint{};
-  enum class Power : std::uint8_t { full, partial, none } power_of_check{Power::full};
-};
+using Candidates = std::vector<Candidate*>;
 
 class Experiment {
  public:
   /// Checks all that needs no compiler. Throws UsageError.
   explicit Experiment(const Options& options);
 
-  /// Compiles and binds every configuration. Throws UsageError.
-  void prepare(const std::string& architecture, Seconds compile_limit);
+  /// Finds the problems, and unless the search is guided, lists the candidates. Throws UsageError.
+  void start(const Target& target, Seconds compile_limit);
+  /// Starts compiling them, in this order.
+  void request(const Candidates& wanted);
+  /// Binds the first that will be tried, and so finds most mistakes in the input. Throws
+  /// UsageError.
+  void bind_first(const Candidates& first);
+  /// Waits for the compiler. Others may have been timed by now, so a mistake costs only this row.
+  void bind(Candidate& candidate);
+
+  /// The first configuration of the reference's rival that can be launched for this problem. It has
+  /// no row. Throws UsageError.
+  Candidate& reference_candidate(std::size_t problem);
+  /// `base` with a 1-D block that was not swept, where that needs no new compilation.
+  std::optional<Candidate> with_threads(const Candidate& base, std::int64_t threads) const;
 
   [[nodiscard]] Case case_for(const Candidate& candidate, const Job& job, Timer timer) const;
-  /// The --reference kernel, on this candidate's problem.
-  Launch reference_launch(const Candidate& candidate);
-  /// `base` with a 1-D block that was not swept, where that needs no new compilation.
-  std::optional<Candidate> with_threads(const Candidate& base, std::int64_t threads);
+  /// Changes with the code, the launch and the data, but not from one run to the next.
+  [[nodiscard]] std::string digest_of_job(const Candidate& candidate) const;
 
   [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] const std::string& architecture() const { return architecture_; }
   [[nodiscard]] Timer timer() const { return timer_; }
-  [[nodiscard]] const std::vector<Variant>& variants() const { return variants_; }
-  /// The first variant that compiled.
-  [[nodiscard]] const Variant& first_variant() const;
+  [[nodiscard]] const Rivals& rivals() const { return rivals_; }
+  [[nodiscard]] bool has_variants() const { return !options_.variants.empty(); }
+  [[nodiscard]] bool has_entry() const;
+  /// Null unless the reference is a rival of its own.
+  [[nodiscard]] const Rival* reference() const { return reference_.get(); }
+  [[nodiscard]] const CompileServices& services() const { return services_; }
+  CompileServices& services() { return services_; }
   [[nodiscard]] bool is_problem_axis(const std::string& name) const {
     return problem_axes_.contains(name);
   }
-  [[nodiscard]] const std::set<std::string>& file_warnings() const { return files_.warnings(); }
-  [[nodiscard]] std::vector<std::string> unused_axes() const;
+  /// The first of a rival's variants that compiled, if any has.
+  [[nodiscard]] const Variant* first_variant(const Rival& rival) const;
 
   std::string family;
-  std::vector<Candidate> candidates;
-  /// Such as "n=1048576"; one empty text when there is no such axis.
-  std::vector<std::string> problems;
+  std::deque<Candidate> candidates;
+  std::vector<Problem> problems;
 
  private:
-  void choose_problem_axes();
-  void bind(Candidate& candidate);
-  Launch launch_for(const Kernel& kernel, const Variant& variant,
-                    const Configuration& configuration);
-  void bind_expected(const Scope& scope, Job& job);
-  void divide_into_problems();
+  void apply_only();
+  void list_candidates();
+  void bind_or_throw(Candidate& candidate);
+  void require_compilable(const Rival& rival) const;
+  void name_family();
+  [[nodiscard]] Point point_of(const Candidate& candidate, Timer timer) const;
 
   const Options& options_;
   Timer timer_;
-  std::string architecture_;
-  SourceFile source_;
-  Sweep sweep_;
-  std::vector<Argument> arguments_;
-  std::vector<Assignment> assignments_;
-  std::set<std::string> argument_names_;
+  CompileServices services_;
+  Rivals rivals_;
+  std::shared_ptr<Rival> reference_;
   std::set<std::string> problem_axes_;
-  TemporaryFolder scratch_;
-  DataFiles files_;
-  std::vector<Variant> variants_;
+  std::set<std::string> bound_labels_;
+  std::deque<Candidate> references_;
 };
 
 }  // namespace launchbench::tune

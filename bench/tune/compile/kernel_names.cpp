@@ -83,8 +83,10 @@ std::vector<FoundKernel> kernels_in_text(const std::string& source) {
 [[noreturn]] void refuse_missing(const std::vector<FoundKernel>& found, const std::string& wanted,
                                  const std::string& file) {
   if (found.empty()) throw UsageError{file + " has no __global__ function"};
-  refuse(wanted.empty() ? fmt::format("{} has several kernels; choose one with --kernel:", file)
-                        : fmt::format("{} has no kernel '{}'; it has:", file, shorten(wanted)),
+  refuse(wanted.empty()
+             ? fmt::format("{} has several kernels; choose one with --kernel:", file)
+             : fmt::format("{} has no kernel '{}' (a host function takes --entry); it has:", file,
+                           shorten(wanted)),
          found);
 }
 
@@ -107,6 +109,10 @@ std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& sou
     if (std::ranges::none_of(found, same)) found.push_back(std::move(kernel));
   }
   return found;
+}
+
+bool defines_kernel(const std::string& source, const std::string& name) {
+  return std::ranges::count(kernels_in_text(source), unqualified(name), &FoundKernel::name) > 0;
 }
 
 bool undefines_before_use(const std::string& source, const std::string& macro) {

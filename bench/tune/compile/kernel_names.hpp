@@ -19,6 +19,9 @@ struct FoundKernel {
 /// The kernels in the cubin, and those in `source` that left no code, such as templates.
 std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& source);
 
+/// Whether the text alone shows a kernel of this name, whatever its template arguments.
+bool defines_kernel(const std::string& source, const std::string& name);
+
 /// Whether the first that the text says of `macro` is to #undef it.
 bool undefines_before_use(const std::string& source, const std::string& macro);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include "tune/job/configuration.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -11,19 +11,29 @@ constexpr std::int64_t max_threads = 1024;
 constexpr Shape max_block{1024, 1024, 64};
 constexpr Shape max_grid{(std::int64_t{1} << 31) - 1, 65535, 65535};
 
-// An architecture that is not listed is left to the worker, which asks the GPU.
-std::optional<std::int64_t> max_shared_bytes(int architecture) {
-  static const std::map<int, std::int64_t> kib{{70, 96}, {75, 64},  {80, 163},  {86, 99}, {87, 163},
-                                               {89, 99}, {90, 227}, {100, 227}, {120, 99}};
-  const auto found = kib.find(architecture);
-  return found == kib.end() ? std::nullopt : std::optional{found->second * 1024};
+std::optional<std::string> cluster_problem(const Launch& launch, const CubinKernel& kernel,
+                                           const Device& gpu) {
+  if (launch.cluster == Shape{}) {
+    if (kernel.needs_cluster) return "the kernel needs a cluster; give --cluster";
+    return std::nullopt;
+  }
+  if (gpu.capability < 90) return "clusters need sm_90 or later";
+  if (kernel.required_cluster && launch.cluster != *kernel.required_cluster)
+    return "the kernel requires a cluster of " + format_shape(*kernel.required_cluster);
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (launch.grid[i] % launch.cluster[i] != 0)
+      return "the grid is not a whole number of clusters";
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string> exceeded_limit(const Launch& launch, const CubinKernel& kernel,
-                                          int architecture) {
-  const std::int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];
+                                          const Device& gpu) {
+  if (kernel.required_block && launch.block != *kernel.required_block)
+    return "the kernel requires a block of " + format_shape(*kernel.required_block);
+  const std::int64_t threads = volume_of(launch.block);
   if (threads > max_threads) {
     return fmt::format("over the device's limit of {} threads a block", max_threads);
   }
@@ -38,11 +48,12 @@ std::optional<std::string> exceeded_limit(const Launch& launch, const CubinKerne
                          block ? max_block[i] : max_grid[i], block ? "block" : "grid", "xyz"[i]);
     }
   }
-  if (const auto most = max_shared_bytes(architecture); most && launch.shared_bytes > *most) {
-    return fmt::format("{} bytes of shared memory exceed sm_{}'s limit of {} a block",
-                       launch.shared_bytes, architecture, *most);
+  const std::int64_t shared_bytes = launch.shared_bytes + kernel.shared_bytes;
+  if (const int most = gpu.max_shared_bytes_per_block; most > 0 && shared_bytes > most) {
+    return fmt::format("{} bytes of shared memory exceed sm_{}'s limit of {} a block", shared_bytes,
+                       gpu.capability, most);
   }
-  return std::nullopt;
+  return cluster_problem(launch, kernel, gpu);
 }
 
 }  // namespace launchbench::tune

@@ -4,13 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "core/device.hpp"
 #include "tune/compile/cubin.hpp"
 #include "tune/job/job.hpp"
 
 namespace launchbench::tune {
 
-/// Why it cannot be launched on `architecture` (90 for sm_90), naming the limit.
+/// Why it cannot be launched on `gpu`, naming the limit. What is not known of the GPU is left to
+/// the worker.
 std::optional<std::string> exceeded_limit(const Launch& launch, const CubinKernel& kernel,
-                                          int architecture);
+                                          const Device& gpu);
 
 }  // namespace launchbench::tune

@@ -12,11 +12,6 @@ namespace {
 
 constexpr std::size_t max_direct_members = 48;
 
-// The user's macros are still in force, so each @ becomes a prefix that none of them has.
-std::string prefixed(const std::string& source) {
-  return replace_all(source, "@", "launchbench_");
-}
-
 // Each type gets a probe kernel of its own, whose mangled name spells it.
 constexpr const char* prelude = R"(
 template <class @T> __global__ void @probe() {}
@@ -102,6 +97,10 @@ __host__ __device__ constexpr @table @members(@list<@T, @Rest...>) {
     return @t;
   }
 }
+template <int @index, class @L> struct @nth;
+template <class @T, class... @Rest> struct @nth<0, @list<@T, @Rest...>> { typedef @T @type; };
+template <int @index, class @T, class... @Rest>
+struct @nth<@index, @list<@T, @Rest...>> : @nth<@index - 1, @list<@Rest...>> {};
 )";
 
 // A struct has as many members as it takes empty initialisers, and a binding names their types.
@@ -130,24 +129,52 @@ std::string member_counters() {
   return source;
 }
 
+// Each name gets its offset, and a table of the scalars within it.
+std::string named_members_probe(const std::string& tag, std::size_t parameter,
+                                const Argument& argument) {
+  std::string source = "#line 1 \"--args, by name\"\n";
+  for (std::size_t i = 0; i < argument.named.size(); ++i) {
+    const auto& [name, count] = argument.named[i];
+    const std::string member =
+        fmt::format("((@nth<{}, @{}_list>::@type*)0)->{}", parameter, tag, name);
+    source += fmt::format(
+        "__device__ long long @{0}_offset{1}_{2} = (long long)&{3}; "
+        "constexpr @table @{0}_table{1}_{2} = @members<0, {4}>(@list<decltype({3})>{{}}); "
+        "__device__ @table @{0}_members{1}_{2} = @{0}_table{1}_{2};\n",
+        tag, parameter, i, member, count);
+  }
+  return source;
+}
+
 }  // namespace
+
+std::string ProbePlace::line_directive() const {
+  return fmt::format("#line {} \"--{}\"\n", member + 1, option);
+}
+
+std::string prefixed(const std::string& source) {
+  return replace_all(source, "@", "launchbench_");
+}
 
 std::string probe_prelude() {
   return prefixed(prelude);
 }
 
-std::string kernel_probe(const std::string& tag, const std::string& kernel) {
+std::string kernel_probe(const ProbePlace& place, const std::string& kernel) {
   // "name(float*, int)" picks one of several overloads.
   const std::size_t list = kernel.ends_with(')') ? opening_of_last(kernel, '(') : kernel.size();
   const std::string address = list == kernel.size()
                                   ? "&" + kernel
                                   : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list),
                                                 kernel.substr(0, list));
+  return place.line_directive() + address_probe(place.tag(), address) + "\n";
+}
+
+std::string address_probe(const std::string& tag, const std::string& address) {
   return fmt::format(
-      "#line 1 \"--{0}\"\n"
       "__device__ auto launchbench_{0} = {1}; "
       "typedef decltype(launchbench_parameters({1})) launchbench_{0}_list; "
-      "__device__ auto launchbench_{0}_types = launchbench_describe(launchbench_{0}_list());\n",
+      "__device__ auto launchbench_{0}_types = launchbench_describe(launchbench_{0}_list()); ",
       tag, address);
 }
 
@@ -159,15 +186,21 @@ std::string variable_probe(const std::string& tag, const std::string& variable) 
       tag, variable);
 }
 
-std::string members_probe(const BracedCounts& braced) {
+std::string members_probe(const std::vector<std::string>& tags, const BracedArguments& braced) {
   if (braced.empty()) return {};
-  std::string source =
-      fmt::format("#line 1 \"{}\"\n{}{}", members_probe_file, member_counters(), members_walk);
-  for (const auto& [index, count] : braced) {
-    source += fmt::format(
-        "constexpr @table @table{0} = @members<{0}, {1}>(@kernel_list{{}});\n"
-        "__device__ @table @members{0} = @table{0};\n",
-        index, count);
+  const std::string own_file = "#line 1 \"--args\"\n";
+  std::string source = own_file + member_counters() + members_walk;
+  for (const auto& tag : tags) {
+    for (const auto& [index, argument] : braced) {
+      if (!argument.named.empty()) {
+        source += named_members_probe(tag, index, argument) + own_file;
+        continue;
+      }
+      source += fmt::format(
+          "constexpr @table @{0}_table{1} = @members<{1}, {2}>(@{0}_list{{}});\n"
+          "__device__ @table @{0}_members{1} = @{0}_table{1};\n",
+          tag, index, argument.items.size());
+    }
   }
   return prefixed(source);
 }

@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
+
+#include "tune/job/arguments.hpp"
 
 namespace launchbench::tune {
 
@@ -30,18 +33,32 @@ struct ProbedMember {
   std::int64_t bytes;
 };
 
-/// By the index of a parameter, how many values were given for it in braces.
-using BracedCounts = std::map<std::size_t, std::size_t>;
+/// By the index of a parameter, what was given for it in braces.
+using BracedArguments = std::map<std::size_t, Argument>;
 
+/// Where a probe stands. A unit may hold many variants, and each has a line of its own in the
+/// compiler's messages.
+struct ProbePlace {
+  std::string option{};  ///< "kernel", "entry" or "reference".
+  std::size_t member{0};
+
+  [[nodiscard]] std::string tag() const { return option + std::to_string(member); }
+  [[nodiscard]] std::string line_directive() const;
+};
+
+/// The user's macros are still in force, so each @ becomes a prefix that none of them has.
+std::string prefixed(const std::string& source);
 /// What every probe needs first.
 std::string probe_prelude();
-/// Makes the compiler instantiate `kernel`, and record its symbol and types under `tag`.
-std::string kernel_probe(const std::string& tag, const std::string& kernel);
+/// Makes the compiler instantiate `kernel`, and record its symbol and types.
+std::string kernel_probe(const ProbePlace& place, const std::string& kernel);
+/// Records the kernel at this address, on the current line.
+std::string address_probe(const std::string& tag, const std::string& address);
 /// Records the element type of a variable.
 std::string variable_probe(const std::string& tag, const std::string& variable);
-/// Records the members of the "kernel" probe's structs. It does not compile for every class.
-std::string members_probe(const BracedCounts& braced);
-/// What the compiler calls that probe in its errors.
-inline constexpr const char* members_probe_file = "--args";
+/// Records the members of these kernels' structs. It does not compile for every class.
+std::string members_probe(const std::vector<std::string>& tags, const BracedArguments& braced);
+/// How the compiler's errors start when a class is beyond that probe.
+inline constexpr const char* members_probe_error = "--args(";
 
 }  // namespace launchbench::tune

@@ -65,8 +65,8 @@ std::optional<Type> type_of(const ProbedMember& member) {
   }
 }
 
-std::optional<std::vector<Member>> probed_members(const Cubin& cubin, std::size_t parameter) {
-  const auto probe = cubin.probe_contents.find(fmt::format("launchbench_members{}", parameter));
+std::optional<std::vector<Member>> probed_members(const Cubin& cubin, const std::string& variable) {
+  const auto probe = cubin.probe_contents.find(variable);
   if (probe == cubin.probe_contents.end()) return std::nullopt;
   const std::string& table = probe->second;
   const auto count = table.empty() ? 0 : read_at<std::int64_t>(table, 0);
@@ -80,6 +80,22 @@ std::optional<std::vector<Member>> probed_members(const Cubin& cubin, std::size_
                        .type = type_of(probed)});
   }
   return members;
+}
+
+// Empty unless every name could be followed down to its scalars.
+std::vector<std::vector<Member>> probed_names(const Cubin& cubin, const std::string& probe,
+                                              std::size_t parameter) {
+  std::vector<std::vector<Member>> named;
+  while (true) {
+    const std::string suffix = fmt::format("{}_{}", parameter, named.size());
+    const auto offset = cubin.probe_contents.find(fmt::format("{}_offset{}", probe, suffix));
+    if (offset == cubin.probe_contents.end()) return named;
+    auto members = probed_members(cubin, fmt::format("{}_members{}", probe, suffix));
+    if (!members) return {};
+    for (Member& member : *members)
+      member.offset += offset->second.empty() ? 0 : read_at<std::size_t>(offset->second, 0);
+    named.push_back(std::move(*members));
+  }
 }
 
 // PTX tells reals from integers, but not a pointer from a long.
@@ -131,10 +147,29 @@ std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) 
     parameter.to_const = parameter.to_const || (flags.at(i) & points_to_const) != 0;
     const auto as_integer = integer_of_size(parameter.bytes);
     if ((flags.at(i) & is_enum) != 0 && as_integer) parameter.type = Type{*as_integer};
-    if (!parameter.pointer && !parameter.type) parameter.members = probed_members(cubin, i);
+    if (!parameter.pointer && !parameter.type)
+      parameter.members = probed_members(cubin, fmt::format("{}_members{}", variable, i));
+    parameter.named = probed_names(cubin, variable, i);
     kernel.parameters.push_back(std::move(parameter));
   }
   return kernel;
+}
+
+std::optional<Kernel> probed_entry(const Cubin& cubin, const std::string& tag,
+                                   const std::string& name, const std::string& symbol) {
+  const auto twin = probed_kernel(cubin, tag);
+  if (!twin) return std::nullopt;
+  Kernel entry{
+      .symbol = symbol,
+      .name = name.substr(0, name.ends_with(')') ? opening_of_last(name, '(') : name.size()),
+      .parameters = twin->parameters};
+  for (Parameter& parameter : entry.parameters) {
+    if (parameter.spelling == "CUstream_st*")
+      parameter = {.spelling = "cudaStream_t", .bytes = parameter.bytes, .is_supplied = true};
+    if (parameter.spelling == "cublasContext*")
+      parameter = {.spelling = "cublasHandle_t", .bytes = parameter.bytes, .is_supplied = true};
+  }
+  return entry;
 }
 
 std::optional<Type> probed_variable_type(const Cubin& cubin, const std::string& tag) {

@@ -30,6 +30,8 @@ struct Parameter {
   bool to_const{false};
   std::optional<Type> type{};  ///< Of the value or the pointee; nothing for a struct or void.
   std::optional<std::vector<Member>> members{};  ///< Of a struct, where the compiler could tell.
+  std::vector<std::vector<Member>> named{};  ///< The scalars within each member that --args names.
+  bool is_supplied{false};                   ///< An entry's stream or cuBLAS handle.
 
   bool operator==(const Parameter&) const = default;
 };
@@ -48,6 +50,9 @@ std::string name_without_parameters(const std::string& symbol);
 
 /// Nothing when what was probed is not a kernel.
 std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag);
+/// The same for a host function, which is called through `symbol`.
+std::optional<Kernel> probed_entry(const Cubin& cubin, const std::string& tag,
+                                   const std::string& name, const std::string& symbol);
 std::optional<Type> probed_variable_type(const Cubin& cubin, const std::string& tag);
 /// For a kernel that comes without source. `ptx` may be empty.
 Kernel kernel_from_binary(const Cubin& cubin, const std::string& symbol, const std::string& ptx);

@@ -1,61 +1,50 @@
-// The user's file, compiled once for each distinct set of macros and template arguments.
+// The variants of one file. Each is compiled once, in the background, unless the cache has it.
 #pragma once
 
+#include <future>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
+#include <memory>
 
-#include "tune/compile/compiler.hpp"
-#include "tune/compile/probes.hpp"
-#include "tune/compile/signature.hpp"
-#include "tune/job/sweep.hpp"
+#include "tune/compile/compile_inputs.hpp"
+#include "tune/compile/compile_services.hpp"
+#include "tune/compile/source_builder.hpp"
 
 namespace launchbench::tune {
 
-inline constexpr std::size_t max_variants = 4096;
-inline constexpr std::size_t max_source_bytes = std::size_t{64} << 20U;
-
-/// What to learn from the compiler, beside the kernel's parameters.
-struct Questions {
-  std::vector<std::string> variables{};  ///< Those that --set names.
-  BracedCounts braced{};
-};
-
-struct Variable {
-  std::string symbol{};
-  std::size_t bytes{0};
-  std::optional<Type> type{};
-};
-
-struct Variant {
-  std::string error{};  ///< The compiler's; the rest is unset when there is one.
-  std::string compiler{};
-  fs::path cubin{};
-  int architecture{0};
-  Kernel kernel{};
-  std::optional<Kernel> reference{};
-  std::map<std::string, Variable> variables{};
-  std::vector<std::string> writable_variables{};
-  double spill_bytes{-1};  ///< Negative when unknown.
-};
-
-/// A .cu, .cuh, .ptx or .cubin file.
-class SourceFile {
+/// Tasks hold it by a shared pointer, so its owner need not wait for them.
+class Variants : public std::enable_shared_from_this<Variants> {
  public:
-  /// Throws UsageError for a missing, empty, binary or oversized file.
-  explicit SourceFile(fs::path path);
+  Variants(SourceFile source, const Questions& questions, const CompilerSettings& settings,
+           CompileServices& services);
 
-  /// Compiles in parallel, under `scratch`. Throws
-  /// UsageError when a name is not found, or when no variant compiles.
-  [[nodiscard]] std::vector<Variant> compile(std::vector<VariantKey> keys,
-                                             const Questions& questions,
-                                             const CompilerSettings& settings,
-                                             const fs::path& scratch) const;
+  /// Starts on those that are new, in this order. Throws UsageError.
+  void request(const std::vector<VariantKey>& keys, bool is_urgent = false);
+  /// Waits for it, and requests it first if need be. Throws Interrupted, or UsageError for a name
+  /// that is not found.
+  const Variant& get(const VariantKey& key);
 
  private:
-  fs::path path_;
-  std::string contents_;
+  struct Order {
+    VariantKey key;
+    std::promise<Variant> promise{};
+  };
+
+  VariantKey with_function(VariantKey key);
+  void fulfil(std::vector<Order>& orders);
+  [[nodiscard]] std::string digest_for(const VariantKey& key) const;
+  [[nodiscard]] bool is_cacheable(const VariantKey& key) const;
+  Variant from_compiled_file(const VariantKey& key);
+
+  SourceFile source_;
+  Questions questions_;
+  CompilerSettings settings_;
+  CompileServices& services_;
+  fs::path folder_;
+  SourceBuilder builder_;
+  CompileInputs inputs_;
+  std::string only_kernel_;
+  std::map<std::vector<std::string>, Compilation> compiled_files_;  ///< By their flags.
+  std::map<VariantKey, std::shared_future<Variant>> variants_;
 };
 
 }  // namespace launchbench::tune

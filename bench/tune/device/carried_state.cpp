@@ -4,35 +4,23 @@
 #include <cmath>
 
 #include "cuda/attached_tool.hpp"
+#include "timing/gated_calls.hpp"
 
 namespace launchbench::tune {
 namespace {
 
 constexpr int most_attempts = 6;
-constexpr double gate_timeout_ns = 20e6;
 // Two launches are alike within this share of their time, or within the jitter of an event.
 constexpr double alike_share = 0.05;
 constexpr double event_jitter_ns = 250;
 
 // From an empty cache, so that what came before can matter only through what it left in memory.
-double cold_launch_ns(ReadyLaunch& launch) {
+// Infinite when the gate timed out.
+double cold_launch_ns(ReadyLaunch& launch, GatedEvents& events) {
   GpuContext& gpu = launch.gpu();
-  const Event start = make_event();
-  const Event stop = make_event();
   gpu.flush_cache();
   finish_device();
-  const auto enqueue = [&] {
-    LB_CHECK(cudaEventRecord(start, gpu.stream()));
-    launch.launch(gpu.stream());
-    LB_CHECK(cudaEventRecord(stop, gpu.stream()));
-  };
-  if (launches_block()) {
-    enqueue();
-  } else {
-    gpu.gate().hold(gpu.stream(), gate_timeout_ns, enqueue);
-  }
-  finish_device();
-  return elapsed_ns(start, stop);
+  return events.time([&] { launch.launch(gpu.stream()); }).value_or(HUGE_VAL);
 }
 
 }  // namespace
@@ -53,17 +41,19 @@ CarriedState::CarriedState(ReadyLaunch& launch, bool restores_scratch) : launch_
 
 bool CarriedState::time_depends_on_poison() const {
   cudaStream_t stream = launch_.gpu().stream();
+  GatedEvents events{launch_.gpu(), {}, !launches_block()};
   double afresh_ns = HUGE_VAL;
   double after_another_ns = HUGE_VAL;
   // Noise only lengthens a reading, so the quickest of each comes nearer with every attempt.
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     prepare_with_poison(stream);
-    afresh_ns = std::min(afresh_ns, cold_launch_ns(launch_));
+    afresh_ns = std::min(afresh_ns, cold_launch_ns(launch_, events));
     undo(stream);
-    after_another_ns = std::min(after_another_ns, cold_launch_ns(launch_));
+    after_another_ns = std::min(after_another_ns, cold_launch_ns(launch_, events));
     const double jitter_ns = event_jitter_ns + 2 * launch_.gpu().device().tick_ns;
-    if (std::abs(afresh_ns - after_another_ns) <= std::max(alike_share * afresh_ns, jitter_ns))
-      return false;
+    const double alike_ns =
+        std::max(alike_share * std::min(afresh_ns, after_another_ns), jitter_ns);
+    if (std::abs(afresh_ns - after_another_ns) <= alike_ns) return false;
   }
   return true;
 }

@@ -16,11 +16,10 @@ constexpr const char* on_wide_data =
 
 // On wide data NaN may be right, but every element must still be written.
 void Checker::require_no_nan(bool wide) const {
-  const auto& buffers = launch_.description().buffers;
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    if (!buffers[i].is_output()) continue;
-    if (const auto problem = find_nan(buffers[i], launch_.buffers()[i], wide))
-      wrong_result(*problem);
+  const auto described = launch_.description().outputs();
+  const auto outputs = launch_.outputs();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (const auto problem = find_nan(described[i], outputs[i], wide)) wrong_result(*problem);
   }
 }
 
@@ -39,11 +38,19 @@ std::optional<Mismatch> Checker::run_and_judge(const DataSet& data) {
   return judge(data.wide, run);
 }
 
-std::optional<Mismatch> Checker::first_mismatch() {
-  // The reference ran on the usual poison, so an integer that neither writes differs.
+// The reference ran on the usual poison, so an integer that neither writes differs.
+DataSet Checker::first_data() const {
   DataSet first = oracle_.data_set(false);
   first.other_poison = true;
-  if (auto mismatch = run_and_judge(first)) return mismatch;
+  return first;
+}
+
+std::optional<Mismatch> Checker::first_mismatch() {
+  const auto mismatch = run_and_judge(first_data());
+  return mismatch ? mismatch : wide_mismatch();
+}
+
+std::optional<Mismatch> Checker::wide_mismatch() {
   if (!reference_.uses_wide_data) return std::nullopt;
   try {
     auto mismatch = run_and_judge(oracle_.data_set(true));
@@ -61,6 +68,17 @@ std::optional<Mismatch> Checker::first_mismatch() {
 
 void Checker::require_right() {
   if (const auto mismatch = first_mismatch()) wrong_result(mismatch->problem);
+}
+
+void Checker::require_right_on_first_data(const std::function<void(const DataSet&)>& run) {
+  oracle_.learn(false);
+  run(first_data());
+  launch_.require_no_stray_write();
+  if (const auto mismatch = judge(false, [] {})) wrong_result(mismatch->problem);
+}
+
+void Checker::require_right_on_wide_data() {
+  if (const auto mismatch = wide_mismatch()) wrong_result(mismatch->problem);
 }
 
 void Checker::require_right_after_timing(const CarriedState& state) {

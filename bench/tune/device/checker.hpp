@@ -16,12 +16,17 @@ class Checker {
   std::optional<Mismatch> first_mismatch();
   /// Ends the case for such a difference.
   void require_right();
+  /// The same for one set of data, where `run` resets the launch to them and launches it once.
+  void require_right_on_first_data(const std::function<void(const DataSet&)>& run);
+  void require_right_on_wide_data();
   /// Ends the case unless the last timed launch was right, and so is one more on poisoned outputs.
   void require_right_after_timing(const CarriedState& state);
   /// For a launch that is its own reference.
   Examination examine(bool wide);
 
  private:
+  [[nodiscard]] DataSet first_data() const;
+  std::optional<Mismatch> wide_mismatch();
   std::optional<Mismatch> run_and_judge(const DataSet& data);
   std::optional<Mismatch> judge(bool wide, const std::function<void()>& run_again);
   void require_no_nan(bool wide) const;

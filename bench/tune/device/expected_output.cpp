@@ -124,7 +124,8 @@ Differences ExpectedOutput::compare(const Pattern& found, const Pattern& initial
   });
 }
 
-std::optional<Mismatch> ExpectedOutput::mismatch(const Region& found) const {
+std::optional<Mismatch> ExpectedOutput::mismatch(const Region& found,
+                                                 const Buffer& described) const {
   const Comparable own{buffer_, found.contents(), found.count()};
   const Comparable initial{buffer_, found.initial(), found.count()};
   const Differences differences = compare(own.values(), initial.values());
@@ -141,7 +142,7 @@ std::optional<Mismatch> ExpectedOutput::mismatch(const Region& found) const {
                                 ? "the total"
                                 : fmt::format("element {}", differences.first);
   mismatch.in_poisoned_integers =
-      !is_real(buffer_.scalar) && buffer_.fill.kind == Fill::Kind::poison;
+      !is_real(buffer_.scalar) && described.fill.kind == Fill::Kind::poison;
   // -1 is a likely result, and so is any one small integer. Two poisons in two runs are not.
   const Bytes all_bits(element.size(), '\xFF');
   const bool could_be_a_result =
@@ -149,12 +150,13 @@ std::optional<Mismatch> ExpectedOutput::mismatch(const Region& found) const {
       (element == all_bits || (element.size() < 4 && wanted != all_bits));
   mismatch.unwritten = is_poison(element, initial.values()) && !could_be_a_result;
   if (mismatch.unwritten) {
-    mismatch.problem = fmt::format("{}, {} was never written{}", buffer_.label, place, fill_advice);
+    mismatch.problem =
+        fmt::format("{}, {} was never written{}", described.label, place, fill_advice);
     return mismatch;
   }
   const Scalar scalar = expected_.values.scalar;
   const int digits = scalar == Scalar::f64 || !is_real(scalar) ? 20 : 8;
-  mismatch.problem = fmt::format("{}, {} is {:.{}g}, expected {:.{}g}", buffer_.label, place,
+  mismatch.problem = fmt::format("{}, {} is {:.{}g}, expected {:.{}g}", described.label, place,
                                  load(scalar, element, 0), digits, load(scalar, wanted, 0), digits);
   return mismatch;
 }

@@ -49,7 +49,9 @@ class ExpectedOutput {
 
   /// Takes the output of the reference on nudged inputs as a measure of each element's tolerance.
   void note_response(const Region& nudged);
-  [[nodiscard]] std::optional<Mismatch> mismatch(const Region& found) const;
+  /// `described` is the buffer that was found, which need not be the reference's.
+  [[nodiscard]] std::optional<Mismatch> mismatch(const Region& found,
+                                                 const Buffer& described) const;
   /// Whether an output that held these elements would pass.
   [[nodiscard]] bool accepts(const Pattern& elements) const;
   [[nodiscard]] bool accepts_zeros() const { return accepts_constant(0); }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "os/files.hpp"
 
 namespace launchbench::tune {
@@ -37,20 +39,22 @@ InitialValues::InitialValues(const Buffer& buffer, std::uint64_t seed)
 }
 
 // The seeds do not follow --seed, so that the outputs of two runs can be compared.
-GuardedBuffer::GuardedBuffer(Buffer description, std::size_t index)
+GuardedBuffer::GuardedBuffer(Buffer description)
     : description_{std::move(description)},
-      index_{index},
       memory_{in_whole_pages(description_.bytes() + 2 * guard_bytes)},
-      values_{description_, index + 1} {}
+      values_{description_, description_.slot + 1} {}
 
 Region GuardedBuffer::region(const DataSet& data) const {
   Pattern pattern = values_.pattern();
   if (description_.is_varied()) {
     if (data.wide) pattern.kind = Pattern::Kind::wide;
-    const bool has_like = data.like != nullptr && index_ < data.like->size();
-    pattern.length = has_like ? (*data.like)[index_].count : description_.count;
+    pattern.length = description_.count;
+    if (data.like != nullptr) {
+      const auto like = std::ranges::find(*data.like, description_.slot, &Buffer::slot);
+      if (like != data.like->end()) pattern.length = like->count;
+    }
     pattern.nudge = data.nudge;
-    pattern.nudge_seed = random_value<std::uint64_t>(data.draw, index_);
+    pattern.nudge_seed = random_value<std::uint64_t>(data.draw, description_.slot);
   }
   if (data.other_poison && description_.is_output() && !is_real(description_.scalar))
     pattern.byte = other_poison;
@@ -66,7 +70,7 @@ Region GuardedBuffer::guard(std::size_t offset) const {
            .scalar = description_.scalar,
            .low = 2,
            .high = 100,
-           .seed = ~(index_ + 1)}};
+           .seed = ~(description_.slot + 1)}};
 }
 
 void GuardedBuffer::reset_guards(cudaStream_t stream) const {
@@ -74,15 +78,15 @@ void GuardedBuffer::reset_guards(cudaStream_t stream) const {
   guard(guard_bytes + description_.bytes()).reset(stream);
 }
 
-std::optional<std::string> GuardedBuffer::write_out_of_bounds() const {
+std::optional<std::string> GuardedBuffer::write_out_of_bounds(const std::string& label) const {
   const std::size_t width = size_of(description_.scalar);
   for (const std::size_t offset : {std::size_t{0}, guard_bytes + description_.bytes()}) {
     const auto changed = guard(offset).first_change();
     if (!changed) continue;
     const auto element =
         static_cast<long>(offset / width + *changed) - static_cast<long>(guard_bytes / width);
-    return fmt::format("{} was written out of bounds, at element {} of {}", description_.label,
-                       element, description_.count);
+    return fmt::format("{} was written out of bounds, at element {} of {}", label, element,
+                       description_.count);
   }
   return std::nullopt;
 }

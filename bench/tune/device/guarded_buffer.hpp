@@ -34,22 +34,19 @@ class InitialValues {
 /// One of a kernel's buffers on the device, between two guard zones.
 class GuardedBuffer {
  public:
-  /// `index` is its place among the kernel's buffers.
-  GuardedBuffer(Buffer description, std::size_t index);
+  explicit GuardedBuffer(Buffer description);
 
   [[nodiscard]] const Buffer& description() const { return description_; }
-  [[nodiscard]] std::size_t index() const { return index_; }
   /// The buffer itself, with the initial values that it has in `data`.
   [[nodiscard]] Region region(const DataSet& data) const;
   void reset_guards(cudaStream_t stream) const;
   /// Names a write to a guard zone.
-  [[nodiscard]] std::optional<std::string> write_out_of_bounds() const;
+  [[nodiscard]] std::optional<std::string> write_out_of_bounds(const std::string& label) const;
 
  private:
   [[nodiscard]] Region guard(std::size_t offset) const;
 
   Buffer description_;
-  std::size_t index_;
   DeviceBuffer<char> memory_;
   InitialValues values_;
 };

@@ -3,44 +3,25 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cstring>
 
 #include "os/files.hpp"
-#include "tune/device/guarded_buffer.hpp"
+#include "tune/job/configuration.hpp"
 #include "worker/trial_state.hpp"
 
 namespace launchbench::tune {
 namespace {
 
-constexpr std::uint64_t first_variable_seed = 1000;
+constexpr std::int64_t largest_portable_cluster = 8;
 
-// Through a copy, since a kernel cannot write to a __constant__ variable.
-void set_variable(CUmodule loaded, const Buffer& variable, std::uint64_t seed) {
-  CUdeviceptr address = 0;
-  LB_CHECK(driver().cuModuleGetGlobal(&address, nullptr, loaded, variable.label.c_str()));
-  const InitialValues values{variable, seed};
-  const DeviceBuffer<char> staged{variable.bytes()};
-  run_alone([&](cudaStream_t stream) {
-    Region{staged.data(), variable.count, values.pattern()}.reset(stream);
-  });
-  detail::copy_bytes(std::bit_cast<void*>(address), staged.data(), staged.bytes());
+unsigned narrow(std::int64_t value) {
+  return static_cast<unsigned>(value);
 }
 
 }  // namespace
 
-BoundParameters::BoundParameters(const Launch& launch, const std::vector<void*>& addresses)
-    : values_{launch.parameters} {
-  for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
-    const Buffer& buffer = launch.buffers[i];
-    std::memcpy(values_[buffer.parameter].data() + buffer.offset,
-                static_cast<const void*>(&addresses[i]), sizeof(void*));
-  }
-  for (auto& value : values_) pointers_.push_back(value.data());
-}
-
 LoadedKernel::LoadedKernel(const Launch& launch, const Device& device)
     : launch_{launch},
-      module_{load_module(read_file(launch.cubin, std::size_t{1} << 30U))},
+      module_{load_module(read_file(launch.code, std::size_t{1} << 30U))},
       function_{find_function(module_, launch.symbol)} {
   if (const int most = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); threads() > most) {
     throw CaseEnded{
@@ -56,19 +37,47 @@ LoadedKernel::LoadedKernel(const Launch& launch, const Device& device)
   // On the function, so that it holds for direct launches and for graphs alike.
   LB_CHECK(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                        static_cast<int>(launch.shared_bytes)));
-  for (std::size_t i = 0; i < launch.variables.size(); ++i)
-    set_variable(module_, launch.variables[i], first_variable_seed + i);
+  if (launch.cluster != Shape{} && !launch.grid_counts_clusters) add_cluster();
+  if (launch.cooperative) make_cooperative(device);
+}
+
+void LoadedKernel::add_cluster() {
+  if (volume_of(launch_.cluster) > largest_portable_cluster)
+    LB_CHECK(driver().cuFuncSetAttribute(function_,
+                                         CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+  CUlaunchAttribute& cluster = attributes_.emplace_back();
+  cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  cluster.value.clusterDim = {narrow(launch_.cluster[0]), narrow(launch_.cluster[1]),
+                              narrow(launch_.cluster[2])};
+  const CUlaunchConfig whole = configuration(nullptr);
+  int clusters = 0;
+  if (driver().cuOccupancyMaxActiveClusters(&clusters, function_, &whole) != CUDA_SUCCESS ||
+      clusters == 0) {
+    throw CaseEnded{Outcome::skipped,
+                    fmt::format("a cluster of {} such blocks does not fit on this GPU",
+                                volume_of(launch_.cluster))};
+  }
+}
+
+void LoadedKernel::make_cooperative(const Device& device) {
+  if (const int most = resident_blocks() * device.sm_count; volume_of(launch_.grid) > most) {
+    throw CaseEnded{Outcome::skipped,
+                    "a cooperative grid must fit on the GPU at once; it can have resident_blocks * "
+                    "sm_count blocks"};
+  }
+  CUlaunchAttribute& cooperative = attributes_.emplace_back();
+  cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  cooperative.value.cooperative = 1;
 }
 
 void LoadedKernel::report_resources(Trial& trial) const {
-  const auto dynamic = static_cast<std::size_t>(launch_.shared_bytes);
-  int blocks_per_sm = 0;
-  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, function_,
-                                                                threads(), dynamic));
   int least_grid = 0;
   int suggested = 0;
   LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(&least_grid, &suggested, function_, nullptr,
-                                                     dynamic, 0));
+                                                     static_cast<std::size_t>(launch_.shared_bytes),
+                                                     0));
+  const int blocks_per_sm = resident_blocks();
+  trial.metric("resident_blocks", blocks_per_sm);
   trial.metric("registers", attribute(CU_FUNC_ATTRIBUTE_NUM_REGS));
   trial.metric("local_bytes", attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
   trial.metric("shared_bytes", static_cast<double>(shared_bytes()));
@@ -77,19 +86,20 @@ void LoadedKernel::report_resources(Trial& trial) const {
   trial.metric("suggested_threads", suggested);
 }
 
-std::vector<Region> LoadedKernel::remember_variables() {
-  std::vector<Region> regions;
-  for (const auto& symbol : launch_.writable) {
-    CUdeviceptr address = 0;
-    std::size_t bytes = 0;
-    // The driver does not know the compiler's own symbols, such as those of string literals.
-    if (driver().cuModuleGetGlobal(&address, &bytes, module_, symbol.c_str()) != CUDA_SUCCESS)
-      continue;
-    char* const copy = remembered_.emplace_back(bytes).data();
-    detail::copy_bytes(copy, std::bit_cast<void*>(address), bytes);
-    regions.emplace_back(std::bit_cast<void*>(address), bytes, kernels::stored(Scalar::u8, copy));
-  }
-  return regions;
+// The driver does not know the compiler's own symbols, such as those of string literals.
+std::span<char> LoadedKernel::variable(const std::string& symbol) const {
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  if (driver().cuModuleGetGlobal(&address, &bytes, module_, symbol.c_str()) != CUDA_SUCCESS)
+    return {};
+  return {std::bit_cast<char*>(address), bytes};
+}
+
+int LoadedKernel::resident_blocks() const {
+  int blocks = 0;
+  LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+      &blocks, function_, threads(), static_cast<std::size_t>(launch_.shared_bytes)));
+  return blocks;
 }
 
 int LoadedKernel::attribute(CUfunction_attribute which) const {
@@ -99,21 +109,32 @@ int LoadedKernel::attribute(CUfunction_attribute which) const {
 }
 
 int LoadedKernel::threads() const {
-  return static_cast<int>(launch_.block[0] * launch_.block[1] * launch_.block[2]);
+  return static_cast<int>(volume_of(launch_.block));
 }
 
 std::int64_t LoadedKernel::shared_bytes() const {
   return attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + launch_.shared_bytes;
 }
 
+CUlaunchConfig LoadedKernel::configuration(cudaStream_t stream) const {
+  const Shape unit =
+      launch_.grid_counts_clusters && launch_.cluster != Shape{} ? launch_.cluster : Shape{1, 1, 1};
+  return {.gridDimX = narrow(launch_.grid[0] / unit[0]),
+          .gridDimY = narrow(launch_.grid[1] / unit[1]),
+          .gridDimZ = narrow(launch_.grid[2] / unit[2]),
+          .blockDimX = narrow(launch_.block[0]),
+          .blockDimY = narrow(launch_.block[1]),
+          .blockDimZ = narrow(launch_.block[2]),
+          .sharedMemBytes = narrow(launch_.shared_bytes),
+          .hStream = stream,
+          .attrs = const_cast<CUlaunchAttribute*>(attributes_.data()),
+          .numAttrs = static_cast<unsigned>(attributes_.size())};
+}
+
 void LoadedKernel::launch(BoundParameters& parameters, cudaStream_t stream) const {
-  const auto narrow = [](std::int64_t value) { return static_cast<unsigned>(value); };
-  const auto& [gx, gy, gz] = launch_.grid;
-  const auto& [bx, by, bz] = launch_.block;
-  check(driver().cuLaunchKernel(function_, narrow(gx), narrow(gy), narrow(gz), narrow(bx),
-                                narrow(by), narrow(bz), narrow(launch_.shared_bytes), stream,
-                                parameters.pointers(), nullptr),
-        "cuLaunchKernel");
+  const CUlaunchConfig whole = configuration(stream);
+  check(driver().cuLaunchKernelEx(&whole, function_, parameters.pointers(), nullptr),
+        "cuLaunchKernelEx");
 }
 
 }  // namespace launchbench::tune

@@ -2,49 +2,33 @@
 
 #include <vector>
 
-#include "core/device.hpp"
 #include "cuda/driver.hpp"
-#include "launchbench/trial.hpp"
-#include "tune/device/region.hpp"
-#include "tune/job/job.hpp"
+#include "tune/device/loaded_code.hpp"
 
 namespace launchbench::tune {
 
-/// A kernel's parameters, with the addresses of its buffers written into them.
-class BoundParameters {
- public:
-  BoundParameters(const Launch& launch, const std::vector<void*>& addresses);
-  BoundParameters(BoundParameters&&) = default;
-  BoundParameters(const BoundParameters&) = delete;
-
-  void** pointers() { return pointers_.data(); }
-
- private:
-  std::vector<std::vector<std::uint8_t>> values_;
-  std::vector<void*> pointers_;
-};
-
-/// A kernel in this worker's context, with the variables that --set names filled.
-class LoadedKernel {
+class LoadedKernel : public LoadedCode {
  public:
   /// Ends the case as skipped when the launch is beyond a limit.
   LoadedKernel(const Launch& launch, const Device& device);
 
-  /// Adds its registers, occupancy and the like to the trial's metrics.
-  void report_resources(Trial& trial) const;
-  /// Each variable that it could change, with its present contents as the initial ones.
-  std::vector<Region> remember_variables();
-  void launch(BoundParameters& parameters, cudaStream_t stream) const;
+  void launch(BoundParameters& parameters, cudaStream_t stream) const override;
+  void report_resources(Trial& trial) const override;
+  [[nodiscard]] std::span<char> variable(const std::string& symbol) const override;
 
  private:
+  void add_cluster();
+  void make_cooperative(const Device& device);
+  [[nodiscard]] CUlaunchConfig configuration(cudaStream_t stream) const;
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
   [[nodiscard]] int threads() const;
+  [[nodiscard]] int resident_blocks() const;
   [[nodiscard]] std::int64_t shared_bytes() const;
 
   const Launch& launch_;
   Module module_;
   CUfunction function_;
-  std::vector<DeviceBuffer<char>> remembered_;
+  std::vector<CUlaunchAttribute> attributes_;
 };
 
 }  // namespace launchbench::tune

@@ -27,13 +27,10 @@ bool reads_data(const Launch& launch) {
 Oracle::Oracle(Reference reference, Tolerance tolerance, const Launch& outputs_like,
                BufferPool& pool, GpuContext& gpu)
     : reference_{std::move(reference)}, tolerance_{tolerance} {
-  for (std::size_t i = 0; i < outputs_like.buffers.size(); ++i) {
-    if (outputs_like.buffers[i].is_output()) output_places_.push_back(i);
-  }
   if (reference_.has_launch())
     launch_ = std::make_unique<ReadyLaunch>(reference_.launch, pool, gpu);
   for (std::size_t i = 0; i < reference_.files.size(); ++i) {
-    const Buffer& buffer = outputs_like.buffers[output_places_.at(i)];
+    const Buffer buffer = outputs_like.outputs().at(i);
     const Buffer in_file{.scalar = comparable_scalar(buffer),
                          .count = buffer.role == Buffer::Role::sum ? 1 : buffer.count,
                          .fill = {.kind = Fill::Kind::file, .file = reference_.files[i]}};
@@ -58,9 +55,9 @@ void Oracle::learn(bool wide) {
   launch_->run_afresh(data_set(wide));
   ExpectedOutput::Rules rules{tolerance_, wide, reference_.launch.has_varied_input()};
   std::vector<ExpectedOutput> outputs;
-  for (const std::size_t place : output_places_) {
-    const Buffer& buffer = reference_.launch.buffers[place];
-    const Comparable comparable{buffer, launch_->buffers()[place].contents(), buffer.count};
+  for (const Buffer& buffer : reference_.launch.outputs()) {
+    const Comparable comparable{buffer, launch_->outputs()[outputs.size()].contents(),
+                                buffer.count};
     if (wide) rules.first_spread = answers_for(false).outputs.at(outputs.size()).spread();
     outputs.emplace_back(buffer, comparable.values(), rules);
   }
@@ -78,18 +75,18 @@ void Oracle::learn_response(bool wide) {
   data.nudge = nudge_for(reference_.launch, tolerance_);
   for (data.draw = 1; data.draw <= nudges; ++data.draw) {
     launch_->run_afresh(data);
-    for (std::size_t i = 0; i < output_places_.size(); ++i) {
-      answers.outputs[i].note_response(launch_->buffers()[output_places_[i]]);
-    }
+    const auto nudged = launch_->outputs();
+    for (std::size_t i = 0; i < nudged.size(); ++i) answers.outputs[i].note_response(nudged[i]);
   }
   answers.knows_response = true;
 }
 
-std::optional<Mismatch> Oracle::mismatch(const std::vector<Region>& found_outputs, bool wide) {
+std::optional<Mismatch> Oracle::mismatch(const std::vector<Region>& found_outputs,
+                                         const std::vector<Buffer>& described, bool wide) {
   std::optional<Mismatch> first;
   const auto& outputs = answers_for(wide).outputs;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const auto found = outputs[i].mismatch(found_outputs[i]);
+    const auto found = outputs[i].mismatch(found_outputs[i], described[i]);
     if (!found) continue;
     if (!first || (found->unwritten && !first->unwritten)) {
       first = found;
@@ -105,12 +102,9 @@ std::optional<Mismatch> Oracle::mismatch(const std::vector<Region>& found_output
 std::optional<Mismatch> Oracle::judge(ReadyLaunch& launch, bool wide,
                                       const std::function<void()>& run_again) {
   if (answers_for(wide).outputs.empty()) return std::nullopt;
-  std::vector<Region> outputs;
-  for (const std::size_t place : output_places_) {
-    const Region& output = launch.buffers()[place];
-    outputs.emplace_back(output.address(), output.count(), output.initial());
-  }
-  auto found = mismatch(outputs, wide);
+  std::vector<Region> outputs = launch.outputs();
+  const std::vector<Buffer> described = launch.description().outputs();
+  auto found = mismatch(outputs, described, wide);
   if (!found || found->unwritten || !lacks_response(wide)) return found;
 
   // The reference is about to overwrite them, and another launch might not go wrong as this one
@@ -122,7 +116,7 @@ std::optional<Mismatch> Oracle::judge(ReadyLaunch& launch, bool wide,
     output = Region{copy, output.count(), output.initial()};
   }
   learn_response(wide);
-  found = mismatch(outputs, wide);
+  found = mismatch(outputs, described, wide);
   if (!found) run_again();
   return found;
 }
@@ -130,15 +124,15 @@ std::optional<Mismatch> Oracle::judge(ReadyLaunch& launch, bool wide,
 Examination Oracle::examine(bool wide) {
   learn(wide);
   learn_response(wide);
-  launch_->run_afresh(data_set(wide));
+  launch_->reset(data_set(wide));
+  const std::vector<Buffer> described = reference_.launch.outputs();
+  const std::vector<Region> untouched = launch_->outputs();
   Examination examination{.blank = true};
   std::vector<std::string> fingerprints;
-  for (std::size_t i = 0; i < output_places_.size(); ++i) {
+  for (std::size_t i = 0; i < described.size(); ++i) {
     const ExpectedOutput& output = answers_for(wide).outputs[i];
-    const std::size_t place = output_places_[i];
     const bool blank = output.accepts_zeros();
-    const bool unchanged = reference_.launch.buffers[place].is_in_place() &&
-                           output.accepts(launch_->buffers()[place].initial());
+    const bool unchanged = described[i].is_in_place() && output.accepts(untouched[i].initial());
     // A kernel that reads nothing may well be meant to write one value.
     const bool uniform = reads_data(reference_.launch) && output.is_uniform();
     examination.blank = examination.blank && blank;

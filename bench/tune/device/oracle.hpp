@@ -40,11 +40,11 @@ class Oracle {
   Answers& answers_for(bool wide) { return answers_.at(wide ? 1 : 0); }
   bool lacks_response(bool wide);
   void learn_response(bool wide);
-  std::optional<Mismatch> mismatch(const std::vector<Region>& found_outputs, bool wide);
+  std::optional<Mismatch> mismatch(const std::vector<Region>& found_outputs,
+                                   const std::vector<Buffer>& described, bool wide);
 
   Reference reference_;
   Tolerance tolerance_;
-  std::vector<std::size_t> output_places_;  ///< Among the buffers.
   std::unique_ptr<ReadyLaunch> launch_;
   std::array<Answers, 2> answers_;
 };

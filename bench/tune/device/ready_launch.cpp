@@ -21,14 +21,14 @@ std::vector<std::shared_ptr<GuardedBuffer>> BufferPool::buffers_for(const Launch
   std::erase_if(lent_, [](const auto& buffer) { return buffer.expired(); });
   for (const auto& lent : lent_) {
     const auto buffer = lent.lock();
-    const std::size_t index = buffer->index();
-    if (index < buffers.size() && buffer->description() == launch.buffers[index])
-      buffers[index] = buffer;
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+      if (buffer->description().is_like(launch.buffers[index])) buffers[index] = buffer;
+    }
   }
   latest_.clear();  // Before allocating, so that there is room.
   for (std::size_t index = 0; index < buffers.size(); ++index) {
     if (buffers[index]) continue;
-    buffers[index] = std::make_shared<GuardedBuffer>(launch.buffers[index], index);
+    buffers[index] = std::make_shared<GuardedBuffer>(launch.buffers[index]);
     lent_.push_back(buffers[index]);
   }
   latest_ = buffers;
@@ -44,9 +44,27 @@ ReadyLaunch::ReadyLaunch(Launch launch, BufferPool& pool, GpuContext& gpu)
       gpu_{gpu},
       memory_{pool.buffers_for(launch_)},
       buffers_{regions_of(memory_)},
-      kernel_{launch_, gpu.device()},
-      variables_{kernel_.remember_variables()},
-      parameters_{launch_, addresses()} {}
+      code_{load_code(launch_, gpu.device())},
+      parameters_{launch_, addresses()} {
+  for (const auto& symbol : launch_.writable) {
+    const std::span<char> variable = code_->variable(symbol);
+    if (variable.empty()) continue;
+    char* const copy = first_values_.emplace_back(variable.size()).data();
+    detail::copy_bytes(copy, variable.data(), variable.size());
+    variables_.emplace_back(variable.data(), variable.size(), kernels::stored(Scalar::u8, copy));
+  }
+}
+
+std::vector<Region> ReadyLaunch::outputs() const {
+  std::vector<Region> compared;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& buffer = launch_.buffers[i];
+    if (buffer.is_output())
+      compared.emplace_back(buffers_[i].address(), buffer.count - buffer.spare,
+                            buffers_[i].initial());
+  }
+  return compared;
+}
 
 std::vector<void*> ReadyLaunch::addresses() const {
   std::vector<void*> all;
@@ -54,7 +72,7 @@ std::vector<void*> ReadyLaunch::addresses() const {
   return all;
 }
 
-void ReadyLaunch::run_afresh(const DataSet& data) {
+void ReadyLaunch::reset(const DataSet& data) {
   cudaStream_t stream = gpu_.stream();
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     buffers_[i].set_initial(memory_[i]->region(data).initial());
@@ -64,8 +82,12 @@ void ReadyLaunch::run_afresh(const DataSet& data) {
   for (const Region& variable : variables_) variable.reset(stream);
   poison_shared_memory(stream);
   finish_device();
+}
+
+void ReadyLaunch::run_afresh(const DataSet& data) {
+  reset(data);
   last_run_ns_ = time_ns([&] {
-    launch(stream);
+    launch(gpu_.stream());
     finish_device();
   });
   require_no_stray_write();
@@ -81,8 +103,8 @@ void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
 
 void ReadyLaunch::require_no_stray_write() const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    if (const auto problem = memory_[i]->write_out_of_bounds()) wrong_result(*problem);
     const Buffer& buffer = launch_.buffers[i];
+    if (const auto problem = memory_[i]->write_out_of_bounds(buffer.label)) wrong_result(*problem);
     if (buffer.role != Buffer::Role::in) continue;
     if (const auto element = buffers_[i].first_change()) {
       wrong_result(fmt::format("{}, element {} was written, but it is declared in[...]",

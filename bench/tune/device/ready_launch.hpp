@@ -5,7 +5,7 @@
 
 #include "timing/gpu_context.hpp"
 #include "tune/device/guarded_buffer.hpp"
-#include "tune/device/loaded_kernel.hpp"
+#include "tune/device/loaded_code.hpp"
 
 namespace launchbench::tune {
 
@@ -22,7 +22,7 @@ class BufferPool {
 /// Ends the case as failed.
 [[noreturn]] void wrong_result(const std::string& problem);
 
-/// A loaded kernel with its buffers and variables: all the state that one launch can leave.
+/// Loaded code with its buffers and variables: all the state that one launch can leave.
 class ReadyLaunch {
  public:
   ReadyLaunch(Launch launch, BufferPool& pool, GpuContext& gpu);
@@ -30,20 +30,23 @@ class ReadyLaunch {
   ReadyLaunch& operator=(const ReadyLaunch&) = delete;
 
   [[nodiscard]] const Launch& description() const { return launch_; }
-  [[nodiscard]] const LoadedKernel& kernel() const { return kernel_; }
+  [[nodiscard]] const LoadedCode& code() const { return *code_; }
   [[nodiscard]] GpuContext& gpu() const { return gpu_; }
   /// In the order of the description's buffers, with the initial values of the last reset.
   [[nodiscard]] const std::vector<Region>& buffers() const { return buffers_; }
   std::vector<Region>& buffers() { return buffers_; }
   std::vector<Region>& variables() { return variables_; }
   [[nodiscard]] std::vector<void*> addresses() const;
+  /// The compared part of each output.
+  [[nodiscard]] std::vector<Region> outputs() const;
 
-  /// Resets every buffer, guard, variable and all shared memory, and launches once. Ends the case
-  /// if that writes where it must not.
+  /// Resets every buffer, guard, variable and all shared memory.
+  void reset(const DataSet& data);
+  /// Resets, and launches once. Ends the case if that writes where it must not.
   void run_afresh(const DataSet& data);
   /// The length of that launch, as the host saw it.
   [[nodiscard]] double last_run_ns() const { return last_run_ns_; }
-  void launch(cudaStream_t stream) { kernel_.launch(parameters_, stream); }
+  void launch(cudaStream_t stream) { code_->launch(parameters_, stream); }
   void poison_shared_memory(cudaStream_t stream) const;
   void require_no_stray_write() const;
 
@@ -52,7 +55,8 @@ class ReadyLaunch {
   GpuContext& gpu_;
   std::vector<std::shared_ptr<GuardedBuffer>> memory_;
   std::vector<Region> buffers_;
-  LoadedKernel kernel_;
+  std::unique_ptr<LoadedCode> code_;
+  std::vector<DeviceBuffer<char>> first_values_;  ///< Of the variables.
   std::vector<Region> variables_;
   BoundParameters parameters_;
   double last_run_ns_{0};

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 
+#include "cuda/attached_tool.hpp"
+#include "cupti/counters.hpp"
 #include "tune/device/checker.hpp"
+#include "tune/device/loaded_entry.hpp"
+#include "tune/device/roofs.hpp"
+#include "tune/job/counters.hpp"
 #include "worker/trial_state.hpp"
 
 namespace launchbench::tune {
@@ -11,6 +16,10 @@ namespace {
 constexpr std::size_t max_batch = 64;
 constexpr std::size_t max_batch_bytes = std::size_t{256} << 20U;
 constexpr double max_batch_ns = 2e6;
+// From this length on, the state of the caches is a small part of a time, and one launch tells it.
+constexpr double long_launch_ns = 200e3;
+constexpr double hopeless_factor = 1.3;
+constexpr std::size_t rough_samples = 11;
 
 // What a worker keeps from one configuration to the next, since making it is most of the cost.
 struct Workspace {
@@ -30,7 +39,10 @@ class ConfigurationTrial {
         trial_{trial},
         gpu_{context_of(session_of(trial))},
         launch_{job.launch, workspace.pool, gpu_},
-        checker_{launch_, workspace.oracle_for(job, gpu_), job.reference} {}
+        oracle_{workspace.oracle_for(job, gpu_)},
+        checker_{launch_, oracle_, job.reference} {
+    state_of(trial).options.counts_gaps = job.counts_gaps;
+  }
 
   void examine(bool wide) { answer(encode(checker_.examine(wide))); }
 
@@ -42,28 +54,53 @@ class ConfigurationTrial {
                             .reference_share_undone = found.expected_share_undone.value_or(0)}));
   }
 
+  void screen() {
+    MeasureOptions& options = state_of(trial_).options;
+    options.is_warm = true;
+    // An entry's first call may set things up.
+    if (job_.best_ns >= long_launch_ns && trial_.timer() == Timer::kernel &&
+        !job_.launch.is_entry) {
+      screen_by_one_launch();
+      return;
+    }
+    checker_.require_right();
+    options.samples = launch_.last_run_ns() < long_launch_ns ? rough_samples : 3;
+    time_checked();
+  }
+
   void time() {
-    launch_.kernel().report_resources(trial_);
-    if (job_.spill_bytes >= 0) trial_.metric("spill_bytes", job_.spill_bytes);
-    if (job_.bytes_moved > 0) trial_.bytes_moved(static_cast<std::size_t>(job_.bytes_moved));
-    // The graph timer has no room to restore anything, and most scratch does not need it.
-    CarriedState state = check_and_learn_state(trial_.timer() != Timer::graph);
-    measure(state);
-    while (state.widen_if_incomplete()) {
-      state_of(trial_).record.samples_ns.clear();
-      measure(state);
+    checker_.require_right();
+    time_checked();
+  }
+
+  void time_again() {
+    oracle_.learn(false);
+    time_checked();
+  }
+
+  void count() {
+    const std::vector<std::string> names{counters::all.begin(), counters::all.end()};
+    launch_.run_afresh({});
+    const auto prepare = [&] {
+      launch_.reset({});
+      gpu_.flush_cache();
+      finish_device();
+    };
+    try {
+      state_of(trial_).record.metrics = cupti::read_counters(names, trial_.device(), prepare, [&] {
+        launch_.launch(gpu_.stream());
+        finish_device();
+      });
+    } catch (const cupti::Unavailable& cause) {
+      trial_.skip(cause.what());
     }
-    checker_.require_right_after_timing(state);
-    if (state.needs_poison()) {
-      state_of(trial_).record.note =
-          "its time depends on what an earlier launch left in its outputs or shared memory, so "
-          "those were poisoned before each";
-    }
+    answer({});
   }
 
   // Launches run back to back here, so each gets its own copy of what the kernel changes and reads.
   void time_batch() {
-    const CarriedState state = check_and_learn_state(true);
+    checker_.require_right();
+    const CarriedState state = learn_state(true);
     if (state.changes_variables() || state.needs_poison())
       trial_.skip("its state must be reset between launches");
     const std::size_t batch = batch_size();
@@ -82,7 +119,7 @@ class ConfigurationTrial {
     }
     Work work{.operations = batch};
     work.launch = [&](cudaStream_t stream) {
-      for (auto& parameters : launches) launch_.kernel().launch(parameters, stream);
+      for (auto& parameters : launches) launch_.code().launch(parameters, stream);
     };
     work.prepare = [&](cudaStream_t stream) {
       for (const Region& copy : copies) copy.reset(stream);
@@ -101,8 +138,46 @@ class ConfigurationTrial {
     trial_.measure_once([&] { return launch_.last_run_ns(); });
   }
 
-  CarriedState check_and_learn_state(bool restores_scratch) {
-    checker_.require_right();
+  void report_facts() {
+    launch_.code().report_resources(trial_);
+    if (job_.spill_bytes >= 0) trial_.metric("spill_bytes", job_.spill_bytes);
+    if (job_.bytes_moved > 0) trial_.bytes_moved(static_cast<std::size_t>(job_.bytes_moved));
+  }
+
+  // The checked launch is the timed one. What is far behind is not worth a second.
+  void screen_by_one_launch() {
+    report_facts();
+    state_of(trial_).options.samples = 1;
+    checker_.require_right_on_first_data([&](const DataSet& data) {
+      trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
+                      .prepare = [&](cudaStream_t) { launch_.reset(data); },
+                      .cold_cache = job_.cold_cache,
+                      .gate = false});
+    });
+    const bool is_hopeless = trial_.median_ns() > hopeless_factor * job_.best_ns;
+    if (is_hopeless && job_.reference.uses_wide_data) return;
+    checker_.require_right_on_wide_data();
+    if (job_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
+  }
+
+  void time_checked() {
+    report_facts();
+    // The graph timer has no room to restore anything, and most scratch does not need it.
+    CarriedState state = learn_state(trial_.timer() != Timer::graph);
+    measure(state);
+    while (state.widen_if_incomplete()) {
+      state_of(trial_).record.samples_ns.clear();
+      measure(state);
+    }
+    checker_.require_right_after_timing(state);
+    if (state.needs_poison()) {
+      state_of(trial_).record.note =
+          "its time depends on what an earlier launch left in its outputs or shared memory, so "
+          "those were poisoned before each";
+    }
+  }
+
+  CarriedState learn_state(bool restores_scratch) {
     if (job_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
     launch_.run_afresh({});
     return {launch_, restores_scratch};
@@ -132,17 +207,36 @@ class ConfigurationTrial {
   Trial& trial_;
   GpuContext& gpu_;
   ReadyLaunch launch_;
+  Oracle& oracle_;
   Checker checker_;
 };
 
+void answer_roofs(const Job& job, Trial& trial) {
+  if (attached_tool()) trial.skip("a tool is attached");
+  trial.measure_once([&] {
+    return time_ns([&] {
+      state_of(trial).record.answer = encode(measure_roofs(session_of(trial), job.flops > 0));
+    });
+  });
+}
+
 void run_job(Trial& trial, Workspace& workspace) {
   const Job job = decode_job(state_of(trial).subject.payload);
+  state_of(trial).retires_worker = LoadedEntry::have_piled_up();
+  if (job.task == Job::Task::roofs) {
+    answer_roofs(job, trial);
+    return;
+  }
   ConfigurationTrial configuration{job, trial, workspace};
   switch (job.task) {
     case Job::Task::examine: configuration.examine(false); break;
     case Job::Task::examine_wide: configuration.examine(true); break;
     case Job::Task::compare: configuration.compare(); break;
     case Job::Task::time: configuration.time(); break;
+    case Job::Task::screen: configuration.screen(); break;
+    case Job::Task::time_again: configuration.time_again(); break;
+    case Job::Task::count: configuration.count(); break;
+    case Job::Task::roofs: break;
     case Job::Task::stream:
     case Job::Task::graph: configuration.time_batch(); break;
   }

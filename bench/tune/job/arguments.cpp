@@ -75,11 +75,48 @@ Item parse_item(const std::string& origin, const std::string& whole) {
   }
   item.role = static_cast<Buffer::Role>(role - role_names.begin());
   item.expression.text = text.substr(open + 1, close - open - 1);
+  if (const auto of = item.expression.text.find(" of "); of != std::string::npos) {
+    if (item.role == Buffer::Role::in || item.role == Buffer::Role::scratch)
+      throw UsageError{fmt::format("{}: in '{}', 'of' is for outputs", origin, shorten(whole))};
+    item.compared = {origin, item.expression.text.substr(0, of)};
+    item.expression.text.erase(0, of + 4);
+  }
   const bool is_read = item.role == Buffer::Role::in || item.role == Buffer::Role::inout;
   item.fill = rest.empty() ? FillText{is_read ? Fill::Kind::random : Fill::Kind::poison}
                            : parse_fill(origin, std::string{trim(rest.substr(1))});
   item.fill.is_default = rest.empty() && is_read;
   return item;
+}
+
+bool is_braced(const std::string& text) {
+  return text.starts_with('{') && text.ends_with('}');
+}
+
+std::vector<std::string> inside_braces(const std::string& text) {
+  return split_outside_brackets(text.substr(1, text.size() - 2), false);
+}
+
+// Removes a leading ".name =" or "name =" from the text. The name may be a path, such as size.x.
+std::optional<std::string> take_member_name(std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos || text.substr(equals, 2) == "==") return std::nullopt;
+  std::string name{trim(text.substr(0, equals))};
+  if (name.starts_with('.')) name.erase(0, 1);
+  if (!std::ranges::all_of(split(name, '.'), is_identifier)) return std::nullopt;
+  text = std::string{trim(text.substr(equals + 1))};
+  return name;
+}
+
+void parse_members(const std::string& origin, Argument& argument) {
+  const auto members = inside_braces(argument.text);
+  for (std::string member : members) {
+    const auto name = take_member_name(member);
+    const auto values = name && is_braced(member) ? inside_braces(member) : std::vector{member};
+    for (const auto& value : values) argument.items.push_back(parse_item(origin, value));
+    if (name) argument.named.emplace_back(*name, values.size());
+  }
+  if (!argument.named.empty() && argument.named.size() != members.size())
+    throw UsageError{origin + ": name every member, or none"};
 }
 
 }  // namespace
@@ -91,12 +128,13 @@ std::vector<Argument> parse_arguments(const std::string& text) {
   std::vector<Argument> arguments;
   for (const auto& entry : split_outside_brackets(text, false)) {
     const std::string origin = fmt::format("--args, entry {}", arguments.size() + 1);
-    Argument& argument = arguments.emplace_back(
-        Argument{.text = entry, .braced = entry.starts_with('{') && entry.ends_with('}')});
-    const auto members = argument.braced
-                             ? split_outside_brackets(entry.substr(1, entry.size() - 2), false)
-                             : std::vector{entry};
-    for (const auto& member : members) argument.items.push_back(parse_item(origin, member));
+    Argument& argument =
+        arguments.emplace_back(Argument{.text = entry, .braced = is_braced(entry)});
+    if (argument.braced) {
+      parse_members(origin, argument);
+    } else {
+      argument.items.push_back(parse_item(origin, entry));
+    }
   }
   return arguments;
 }
@@ -124,6 +162,7 @@ std::set<std::string> names_in(const std::vector<Argument>& arguments,
   for (const Argument& argument : arguments) {
     for (const Item& item : argument.items) {
       names.merge(item.expression.names(scope));
+      if (!item.compared.text.empty()) names.merge(item.compared.names(scope));
       add_fill(item.fill);
     }
   }

@@ -26,6 +26,7 @@ struct Item {
   bool is_null{false};
   std::optional<Buffer::Role> role{};  ///< Set for a buffer.
   Expression expression{};             ///< The value, or the buffer's count.
+  Expression compared{};               ///< The K of out[K of COUNT]; empty for all.
   FillText fill{};
 };
 
@@ -34,6 +35,8 @@ struct Argument {
   std::string text{};
   bool braced{false};
   std::vector<Item> items{};
+  /// Where members are given by name: each name, and how many of the items are its own.
+  std::vector<std::pair<std::string, std::size_t>> named{};
 };
 
 struct Assignment {

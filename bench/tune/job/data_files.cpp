@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/digest.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/job/npy.hpp"
@@ -30,7 +31,8 @@ DataFiles::Converted DataFiles::convert(const std::string& name, bool from_confi
   try {
     if (is_npz(file)) file = array_in_npz(file, array);
     const Bytes decoded = decode_npy(file, scalar);
-    const fs::path raw = scratch_ / fmt::format("data{}", converted_.size());
+    // Named by its contents, so that a resumed run can tell whether they have changed.
+    const fs::path raw = scratch_ / digest_of(decoded);
     write_file(raw, decoded);
     return {raw, decoded.size() / size_of(scalar)};
   } catch (const UsageError& error) {

@@ -1,22 +1,62 @@
 #include "tune/job/job.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/json.hpp"
 
 namespace launchbench::tune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file, is_default)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, label, role, scalar, count, fill, parameter, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, label, role, scalar, count, fill, parameter, offset,
+                                   spare, slot)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, cubin, symbol, grid, block, shared_bytes, parameters,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, code, symbol, is_entry, grid, block, cluster,
+                                   grid_counts_clusters, cooperative, shared_bytes, parameters,
                                    buffers, variables, writable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, kind, launch, files, uses_wide_data, description)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, launch, reference, tolerance, cold_cache, bytes_moved,
-                                   spill_bytes)
+                                   flops, spill_bytes, counts_gaps, best_ns)
+
+Buffer Buffer::compared_part() const {
+  Buffer part = *this;
+  part.count -= std::exchange(part.spare, 0);
+  return part;
+}
+
+bool Buffer::is_like(const Buffer& other) const {
+  return slot == other.slot && role == other.role && scalar == other.scalar &&
+         count == other.count && fill == other.fill;
+}
+
+void assign_slots(std::vector<Buffer>& buffers) {
+  constexpr std::size_t first_output = 100'000;
+  constexpr std::size_t first_scratch = 200'000;
+  std::size_t next_in = 0;
+  auto next_inout =
+      static_cast<std::size_t>(std::ranges::count(buffers, Buffer::Role::in, &Buffer::role));
+  std::size_t next_output = first_output;
+  std::size_t next_scratch = first_scratch;
+  for (Buffer& buffer : buffers) {
+    switch (buffer.role) {
+      case Buffer::Role::in: buffer.slot = next_in++; break;
+      case Buffer::Role::inout: buffer.slot = next_inout++; break;
+      case Buffer::Role::scratch: buffer.slot = next_scratch++; break;
+      default: buffer.slot = next_output++;
+    }
+  }
+}
 
 bool Launch::has_varied_input() const {
   return std::ranges::any_of(buffers, &Buffer::is_varied);
+}
+
+std::vector<Buffer> Launch::outputs() const {
+  std::vector<Buffer> compared;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.is_output()) compared.push_back(buffer.compared_part());
+  }
+  return compared;
 }
 
 Scalar comparable_scalar(const Buffer& buffer) {
@@ -26,8 +66,7 @@ Scalar comparable_scalar(const Buffer& buffer) {
 
 std::string output_layout(const Launch& launch) {
   std::string layout;
-  for (const Buffer& buffer : launch.buffers) {
-    if (!buffer.is_output()) continue;
+  for (const Buffer& buffer : launch.outputs()) {
     layout.append(to_string(buffer.scalar)).append(" ");
     layout.append(buffer.role == Buffer::Role::sum ? "total" : std::to_string(buffer.count))
         .append(";");

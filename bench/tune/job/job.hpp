@@ -12,6 +12,9 @@ namespace launchbench::tune {
 
 /// The key under which a worker finds the code that runs a Job.
 inline constexpr const char* body_key = "tune";
+/// What an entry's library exports beside its callers: the address of each --set variable, by
+/// index.
+inline constexpr const char* entry_variable_symbol = "launchbench_variable";
 
 struct Fill {
   enum class Kind : std::uint8_t { poison, constant, random, range, file };
@@ -36,6 +39,9 @@ struct Buffer {
   Fill fill{};
   std::size_t parameter{0};  ///< Where its address goes: which parameter, and where in it.
   std::size_t offset{0};
+  std::size_t spare{0};  ///< Scalars at the end of an output that are not compared.
+  /// Buffers of two launches that have the same slot play the same part, and get the same data.
+  std::size_t slot{0};
 
   [[nodiscard]] std::size_t bytes() const { return count * size_of(scalar); }
   [[nodiscard]] bool is_output() const { return role != Role::in && role != Role::scratch; }
@@ -45,6 +51,10 @@ struct Buffer {
   }
   /// Whether it is also tried with other values than its fill's.
   [[nodiscard]] bool is_varied() const { return fill.is_default && is_real(scalar); }
+  /// The buffer without its spare end.
+  [[nodiscard]] Buffer compared_part() const;
+  /// Whether one allocation can serve both.
+  [[nodiscard]] bool is_like(const Buffer& other) const;
   bool operator==(const Buffer&) const = default;
 };
 
@@ -56,12 +66,16 @@ struct Tolerance {
   bool operator==(const Tolerance&) const = default;
 };
 
-/// A kernel with its geometry and its arguments.
+/// A kernel with its geometry and its arguments, or a host function with its arguments.
 struct Launch {
-  std::string cubin{};
+  std::string code{};  ///< The path of a cubin, or for an entry, of a shared library.
   std::string symbol{};
+  bool is_entry{false};
   Shape grid{};
   Shape block{};
+  Shape cluster{};                   ///< Zeros without one.
+  bool grid_counts_clusters{false};  ///< To the driver, as __block_size__ makes it.
+  bool cooperative{false};
   std::int64_t shared_bytes{0};
   std::vector<std::vector<std::uint8_t>> parameters{};
   std::vector<Buffer> buffers{};
@@ -69,6 +83,8 @@ struct Launch {
   std::vector<std::string> writable{};  ///< Every variable that the kernel could change.
 
   [[nodiscard]] bool has_varied_input() const;
+  /// The compared part of each.
+  [[nodiscard]] std::vector<Buffer> outputs() const;
   bool operator==(const Launch&) const = default;
 };
 
@@ -96,9 +112,13 @@ struct Job {
     examine,       ///< Find out what the launch is worth as a reference...
     examine_wide,  ///< ...and the same on the second set of data.
     compare,       ///< Say how its output stands to the reference's.
+    screen,        ///< Check it, and take a rough time.
     time,
-    stream,  ///< Time launches back to back...
-    graph,   ///< ...and the same launches as a graph.
+    time_again,  ///< In a worker that has checked it already.
+    stream,      ///< Time launches back to back...
+    graph,       ///< ...and the same launches as a graph.
+    count,       ///< Read its hardware counters.
+    roofs,       ///< Measure what the GPU can do; the launch is not run.
   };
 
   Task task{Task::time};
@@ -107,9 +127,15 @@ struct Job {
   Tolerance tolerance{};
   bool cold_cache{false};
   double bytes_moved{0};
+  double flops{0};
   double spill_bytes{-1};
+  bool counts_gaps{false};  ///< Times run from the first start to the last end.
+  double best_ns{0};        ///< For screening: the time to beat, or 0.
 };
 
+/// Numbers the buffers by their part: those read, with `in` before `inout`, then other outputs,
+/// then scratch. So rivals may order their parameters differently, or work in place.
+void assign_slots(std::vector<Buffer>& buffers);
 /// The type in which an output is compared: its own, or for `sum`, that of its total.
 Scalar comparable_scalar(const Buffer& buffer);
 /// Equal for two launches whose outputs can be compared.

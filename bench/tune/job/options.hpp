@@ -9,13 +9,18 @@ namespace launchbench::tune {
 
 /// The options of `launchbench tune`, as the user wrote them.
 struct Options {
+  std::string name{};  ///< Of a [[variant]].
   std::string file{};
   std::string kernel{};
+  std::string entry{};
+  std::vector<std::string> links{};
   std::string arguments{};
   std::vector<std::string> axes{};
   std::string block{};
   std::string grid{};
   std::string shared{"0"};
+  std::string cluster{};
+  bool cooperative{false};
   std::vector<std::string> constraints{};
   std::vector<std::string> defines{};
   std::vector<std::string> includes{};
@@ -30,11 +35,23 @@ struct Options {
   std::vector<std::string> problem_axes{};
   std::vector<std::string> tunable_axes{};
   std::string bytes{};
+  std::string flops{};
   std::string timer{"kernel"};
+  std::string search{"all"};
+  std::optional<std::size_t> max_configurations{};
+  std::optional<double> max_time_s{};
+  std::string only{};
+  bool no_race{false};
+  bool no_cache{false};
+  bool why{false};
   bool dry_run{false};
   std::string architecture{};
   std::string config{};
   std::set<std::string> from_config{};  ///< The values above whose paths start at that file.
+  std::vector<Options> variants{};      ///< Each whole, with what it inherits.
+  std::string repeat_command{};  ///< The command line, less what concerns only this run's results.
+
+  [[nodiscard]] bool is_guided() const { return search == "guided"; }
 };
 
 }  // namespace launchbench::tune

@@ -117,6 +117,13 @@ class Substitution {
 };
 // NOLINTEND(misc-no-recursion)
 
+// What follows the last =. A macro's value is C++, whose names may be those of axes by chance.
+Expression value_of_flag(const std::string& flag) {
+  const auto equals = flag.rfind('=');
+  const bool has_value = equals != std::string::npos && !flag.starts_with("-D");
+  return {"--flag", has_value ? flag.substr(equals + 1) : ""};
+}
+
 }  // namespace
 
 std::string substitute(const Expression& text, const Scope& scope) {
@@ -127,6 +134,22 @@ std::set<std::string> axes_in(const Expression& text, const Scope& scope) {
   Substitution substitution{text, scope, false};
   substitution.of(std::string{trim(text.text)});
   return substitution.used;
+}
+
+std::string substitute_in_flag(const std::string& flag, const Scope& scope) {
+  std::string text = flag;
+  for (const auto& [name, value] : scope) text = replace_all(text, "{" + name + "}", value);
+  if (text != flag) return text;
+  const Expression value = value_of_flag(flag);
+  return flag.substr(0, flag.size() - value.text.size()) + substitute(value, scope);
+}
+
+std::set<std::string> axes_in_flag(const std::string& flag, const Scope& scope) {
+  std::set<std::string> names;
+  for (const auto& [name, value] : scope) {
+    if (contains(flag, "{" + name + "}")) names.insert(name);
+  }
+  return names.empty() ? axes_in(value_of_flag(flag), scope) : names;
 }
 
 }  // namespace launchbench::tune

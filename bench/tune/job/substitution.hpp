@@ -14,4 +14,9 @@ std::string substitute(const Expression& text, const Scope& scope);
 /// The axes that `substitute` would use. It evaluates nothing.
 std::set<std::string> axes_in(const Expression& text, const Scope& scope);
 
+/// A compiler flag with each {axis} replaced, and also its value where that is an expression of
+/// axes, as in -maxrregcount=regs.
+std::string substitute_in_flag(const std::string& flag, const Scope& scope);
+std::set<std::string> axes_in_flag(const std::string& flag, const Scope& scope);
+
 }  // namespace launchbench::tune

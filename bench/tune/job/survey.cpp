@@ -6,6 +6,16 @@ namespace launchbench::tune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Examination, repeatable, blank, weak, fingerprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Agreement, matches, own_share_undone, reference_share_undone)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofs, memory_gb_s, l2_gb_s, float_gflop_s, double_gflop_s,
+                                   tensor_gflop_s)
+
+std::string encode(const Roofs& roofs) {
+  return dump(roofs);
+}
+
+Roofs decode_roofs(const std::string& answer) {
+  return Json::parse(answer).get<Roofs>();
+}
 
 std::string encode(const Examination& examination) {
   return dump(examination);

@@ -1,4 +1,4 @@
-// What a worker reports of an output, before anything is timed.
+// What a worker reports beside times.
 #pragma once
 
 #include <string>
@@ -24,6 +24,18 @@ struct Agreement {
   double reference_share_undone{0};
 };
 
+/// The answer to Task::roofs: the most that this GPU was seen to do.
+struct Roofs {
+  double memory_gb_s{0};
+  double l2_gb_s{0};
+  /// These three are 0 unless the job has --flops.
+  double float_gflop_s{0};
+  double double_gflop_s{0};
+  double tensor_gflop_s{0};  ///< On 16-bit reals.
+};
+
+std::string encode(const Roofs& roofs);
+Roofs decode_roofs(const std::string& answer);
 std::string encode(const Examination& examination);
 std::string encode(const Agreement& agreement);
 Examination decode_examination(const std::string& answer);

@@ -6,120 +6,114 @@
 
 #include "core/text.hpp"
 #include "os/errors.hpp"
+#include "tune/job/axes.hpp"
 #include "tune/job/substitution.hpp"
 
 namespace launchbench::tune {
 namespace {
 
+using Step = Derivation::Step;
+
 constexpr const char* default_blocks = "32:1024:*2";
 // Constraints may cut a larger space down to the limit on cases.
 constexpr double max_combinations = 1e6;
-constexpr std::int64_t max_extent = std::int64_t{1} << 40;
+// No expression can name it, so it clashes with no axis.
+constexpr const char* shared_step = "--shared";
 
-bool is_geometry(const std::string& name) {
-  return name == "block" || name == "grid";
-}
-
-void add_shape(Scope& scope, const std::string& name, const Shape& shape) {
-  scope[name + ".x"] = std::to_string(shape[0]);
-  scope[name + ".y"] = std::to_string(shape[1]);
-  scope[name + ".z"] = std::to_string(shape[2]);
-  std::int64_t total = 1;
-  for (const std::int64_t extent : shape) {
-    if (extent > max_extent || __builtin_mul_overflow(total, extent, &total)) {
-      throw UsageError{fmt::format("--{}: {} overflows any launch", name, format_shape(shape))};
-    }
-  }
-  scope[name] = std::to_string(total);
-}
-
-bool is_range(const std::string& item) {
-  return contains(item, ":") && !contains(item, "?");
-}
-
-// Numbers, shapes and ranges are values to sweep; anything else is one expression.
-bool is_value_list(const std::string& text) {
-  return std::ranges::all_of(split(text, ','), [](const std::string& item) {
-    return parse_shape(item) || is_range(item);
-  });
-}
-
-// The distinct shapes in a list such as "64,128:512:*2,32x8", as an axis.
-AxisValues shapes_to_sweep(const std::string& name, const std::string& list) {
-  const auto listed = parse_axes({name + "=" + list});
-  AxisValues axis{name};
-  std::set<Shape> seen;
-  for (const auto& value : listed.front().values) {
-    const Shape shape = Expression{"--" + name, value}.shape({});
-    if (seen.insert(shape).second) axis.values.push_back(format_shape(shape));
-  }
-  if (axis.values.size() == 1 && contains(list, ",")) {
-    throw UsageError{
-        fmt::format("--{}: commas list values to sweep; write a shape as 32x32", name)};
-  }
-  return axis;
+[[noreturn]] void refuse_to_list(double count) {
+  throw UsageError{fmt::format(
+      "that makes {:.0f} cases, and the limit is {}; narrow the axes, or use --search guided",
+      count, max_cases)};
 }
 
 }  // namespace
 
-Scope Configuration::scope() const {
-  Scope names{values.begin(), values.end()};
-  add_shape(names, "block", block);
-  add_shape(names, "grid", grid);
-  return names;
-}
+Sweep::Sweep(const Options& options, bool block_from_kernel)
+    : function_{options.entry.empty() ? Expression{"--kernel", options.kernel}
+                                      : Expression{"--entry", options.entry}},
+      reference_{"--reference", options.reference},
+      flags_{options.flags} {
+  ParsedAxes parsed = parse_tuning_axes(options.axes);
+  dimensions_ = std::move(parsed.axes);
+  computed_ = std::move(parsed.computed);
+  const bool is_kernel = options.entry.empty();
+  const bool has_block = !take_shape("block", options.block).empty();
+  if (!has_block && is_kernel) take_shape("block", block_from_kernel ? "its own" : default_blocks);
+  if (take_shape("grid", options.grid).empty() && is_kernel)
+    throw UsageError{"tune needs --grid, such as --grid 'ceil(n/block.x)'"};
+  if (!options.cluster.empty()) take_shape("cluster", options.cluster);
 
-Sweep::Sweep(const Options& options)
-    : axes_{parse_axes(options.axes)},
-      shared_{"--shared", options.shared},
-      kernel_{"--kernel", options.kernel},
-      reference_{"--reference", options.reference} {
-  for (const AxisValues& axis : axes_) {
-    require_column_name(axis.name);
-    if (!is_geometry(axis.name)) example_[axis.name] = axis.values.front();
-    const auto is_cache_state = [](const auto& value) {
-      return value == "warm" || value == "cold";
-    };
-    if (axis.name == "cache" && !std::ranges::all_of(axis.values, is_cache_state)) {
-      throw UsageError{"--axis cache takes warm and cold"};
-    }
-  }
-  take_geometry("block", options.block, block_);
-  take_geometry("grid", options.grid, grid_);
-  if (const double count = count_combinations(axes_);
-      count > (options.constraints.empty() ? max_cases : max_combinations)) {
-    refuse_case_count(count);
-  }
-  used_.merge(shared_.names(example_));
-  for (const auto& text : options.constraints) {
-    const Expression constraint{"--where", text};
-    const auto names = constraint.names(example_);
-    const bool late = std::ranges::any_of(
-        names, [](const auto& name) { return name == "grid" || name.starts_with("grid."); });
-    (late ? late_constraints_ : early_constraints_).push_back(constraint);
-    used_.insert(names.begin(), names.end());
-  }
-  for (const Expression& text : {kernel_, reference_}) used_.merge(axes_in(text, example_));
+  for (const AxisValues& axis : dimensions_) example_[axis.name] = axis.values.front();
+  for (const auto& [name, expression] : shapes_) add_shape(example_, name, {1, 1, 1});
+  if (example_.try_emplace(sm_count_name, "1").second) facts_.emplace_back(sm_count_name, "1");
+  if (is_kernel) example_.try_emplace(resident_blocks_name, "1");
   for (const auto& define : options.defines) add_macro(define);
+
+  auto steps = steps_for(options, block_from_kernel);
+  for (const Step& step : steps) {
+    if (step.kind != Step::Kind::axis) used_.insert(step.needs.begin(), step.needs.end());
+  }
+  derivation_ = Derivation{std::move(steps)};
+  leaves_block_open_ = !has_block && is_kernel;
+  for (const auto& name : with_sources(names_in_key())) {
+    used_.insert(name);
+    if (root_of(name) == "block" || root_of(name) == "grid") leaves_block_open_ = false;
+    if (derivation_.needs_kernel(name)) {
+      throw UsageError{fmt::format(
+          "{} is known only after compiling, so no macro, flag or template argument can use it",
+          name)};
+    }
+  }
 }
 
-void Sweep::take_geometry(const char* name, std::string text, Expression& expression) {
-  if (const auto axis = std::ranges::find(axes_, name, &AxisValues::name); axis != axes_.end()) {
-    if (!text.empty() && text != name) {
+// Returns the text that gives the shape, which may come from an axis of its name.
+std::string Sweep::take_shape(const std::string& name, std::string text) {
+  if (const auto axis = std::ranges::find(dimensions_, name, &AxisValues::name);
+      axis != dimensions_.end()) {
+    if (!text.empty() && text != name)
       throw UsageError{fmt::format("--{0} and --axis {0} both give the {0}", name)};
-    }
     text = join(axis->values, ",");
-    axes_.erase(axis);
+    dimensions_.erase(axis);
+    computed_.erase(name);
   }
-  if (text.empty() && &expression == &block_) text = default_blocks;
-  if (text.empty()) throw UsageError{"tune needs --grid, such as --grid 'ceil(n/block.x)'"};
-  if (is_value_list(text)) {
-    axes_.push_back(shapes_to_sweep(name, text));
-  } else {
-    expression.text = text;
-    used_.merge(expression.names(example_));
+  if (text.empty()) return text;
+  const bool is_swept = is_value_list(text);
+  if (is_swept) dimensions_.push_back(shapes_to_sweep(name, text));
+  shapes_[name] = {"--" + name, is_swept ? "" : text};
+  return text;
+}
+
+// Constraints come as early as they can, since they may guard a division in what follows.
+std::vector<Step> Sweep::steps_for(const Options& options, bool block_from_kernel) const {
+  std::vector<Step> steps;
+  const auto add = [&](Step::Kind kind, const std::string& name, const Expression& expression) {
+    const bool is_chosen = expression.text.empty() && example_.contains(name);
+    steps.push_back(
+        {kind, name, expression, is_chosen ? std::set<std::string>{} : expression.names(example_)});
+  };
+  if (block_from_kernel) {
+    steps.push_back({.kind = Step::Kind::required_block, .name = "block", .needs_kernel = true});
+  } else if (shapes_.contains("block")) {
+    add(Step::Kind::shape, "block", shapes_.at("block"));
   }
-  add_shape(example_, name, {1, 1, 1});
+  for (const auto& text : options.constraints) add(Step::Kind::constraint, "", {"--where", text});
+  for (const AxisValues& axis : dimensions_) {
+    if (!is_computed(axis.name)) continue;
+    add(Step::Kind::axis, axis.name, {"--axis " + axis.name});
+    for (const auto& formula : axis.values)
+      steps.back().needs.merge(Expression{"--axis " + axis.name, formula}.names(example_));
+  }
+  for (const auto& [name, expression] : shapes_) {
+    if (name != "block") add(Step::Kind::shape, name, expression);
+  }
+  add(Step::Kind::shared, shared_step, {"--shared", options.shared});
+  if (options.entry.empty() && !sweeps(resident_blocks_name)) {
+    steps.push_back({.kind = Step::Kind::resident,
+                     .name = resident_blocks_name,
+                     .needs = {"block", shared_step},
+                     .needs_kernel = true});
+  }
+  return steps;
 }
 
 void Sweep::add_macro(const std::string& define) {
@@ -131,68 +125,110 @@ void Sweep::add_macro(const std::string& define) {
   const std::string implied = example_.contains(name) ? name : "1";
   const Expression value{"-D " + name,
                          equals == std::string::npos ? implied : define.substr(equals + 1)};
-  used_.merge(axes_in(value, example_));
   // As for a compiler, the later of two definitions counts.
   std::erase_if(macros_, [&](const auto& macro) { return macro.first == name; });
   macros_.emplace_back(name, value);
 }
 
+std::set<std::string> Sweep::names_in_key() const {
+  std::set<std::string> names;
+  for (const Expression& text : {function_, reference_}) names.merge(axes_in(text, example_));
+  for (const auto& [name, value] : macros_) names.merge(axes_in(value, example_));
+  for (const auto& flag : flags_) names.merge(axes_in_flag(flag, example_));
+  return names;
+}
+
 VariantKey Sweep::key_for(const Scope& scope) const {
-  VariantKey key{substitute(kernel_, scope), substitute(reference_, scope)};
+  VariantKey key{substitute(function_, scope), substitute(reference_, scope)};
   for (const auto& [name, value] : macros_)
     key.defines.emplace_back(name, substitute(value, scope));
+  for (const auto& written : flags_) {
+    // An axis of whole flags needs a value for "without".
+    if (std::string flag = substitute_in_flag(written, scope); flag != "none")
+      key.flags.push_back(std::move(flag));
+  }
   return key;
 }
 
-std::optional<Configuration> Sweep::configure(const AxisPoint& values) const {
-  Scope scope{values.begin(), values.end()};
-  const auto geometry = [&](const char* name, const Expression& expression) {
-    const Shape shape = expression.text.empty() ? parse_shape(scope.at(name)).value_or(Shape{})
-                                                : expression.shape(scope);
-    add_shape(scope, name, shape);
-    return shape;
-  };
-  const auto hold = [&](const std::vector<Expression>& constraints) {
-    return std::ranges::all_of(constraints,
-                               [&](const auto& c) { return as_real(c.number(scope)) != 0; });
-  };
-  Configuration configuration{.block = geometry("block", block_)};
-  if (!hold(early_constraints_)) return std::nullopt;
-  configuration.grid = geometry("grid", grid_);
-  if (!hold(late_constraints_)) return std::nullopt;
-  configuration.shared_bytes = shared_.integer(scope, 0);
+void Sweep::set_sm_count(int count) {
+  for (auto& [name, value] : facts_) value = std::to_string(count);
+}
+
+Sweep Sweep::narrowed(const AxisPoint& fixed) const {
+  Sweep narrow = *this;
+  for (const auto& [name, value] : fixed) {
+    const auto axis = std::ranges::find(narrow.dimensions_, name, &AxisValues::name);
+    if (axis != narrow.dimensions_.end() && !is_computed(name)) axis->values = {value};
+  }
+  return narrow;
+}
+
+std::optional<Configuration> Sweep::configure(const AxisPoint& chosen,
+                                              const KernelFacts* kernel) const {
+  Scope scope{chosen.begin(), chosen.end()};
+  scope.insert(facts_.begin(), facts_.end());
+  Configuration configuration{.facts = facts_};
+  if (!derivation_.run(scope, configuration, kernel)) return std::nullopt;
+  configuration.chosen = chosen;
   configuration.key = key_for(scope);
-  std::ranges::copy_if(values, std::back_inserter(configuration.values),
-                       [](const auto& value) { return !is_geometry(value.first); });
-  configuration.values.emplace_back("block", format_shape(configuration.block));
-  if (grid_.text.empty())
-    configuration.values.emplace_back("grid", format_shape(configuration.grid));
+  AxisPoint& values = configuration.values;
+  for (const auto& name : axis_names()) {
+    if (kernel != nullptr || !derivation_.needs_kernel(name))
+      values.emplace_back(name, scope.at(name));
+  }
+  if (shapes_.contains("block")) values.emplace_back("block", format_shape(configuration.block));
+  if (sweeps("grid")) values.emplace_back("grid", format_shape(configuration.grid));
+  if (shapes_.contains("cluster"))
+    values.emplace_back("cluster", format_shape(configuration.cluster));
   return configuration;
 }
 
 std::vector<Configuration> Sweep::configurations() const {
+  const double combinations = count_combinations(dimensions_);
+  if (combinations > (derivation_.has_constraints() ? max_combinations : max_cases))
+    refuse_to_list(combinations);
   std::vector<Configuration> kept;
   std::size_t count = 0;
-  for_each_combination(axes_, [&](const AxisPoint& values) {
-    auto configuration = configure(values);
+  for_each_combination(dimensions_, [&](const AxisPoint& chosen) {
+    auto configuration = configure(chosen);
     if (configuration && ++count <= max_cases) kept.push_back(std::move(*configuration));
   });
-  if (count > max_cases) refuse_case_count(static_cast<double>(count));
-  if (kept.empty()) throw UsageError{"--where leaves no configuration"};
+  if (count > max_cases) refuse_to_list(static_cast<double>(count));
   return kept;
 }
 
-std::optional<Configuration> Sweep::with_block(const Configuration& base,
-                                               const Shape& block) const {
-  AxisPoint values = base.values;
-  std::ranges::find(values, "block", &AxisPoint::value_type::first)->second = format_shape(block);
-  return configure(values);
+std::optional<Configuration> Sweep::at(const Position& position) const {
+  AxisPoint chosen;
+  for (std::size_t i = 0; i < dimensions_.size(); ++i)
+    chosen.emplace_back(dimensions_[i].name, dimensions_[i].values[position[i]]);
+  return configure(chosen);
+}
+
+Space Sweep::space() const {
+  std::vector<std::size_t> sizes;
+  for (const AxisValues& axis : dimensions_) sizes.push_back(axis.values.size());
+  return {sizes, [this](const Position& position) { return at(position).has_value(); }};
+}
+
+std::optional<Configuration> Sweep::any() const {
+  if (auto first = at(Position(dimensions_.size(), 0))) return first;
+  Random random{1};  // NOLINT(bugprone-random-generator-seed): the same one each time.
+  const auto position = space().draw(random);
+  return position ? at(*position) : std::nullopt;
+}
+
+Shape Sweep::grid_for(const Configuration& configuration) const {
+  return sweeps("grid") ? configuration.grid : shapes_.at("grid").shape(configuration.scope());
+}
+
+bool Sweep::sweeps(const std::string& name) const {
+  return std::ranges::count(dimensions_, name, &AxisValues::name) > 0;
 }
 
 std::vector<std::string> Sweep::axis_names() const {
   std::vector<std::string> names;
-  for (const AxisValues& axis : axes_) {
-    if (!is_geometry(axis.name)) names.push_back(axis.name);
+  for (const AxisValues& axis : dimensions_) {
+    if (!shapes_.contains(axis.name)) names.push_back(axis.name);
   }
   return names;
 }

@@ -1,80 +1,77 @@
-// From the options to the list of configurations. Nothing here compiles or runs.
+// From the options to configurations. Nothing here compiles or runs.
 #pragma once
 
-#include <compare>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "launchbench/benchmark.hpp"
-#include "tune/job/expression.hpp"
+#include "tune/job/derivation.hpp"
 #include "tune/job/options.hpp"
+#include "tune/job/space.hpp"
 
 namespace launchbench::tune {
-
-using AxisPoint = decltype(Point::values);
-
-/// What makes one compilation differ from another.
-struct VariantKey {
-  std::string kernel{};  ///< Empty when the file's only kernel is meant.
-  std::string reference{};
-  std::vector<std::pair<std::string, std::string>> defines{};
-
-  auto operator<=>(const VariantKey&) const = default;
-};
-
-struct Configuration {
-  AxisPoint values{};  ///< The axes, then the block, and the grid if it is swept.
-  Shape block{};
-  Shape grid{};
-  std::int64_t shared_bytes{0};
-  VariantKey key{};
-
-  /// The axes, with block, block.x and so on.
-  [[nodiscard]] Scope scope() const;
-};
 
 class Sweep {
  public:
   /// Checks every expression's syntax and names. Throws UsageError.
-  explicit Sweep(const Options& options);
+  explicit Sweep(const Options& options, bool block_from_kernel = false);
 
-  /// Those that pass --where; at least one.
+  /// Needed before any configuration, if an expression uses it.
+  void set_sm_count(int count);
+  /// The same sweep with each of these axes, where it has them, held at one value.
+  [[nodiscard]] Sweep narrowed(const AxisPoint& fixed) const;
+
+  /// All that pass --where, as far as that is known without compiling.
   [[nodiscard]] std::vector<Configuration> configurations() const;
-  /// `base` with another block, if --where allows that one.
-  [[nodiscard]] std::optional<Configuration> with_block(const Configuration& base,
-                                                        const Shape& block) const;
-
+  /// One of those, found without listing them.
+  [[nodiscard]] std::optional<Configuration> any() const;
+  /// The sweep must outlive it.
+  [[nodiscard]] Space space() const;
+  [[nodiscard]] std::optional<Configuration> at(const Position& position) const;
+  /// Nothing if --where rules it out.
+  [[nodiscard]] std::optional<Configuration> configure(const AxisPoint& chosen,
+                                                       const KernelFacts* kernel = nullptr) const;
   /// The grid that --grid gives this configuration's block.
-  [[nodiscard]] Shape grid_for(const Configuration& configuration) const {
-    return grid_.text.empty() ? configuration.grid : grid_.shape(configuration.scope());
-  }
+  [[nodiscard]] Shape grid_for(const Configuration& configuration) const;
 
+  /// The user's axes, then the block, grid and cluster where those are lists of values.
+  [[nodiscard]] const std::vector<AxisValues>& dimensions() const { return dimensions_; }
   /// The user's own axes.
   [[nodiscard]] std::vector<std::string> axis_names() const;
+  [[nodiscard]] bool is_computed(const std::string& axis) const { return computed_.contains(axis); }
+  /// `names`, and those from which the computed axes among them are computed.
+  [[nodiscard]] std::set<std::string> with_sources(std::set<std::string> names) const {
+    return derivation_.with_sources(std::move(names));
+  }
   /// A scope with every name that an expression may use.
   [[nodiscard]] const Scope& example_scope() const { return example_; }
   [[nodiscard]] const std::set<std::string>& names_used() const { return used_; }
-  [[nodiscard]] bool sweeps_block_values() const { return block_.text.empty(); }
+  [[nodiscard]] bool sweeps(const std::string& name) const;
+  /// Whether the kernel's own block, if it has one, could take the place of the default ones.
+  [[nodiscard]] bool leaves_block_open() const { return leaves_block_open_; }
 
  private:
-  void take_geometry(const char* name, std::string text, Expression& expression);
-  [[nodiscard]] std::optional<Configuration> configure(const AxisPoint& values) const;
+  std::string take_shape(const std::string& name, std::string text);
   void add_macro(const std::string& define);
+  [[nodiscard]] std::set<std::string> names_in_key() const;
+  [[nodiscard]] std::vector<Derivation::Step> steps_for(const Options& options,
+                                                        bool block_from_kernel) const;
   [[nodiscard]] VariantKey key_for(const Scope& scope) const;
 
-  std::vector<AxisValues> axes_;  ///< With block and grid last, where they are lists of values.
-  Expression block_{"--block"};
-  Expression grid_{"--grid"};
-  Expression shared_;
-  Expression kernel_;
+  std::vector<AxisValues> dimensions_;
+  std::set<std::string> computed_;
+  /// The block, grid and cluster, where there is one: its expression, or nothing if it is swept.
+  std::map<std::string, Expression> shapes_;
+  Expression function_;
   Expression reference_;
   std::vector<std::pair<std::string, Expression>> macros_;
-  std::vector<Expression> early_constraints_;  ///< Those that do not need the grid.
-  std::vector<Expression> late_constraints_;
+  std::vector<std::string> flags_;
+  Derivation derivation_;
+  AxisPoint facts_;
   Scope example_;
   std::set<std::string> used_;
+  bool leaves_block_open_{false};
 };
 
 }  // namespace launchbench::tune

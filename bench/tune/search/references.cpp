@@ -2,25 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
 
-#include "tune/search/vote.hpp"
+#include "core/text.hpp"
+#include "os/errors.hpp"
 
 namespace launchbench::tune {
 namespace {
-
-std::vector<Peers> peers_in(Experiment& experiment) {
-  std::map<std::pair<std::size_t, std::string>, std::size_t> numbers;
-  std::vector<Peers> groups;
-  for (Candidate& candidate : experiment.candidates) {
-    const std::string layout = output_layout(candidate.job.launch);
-    if (candidate.decided || layout.empty() || !candidate.job.reference.files.empty()) continue;
-    const auto [entry, is_new] = numbers.try_emplace({candidate.problem, layout}, groups.size());
-    if (is_new) groups.emplace_back();
-    groups[entry->second].push_back(&candidate);
-  }
-  return groups;
-}
 
 void refer(Candidate& candidate, const Examined& examined, Reference::Kind kind,
            const std::string& description) {
@@ -38,82 +26,117 @@ void refer_to_itself(const Examined& examined) {
   examined.candidate->job.reference.uses_wide_data = false;
 }
 
-void end_undecided(const Peers& peers, const Record& record) {
-  for (Candidate* candidate : peers) {
-    if (!candidate->decided) candidate->decided = record;
-  }
+std::function<void(Candidate&)> ending_with(const Record& record) {
+  return [record](Candidate& candidate) { candidate.decided = record; };
 }
 
-void use_reference_kernel(SurveyRunner& runner, Experiment& experiment,
-                          const std::vector<Peers>& groups) {
-  std::vector<std::vector<Examinee>> lists;
-  for (const Peers& peers : groups)
-    lists.push_back({{peers.front(), experiment.reference_launch(*peers.front())}});
-  const auto found = runner.examine_first_of(lists);
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (const std::optional<Examined>& examined = found[i]) {
-      const std::string description = "the reference kernel " + experiment.options().reference;
-      for (Candidate* candidate : groups[i])
-        refer(*candidate, *examined, Reference::Kind::kernel, description);
-      continue;
-    }
-    const Record failure = lists[i].front().failure.value_or(Record{});
-    const Outcome outcome =
-        failure.outcome == Outcome::skipped ? Outcome::skipped : Outcome::failed;
-    end_undecided(groups[i], unmeasured(outcome, experiment.timer(),
-                                        fmt::format("the reference kernel gave no output ({}): {}",
-                                                    to_string(failure.outcome), failure.note)));
+// Such as "float:out[4096], float:sum[16]".
+std::string outputs_of(const Launch& launch) {
+  std::vector<std::string> parts;
+  for (const Buffer& output : launch.outputs()) {
+    parts.push_back(fmt::format("{}:{}[{}]", to_string(output.scalar),
+                                output.role == Buffer::Role::sum ? "sum" : "out", output.count));
   }
-}
-
-// Returns a remark for the user, if there is one.
-std::optional<std::string> use_consensus(const Vote& vote, const Peers& peers, Timer timer) {
-  if (vote.kinds.empty()) return std::nullopt;
-  if (vote.voters() == 1) {
-    refer_to_itself(vote.representatives.front());
-    return std::nullopt;
-  }
-  const auto winner = vote.winner();
-  if (!winner) {
-    end_undecided(peers, unmeasured(Outcome::failed, timer,
-                                    "the configurations disagree, and none is clearly right; give "
-                                    "--expect or --reference, raise --rtol, "
-                                    "name an axis that changes the result with --problem, or give "
-                                    "=random to inputs that must be positive"));
-    return std::nullopt;
-  }
-  const Examined& examined = vote.representatives[*winner];
-  if (examined.blank) {
-    return "most configurations give only zeros or infinities, which verifies nothing; is an input "
-           "or a --set missing?";
-  }
-  const std::size_t votes = vote.kinds[*winner].votes;
-  const std::string description = fmt::format(
-      "{} ({} of {} agree)", votes > 1 ? "the other configurations" : "the most complete output",
-      votes, vote.voters());
-  for (Candidate* candidate : peers)
-    refer(*candidate, examined, Reference::Kind::agreement, description);
-  if (votes == 1) refer_to_itself(examined);
-  return std::nullopt;
+  return parts.empty() ? "none" : join(parts);
 }
 
 }  // namespace
 
-std::vector<std::string> establish_references(Executor& executor, Experiment& experiment,
-                                              Plan plan) {
-  SurveyRunner runner{executor, experiment, std::move(plan)};
-  const auto groups = peers_in(experiment);
-  if (!experiment.options().reference.empty()) {
-    use_reference_kernel(runner, experiment, groups);
-    return {};
+References::References(Executor& executor, Experiment& experiment, std::size_t problem,
+                       Plan settings)
+    : runner_{executor, experiment, std::move(settings)},
+      experiment_{experiment},
+      problem_{problem} {}
+
+Candidates References::assign(const Candidates& batch, bool is_last) {
+  std::map<std::string, Peers> by_layout;
+  for (Candidate* candidate : batch) {
+    const std::string layout = output_layout(candidate->job.launch);
+    if (candidate->is_runnable() && !layout.empty() && candidate->job.reference.files.empty())
+      by_layout[layout].push_back(candidate);
   }
-  std::vector<std::string> remarks;
-  const auto votes = hold_votes(runner, groups, experiment.timer());
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (const auto remark = use_consensus(votes[i], groups[i], experiment.timer()))
-      remarks.push_back(*remark);
+  Candidates assigned = batch;
+  for (auto& [layout, peers] : by_layout) {
+    Ruling& ruling = rulings_[layout];
+    if (!ruling && !experiment_.options().reference.empty())
+      ruling = rule_by_reference(*peers.front());
+    if (!ruling) {
+      Peers& earlier = waiting_[layout];
+      std::erase_if(earlier, [](const Candidate* candidate) { return !candidate->is_runnable(); });
+      assigned.insert(assigned.end(), earlier.begin(), earlier.end());
+      earlier.insert(earlier.end(), peers.begin(), peers.end());
+      peers = earlier;
+      ruling = rule_by_vote(hold_vote(runner_, peers, experiment_.timer()), is_last);
+    }
+    for (Candidate* candidate : peers) {
+      if (ruling && candidate->is_runnable()) ruling(*candidate);
+    }
   }
-  return remarks;
+  return assigned;
+}
+
+References::Ruling References::rule_by_reference(Candidate& first) {
+  const auto failing = [&](Outcome outcome, const std::string& note) {
+    return ending_with(unmeasured(outcome, experiment_.timer(), note));
+  };
+  const Rival* rival = experiment_.reference();
+  std::vector<Examinee> examinees;
+  try {
+    examinees = {{&first, rival != nullptr ? experiment_.reference_candidate(problem_).job.launch
+                                           : first.rival->reference_launch(first)}};
+  } catch (const UsageError& error) {
+    return failing(Outcome::failed, split(error.what(), '\n').front());
+  }
+  if (const Launch& launch = examinees.front().launch;
+      output_layout(launch) != output_layout(first.job.launch)) {
+    return failing(Outcome::failed,
+                   fmt::format("its outputs ({}) cannot be compared with the reference's ({})",
+                               outputs_of(first.job.launch), outputs_of(launch)));
+  }
+  const bool is_kernel = rival == nullptr || (!rival->is_entry() && rival->name().empty());
+  const std::string name = is_kernel ? "the reference kernel" : "the reference";
+  const auto examined = runner_.examine_first_of(examinees);
+  if (!examined) {
+    const Record failure = examinees.front().failure.value_or(Record{});
+    return failing(
+        failure.outcome == Outcome::skipped ? Outcome::skipped : Outcome::failed,
+        fmt::format("{} gave no output ({}): {}", name, to_string(failure.outcome), failure.note));
+  }
+  return [examined = *examined,
+          description = name + " " + experiment_.options().reference](Candidate& candidate) {
+    refer(candidate, examined, Reference::Kind::kernel, description);
+  };
+}
+
+References::Ruling References::rule_by_vote(const Vote& vote, bool is_last) {
+  if (vote.kinds.empty()) return nullptr;
+  if (vote.voters() == 1) {
+    refer_to_itself(vote.representatives.front());
+    return nullptr;
+  }
+  const auto winner = vote.winner();
+  if (!winner) {
+    return ending_with(unmeasured(Outcome::failed, experiment_.timer(),
+                                  "the configurations disagree, and none is clearly right; give "
+                                  "--expect or --reference, raise --rtol, "
+                                  "name an axis that changes the result with --problem, or give "
+                                  "=random to inputs that must be positive"));
+  }
+  const Examined& examined = vote.representatives[*winner];
+  if (examined.blank) {
+    remarks_.emplace_back(
+        "most configurations give only zeros or infinities, which verifies nothing; is an input or "
+        "a --set missing?");
+    return [](Candidate&) {};
+  }
+  const std::size_t votes = vote.kinds[*winner].votes;
+  const std::string description = fmt::format(
+      "{} ({} of {}{} agree)", votes > 1 ? "the other configurations" : "the most complete output",
+      votes, is_last ? "" : "the first ", vote.voters());
+  return [=](Candidate& candidate) {
+    refer(candidate, examined, Reference::Kind::agreement, description);
+    if (votes == 1 && &candidate == examined.candidate) refer_to_itself(examined);
+  };
 }
 
 }  // namespace launchbench::tune

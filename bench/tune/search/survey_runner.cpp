@@ -49,67 +49,56 @@ SurveyRunner::SurveyRunner(Executor& executor, const Experiment& experiment, Pla
     : executor_{executor}, experiment_{experiment}, settings_{std::move(settings)} {
   settings_.repetitions = 1;
   settings_.shuffled = false;
+  settings_.joins_worker = settings_.leaves_worker = true;
 }
 
 Case SurveyRunner::case_for(const Candidate& candidate, const Job& job) const {
-  Case subject = experiment_.case_for(candidate, job, Timer::host);
-  subject.group = 0;  // Nothing is timed, so all problems can share a worker.
-  return subject;
+  // Nothing is timed, but under the same timer it fits the worker that will do so next.
+  return experiment_.case_for(candidate, job, experiment_.timer());
 }
 
-std::vector<std::optional<Examined>> SurveyRunner::examine_first_of(
-    std::vector<std::vector<Examinee>>& lists) {
+std::optional<Examined> SurveyRunner::examine_first_of(std::vector<Examinee>& examinees) {
   struct Question {
-    std::size_t list;
     Examinee* examinee;
     bool wide;
   };
   Plan plan = settings_;
   std::vector<Question> questions;
-  for (std::size_t list = 0; list < lists.size(); ++list) {
-    for (Examinee& examinee : lists[list]) {
-      Job job{.launch = examinee.launch,
-              .reference = {.launch = examinee.launch, .description = "the first"},
-              .tolerance = examinee.candidate->job.tolerance};
-      for (const bool wide : {false, true}) {
-        if (wide && !examinee.launch.has_varied_input()) continue;
-        job.task = wide ? Job::Task::examine_wide : Job::Task::examine;
-        plan.cases.push_back(case_for(*examinee.candidate, job));
-        questions.push_back({list, &examinee, wide});
-      }
+  for (Examinee& examinee : examinees) {
+    Job job{.launch = examinee.launch,
+            .reference = {.launch = examinee.launch, .description = "the first"},
+            .tolerance = examinee.candidate->job.tolerance};
+    for (const bool wide : {false, true}) {
+      if (wide && !examinee.launch.has_varied_input()) continue;
+      job.task = wide ? Job::Task::examine_wide : Job::Task::examine;
+      plan.cases.push_back(case_for(*examinee.candidate, job));
+      questions.push_back({&examinee, wide});
     }
   }
 
-  std::vector<std::vector<Answer>> answers(lists.size());
+  std::vector<Answer> answers;
   const auto is_wanted = [&](std::size_t index, int) {
     const Question& question = questions[index];
-    const auto& so_far = answers[question.list];
-    if (so_far.empty()) return !question.wide;
-    if (question.wide) return so_far.back().examinee == question.examinee;
-    return !so_far.back().is_whole() && so_far.size() < most_tried_on_wide_data;
+    if (answers.empty()) return !question.wide;
+    if (question.wide) return answers.back().examinee == question.examinee;
+    return !answers.back().is_whole() && answers.size() < most_tried_on_wide_data;
   };
   const auto note = [&](std::size_t index, int, const Reply& reply) {
     const Question& question = questions[index];
     if (reply.record.outcome != Outcome::measured) {
       if (!question.wide) question.examinee->failure = reply.record;
     } else if (question.wide) {
-      answers[question.list].back().wide = decode_examination(reply.record.answer);
+      answers.back().wide = decode_examination(reply.record.answer);
     } else {
-      answers[question.list].push_back(
-          {question.examinee, decode_examination(reply.record.answer)});
+      answers.push_back({question.examinee, decode_examination(reply.record.answer)});
     }
   };
   const std::string gpu_problem = executor_.run(plan, {.wanted = is_wanted, .on_finished = note});
   if (!gpu_problem.empty()) throw NoGpu{gpu_problem};
 
-  std::vector<std::optional<Examined>> results(lists.size());
-  for (std::size_t list = 0; list < lists.size(); ++list) {
-    if (answers[list].empty()) continue;
-    const Answer& best =
-        answers[list].back().is_whole() ? answers[list].back() : answers[list].front();
-    results[list] = combined(*best.examinee, best.first, best.wide);
-  }
-  return results;
+  if (answers.empty()) return std::nullopt;
+  const Answer& best = answers.back().is_whole() ? answers.back() : answers.front();
+  return combined(*best.examinee, best.first, best.wide);
 }
 
 void SurveyRunner::compare(std::vector<Comparison>& comparisons) {

@@ -38,8 +38,8 @@ class SurveyRunner {
   /// `settings` is a plan with no cases.
   SurveyRunner(Executor& executor, const Experiment& experiment, Plan settings);
 
-  /// For each list, tries its launches in order until one runs well. Throws NoGpu.
-  std::vector<std::optional<Examined>> examine_first_of(std::vector<std::vector<Examinee>>& lists);
+  /// Tries the launches in order until one runs well. Throws NoGpu.
+  std::optional<Examined> examine_first_of(std::vector<Examinee>& examinees);
   /// Fills in each one's agreement or failure. Throws NoGpu.
   void compare(std::vector<Comparison>& comparisons);
 

@@ -15,46 +15,30 @@ void decide(Candidate& candidate, const Record& failure, Timer timer) {
   candidate.decided = unmeasured(failure.outcome, timer, failure.note);
 }
 
-// Returns those of the votes that now have a new kind.
-std::vector<Vote*> add_kinds(SurveyRunner& runner, const std::vector<Vote*>& open, Timer timer) {
-  std::vector<std::vector<Examinee>> lists;
-  for (const Vote* vote : open) {
-    auto& list = lists.emplace_back();
-    for (Candidate* candidate : vote->unsorted) list.push_back({candidate, candidate->job.launch});
+// Returns false if none of the unsorted runs well.
+bool add_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
+  std::vector<Examinee> examinees;
+  for (Candidate* candidate : vote.unsorted)
+    examinees.push_back({candidate, candidate->job.launch});
+  const auto representative = runner.examine_first_of(examinees);
+  for (const Examinee& examinee : examinees) {
+    if (examinee.failure) decide(*examinee.candidate, *examinee.failure, timer);
   }
-  const auto found = runner.examine_first_of(lists);
-  std::vector<Vote*> grown;
-  for (std::size_t i = 0; i < open.size(); ++i) {
-    Vote& vote = *open[i];
-    for (const Examinee& examinee : lists[i]) {
-      if (examinee.failure) decide(*examinee.candidate, *examinee.failure, timer);
-    }
-    std::erase_if(vote.unsorted,
-                  [](const Candidate* candidate) { return candidate->decided.has_value(); });
-    const std::optional<Examined>& representative = found[i];
-    if (!representative) continue;
-    std::erase(vote.unsorted, representative->candidate);
-    vote.representatives.push_back(*representative);
-    vote.kinds.push_back(
-        {.votes = 1, .share_undone = vote.share_undone[representative->candidate]});
-    grown.push_back(&vote);
-  }
-  return grown;
+  std::erase_if(vote.unsorted,
+                [](const Candidate* candidate) { return candidate->decided.has_value(); });
+  if (!representative) return false;
+  std::erase(vote.unsorted, representative->candidate);
+  vote.representatives.push_back(*representative);
+  vote.kinds.push_back({.votes = 1, .share_undone = vote.share_undone[representative->candidate]});
+  return true;
 }
 
-void sort_into_newest_kinds(SurveyRunner& runner, const std::vector<Vote*>& votes, Timer timer) {
+void sort_into_newest_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
   std::vector<Comparison> comparisons;
-  std::vector<Vote*> owners;
-  for (Vote* vote : votes) {
-    for (Candidate* candidate : std::exchange(vote->unsorted, {})) {
-      comparisons.push_back({candidate, &vote->representatives.back().reference});
-      owners.push_back(vote);
-    }
-  }
+  for (Candidate* candidate : std::exchange(vote.unsorted, {}))
+    comparisons.push_back({candidate, &vote.representatives.back().reference});
   runner.compare(comparisons);
-  for (std::size_t i = 0; i < comparisons.size(); ++i) {
-    const Comparison& comparison = comparisons[i];
-    Vote& vote = *owners[i];
+  for (const Comparison& comparison : comparisons) {
     OutputKind& kind = vote.kinds.back();
     if (comparison.failure) {
       decide(*comparison.candidate, *comparison.failure, timer);
@@ -86,17 +70,11 @@ std::optional<std::size_t> Vote::winner() const {
   return find_consensus(kinds);
 }
 
-std::vector<Vote> hold_votes(SurveyRunner& runner, const std::vector<Peers>& groups, Timer timer) {
-  std::vector<Vote> votes;
-  for (const Peers& peers : groups) votes.push_back({.unsorted = peers});
-  while (true) {
-    std::vector<Vote*> open;
-    for (Vote& vote : votes) {
-      if (!vote.is_over()) open.push_back(&vote);
-    }
-    if (open.empty()) return votes;
-    sort_into_newest_kinds(runner, add_kinds(runner, open, timer), timer);
-  }
+Vote hold_vote(SurveyRunner& runner, const Peers& peers, Timer timer) {
+  Vote vote{.unsorted = peers};
+  while (!vote.is_over() && add_kind(runner, vote, timer))
+    sort_into_newest_kind(runner, vote, timer);
+  return vote;
 }
 
 }  // namespace launchbench::tune

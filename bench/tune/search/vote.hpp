@@ -9,7 +9,7 @@
 namespace launchbench::tune {
 
 /// Candidates of one problem whose outputs have the same types and sizes.
-using Peers = std::vector<Candidate*>;
+using Peers = Candidates;
 
 /// Peers, sorted by the output that they give.
 struct Vote {
@@ -26,6 +26,6 @@ struct Vote {
 
 /// Each round takes a representative from the unsorted, and compares the others with it. So a
 /// worker holds only one reference output. A candidate that goes wrong is decided there and then.
-std::vector<Vote> hold_votes(SurveyRunner& runner, const std::vector<Peers>& groups, Timer timer);
+Vote hold_vote(SurveyRunner& runner, const Peers& peers, Timer timer);
 
 }  // namespace launchbench::tune

@@ -47,6 +47,8 @@ void annotate(Summary& row, const Candidate& candidate, const std::optional<Devi
     row.warnings.insert(Warning::one_data_set);
   if (candidate.power_of_check == Candidate::Power::none) row.verified = false;
 
+  if (job.flops > 0 && row.point.timer != Timer::enqueue)
+    row.metrics["gflop_s"] = job.flops / row.median_ns;
   const double longest_ns = row.median_ns + row.resolution_ns;
   if (device && job.bytes_moved > 0 && longest_ns < least_time_ns(job, *device)) {
     row.metrics.erase("bandwidth_gb_s");

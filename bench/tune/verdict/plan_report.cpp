@@ -5,22 +5,14 @@
 
 #include "core/text.hpp"
 #include "output/console_results.hpp"
+#include "tune/job/axes.hpp"
+#include "tune/verdict/axis_columns.hpp"
 #include "tune/verdict/report.hpp"
 
 namespace launchbench::tune {
+namespace {
 
-void print_kernel(const Experiment& experiment, Console& console) {
-  const Kernel& kernel = experiment.first_variant().kernel;
-  std::set<std::string> compilers;
-  for (const auto& variant : experiment.variants()) compilers.insert(variant.compiler);
-  compilers.erase("");
-  console.paragraph(kernel.signature(), Style::bold);
-  console.paragraph(
-      fmt::format("{}, {} for {} (compiler: {})",
-                  counted(experiment.candidates.size(), "configuration"),
-                  counted(experiment.variants().size(), "variant"), experiment.architecture(),
-                  join({compilers.begin(), compilers.end()})),
-      Style::dim);
+void print_doubts_about(const Kernel& kernel, Console& console) {
   if (std::ranges::count(kernel.parameters, "", &Parameter::spelling) > 0) {
     console.paragraph(
         "This file does not record every parameter's type. There, 2 is taken as an "
@@ -29,26 +21,89 @@ void print_kernel(const Experiment& experiment, Console& console) {
         Style::warning);
   }
   for (const Parameter& parameter : kernel.parameters) {
-    if (parameter.pointer || parameter.type || parameter.spelling.empty() || parameter.members)
-      continue;
+    const bool is_known = parameter.pointer || parameter.type || parameter.members ||
+                          parameter.is_supplied || !parameter.named.empty();
+    if (is_known || parameter.spelling.empty()) continue;
     console.paragraph(
         fmt::format("Only the size of {} can be checked, not the types of its members.",
                     parameter.spelling),
         Style::warning);
   }
-  for (const auto& warning : experiment.file_warnings()) console.paragraph(warning, Style::warning);
-  for (const auto& axis : experiment.unused_axes()) {
+}
+
+std::string size_of_sweep(const Experiment& experiment) {
+  std::set<std::pair<const Rival*, VariantKey>> variants;
+  std::set<std::string> compilers;
+  std::size_t configurations = 0;
+  for (const Candidate& candidate : experiment.candidates) {
+    if (candidate.is_withdrawn) continue;
+    ++configurations;
+    variants.emplace(candidate.rival, candidate.configuration.key);
+    if (candidate.variant != nullptr && !candidate.variant->compiler.empty())
+      compilers.insert(candidate.variant->compiler);
+  }
+  double combinations = 0;
+  for (const auto& rival : experiment.rivals())
+    combinations += count_combinations(rival->sweep().dimensions());
+  const std::string size =
+      experiment.options().is_guided()
+          ? fmt::format("A guided search among {:.0f} combinations,", combinations)
+          : fmt::format("{}, {}", counted(configurations, "configuration"),
+                        counted(variants.size(), "variant"));
+  return fmt::format("{} for {} (compiler: {})", size, experiment.services().target.architecture,
+                     join({compilers.begin(), compilers.end()}));
+}
+
+}  // namespace
+
+void print_kernels(const Experiment& experiment, Console& console) {
+  for (const auto& rival : experiment.rivals()) {
+    const Variant* variant = experiment.first_variant(*rival);
+    if (variant == nullptr) continue;
+    console.paragraph(
+        (experiment.has_variants() ? rival->name() + ": " : "") + variant->kernel.signature(),
+        Style::bold);
+  }
+  console.paragraph(size_of_sweep(experiment), Style::dim);
+
+  std::set<std::string> unused;
+  bool uses_sm_count = false;
+  for (const auto& rival : experiment.rivals()) {
+    if (const Variant* variant = experiment.first_variant(*rival))
+      print_doubts_about(variant->kernel, console);
+    uses_sm_count =
+        uses_sm_count || (rival->uses(sm_count_name) && !rival->sweep().sweeps(sm_count_name));
+    for (const auto& axis : rival->sweep().axis_names()) {
+      if (axis != "cache" && std::ranges::none_of(experiment.rivals(), [&](const auto& each) {
+            return each->uses(axis);
+          }))
+        unused.insert(axis);
+    }
+  }
+  for (const auto& warning : experiment.services().files.warnings())
+    console.paragraph(warning, Style::warning);
+  for (const auto& axis : unused)
     console.paragraph(
         fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
         Style::warning);
-  }
+  if (const Target& target = experiment.services().target; uses_sm_count && target.is_assumed)
+    console.paragraph(
+        fmt::format("No GPU was asked, so sm_count is taken as {}.", target.gpu.sm_count),
+        Style::warning);
 }
 
 void print_plan(const Experiment& experiment, Console& console) {
-  std::vector<Column> columns;
-  for (const auto& [name, value] : experiment.candidates.front().configuration.values) {
-    if (name != "grid") columns.push_back({name, true});
+  std::vector<const Candidate*> planned;
+  std::vector<AxisPoint> points;
+  for (const Candidate& candidate : experiment.candidates) {
+    if (candidate.is_withdrawn) continue;
+    planned.push_back(&candidate);
+    AxisPoint& point =
+        points.emplace_back(experiment.case_for(candidate, {}, experiment.timer()).point.values);
+    std::erase_if(point, [](const auto& value) { return value.first == "grid"; });
   }
+  const AxisColumns axes{points};
+  std::vector<Column> columns = axes.columns();
   columns.insert(columns.end(), {{"grid"},
                                  {"shared"},
                                  {"registers", false, true},
@@ -57,19 +112,18 @@ void print_plan(const Experiment& experiment, Console& console) {
                                  {"notes"}});
   Table table{columns};
   Footnotes footnotes;
-  for (const auto& candidate : experiment.candidates) {
-    const auto& variant = experiment.variants()[candidate.variant];
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    const Candidate& candidate = *planned[i];
+    const Variant& variant = *candidate.variant;
+    const bool is_kernel = !candidate.rival->is_entry();
     const Summary row{.outcome = candidate.decided ? candidate.decided->outcome : Outcome::measured,
                       .note = candidate.decided ? candidate.decided->note : ""};
-    std::vector<std::string> cells;
-    for (const auto& [name, value] : candidate.configuration.values) {
-      if (name != "grid") cells.push_back(value);
-    }
+    std::vector<std::string> cells = axes.cells(points[i]);
     cells.insert(
         cells.end(),
-        {format_shape(candidate.configuration.grid),
-         std::to_string(candidate.configuration.shared_bytes),
-         variant.error.empty() ? std::to_string(variant.kernel.facts.registers) : "",
+        {is_kernel ? format_shape(candidate.configuration.grid) : "",
+         is_kernel ? std::to_string(candidate.configuration.shared_bytes) : "",
+         is_kernel && variant.error.empty() ? std::to_string(variant.kernel.facts.registers) : "",
          variant.spill_bytes >= 0 ? fmt::format("{}", variant.spill_bytes) : "",
          row.measured() ? "run" : std::string{to_string(row.outcome)}, footnotes.marks_for(row)});
     table.add(std::move(cells), style_of(row));
@@ -77,6 +131,7 @@ void print_plan(const Experiment& experiment, Console& console) {
   console.line();
   table.print(console);
   footnotes.print(console);
+  if (experiment.options().is_guided()) console.line("The search starts with these.");
 }
 
 }  // namespace launchbench::tune

@@ -27,11 +27,17 @@ bool loses_every_repetition(const Summary& row, const Summary& best) {
 
 }  // namespace
 
+bool is_rough(const Summary& row) {
+  return row.warnings.contains(Warning::rough);
+}
+
 bool is_too_coarse(const Summary& row) {
   return row.resolution_ns > coarsest_tie * row.median_ns;
 }
 
-Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
+namespace {
+
+Ranking rank_alike(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
   std::ranges::stable_sort(indices, {}, [&](std::size_t i) {
     return std::tuple{rows[i].outcome, !rows[i].verified, rows[i].median_ns};
   });
@@ -52,6 +58,30 @@ Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices)
       ranking.undecided.push_back(index);
     }
   }
+  return ranking;
+}
+
+}  // namespace
+
+Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices) {
+  std::vector<std::size_t> firm;
+  std::vector<std::size_t> rough;
+  for (const std::size_t index : indices) (is_rough(rows[index]) ? rough : firm).push_back(index);
+  Ranking ranking = rank_alike(rows, firm);
+  if (ranking.tied.empty()) return rank_alike(rows, indices);
+
+  const Summary& best = rows[ranking.tied.front()];
+  std::ranges::stable_sort(rough, {}, [&](std::size_t i) { return rows[i].median_ns; });
+  for (const std::size_t index : rough) {
+    if (rows[index].median_ns <= (1 + at_most_tied) * best.median_ns)
+      ranking.undecided.push_back(index);
+  }
+  ranking.order.insert(ranking.order.end(), rough.begin(), rough.end());
+  const std::set<std::size_t> tied{ranking.tied.begin(), ranking.tied.end()};
+  std::ranges::stable_sort(ranking.order, {}, [&](std::size_t i) {
+    const bool is_unchecked = best.verified && !rows[i].verified && !is_rough(rows[i]);
+    return std::tuple{!tied.contains(i), rows[i].outcome, is_unchecked, rows[i].median_ns};
+  });
   return ranking;
 }
 

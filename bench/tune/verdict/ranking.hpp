@@ -13,12 +13,14 @@ struct Ranking {
   std::vector<std::size_t> undecided{};  ///< Too noisy, too coarse or by another timer to tell.
 };
 
+bool is_rough(const Summary& row);
 /// Whether one step of the timer is so much of the time that equal readings prove nothing.
 bool is_too_coarse(const Summary& row);
 
 /// Ranks the rows at `indices`. A row ties with the best when it is within 2% or one timer tick of
 /// it, or within 3.5% or two ticks with overlapping intervals. A row that was compared with a
-/// reference comes before any that was not.
-Ranking rank(const std::vector<Summary>& rows, std::vector<std::size_t> indices);
+/// reference comes before any that was not. A rough row neither wins nor ties, unless all are
+/// rough.
+Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices);
 
 }  // namespace launchbench::tune

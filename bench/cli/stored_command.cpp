@@ -1,0 +1,60 @@
+#include "cli/stored_command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "cli/output_path.hpp"
+#include "cli/shared_steps.hpp"
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "run/journal.hpp"
+
+namespace launchbench {
+namespace {
+
+// The working folder and then each argument, each ended by a NUL, which none of them can hold.
+constexpr const char* command_file = "command";
+constexpr std::size_t max_command_bytes = std::size_t{4} << 20U;
+
+}  // namespace
+
+void store_command(const Options& options, const fs::path& folder) {
+  write_file(folder / command_file, [&](std::ostream& out) {
+    out << fs::current_path().string() << '\0';
+    for (const auto& argument : options.arguments) out << argument << '\0';
+  });
+}
+
+Options with_stored_command(const Options& given) {
+  if (given.out.empty()) throw UsageError{"--resume needs the --out of the run to continue"};
+  const fs::path folder = fs::absolute(expand_path(given.out, device_number(given.device)));
+  read_journal_header(folder);
+  if (!given.tune.file.empty() || !given.tune.config.empty()) return given;
+  if (!fs::exists(folder / command_file))
+    throw UsageError{fmt::format("{} does not hold a command of tune; give the whole of it again",
+                                 folder.string())};
+
+  std::istringstream stored{read_file(folder / command_file, max_command_bytes)};
+  std::string working_folder;
+  std::getline(stored, working_folder, '\0');
+  std::vector<std::string> arguments;
+  for (std::string argument; std::getline(stored, argument, '\0');) arguments.push_back(argument);
+  std::error_code error;
+  fs::current_path(working_folder, error);
+  if (error || arguments.size() < 2)
+    throw UsageError{
+        fmt::format("the run began in {}, which cannot be entered; give the whole command again",
+                    shorten(working_folder))};
+
+  const auto own_options = std::ranges::find(given.arguments, "tune") + 1;
+  arguments.insert(arguments.end(), own_options, given.arguments.end());
+  arguments.insert(arguments.end(), {"--out", replace_all(folder, "%", "%%")});
+  const auto options = parse_options(arguments);
+  if (!options || options->subcommand != Subcommand::tune)
+    throw UsageError{fmt::format("{} is damaged", (folder / command_file).string())};
+  return *options;
+}
+
+}  // namespace launchbench

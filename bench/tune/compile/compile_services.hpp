@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "os/background_queue.hpp"
+#include "tune/compile/compile_cache.hpp"
+#include "tune/compile/target.hpp"
+#include "tune/job/data_files.hpp"
+
+namespace launchbench::tune {
+
+/// What all the files of one job share while they are compiled and bound.
+struct CompileServices {
+  CompileServices(bool uses_cache, const fs::path& config_folder)
+      : files{scratch.path(), config_folder},
+        cache{uses_cache ? cache_folder() : std::nullopt, scratch.path()} {}
+
+  /// A new folder under `scratch`.
+  fs::path new_folder() {
+    fs::path folder = scratch.path() / ("file" + std::to_string(folders_made++));
+    fs::create_directory(folder);
+    return folder;
+  }
+
+  TemporaryFolder scratch;
+  DataFiles files;
+  CompileCache cache;
+  Target target;
+  Seconds limit{60};  ///< On one run of a compiler.
+  std::size_t folders_made{0};
+  std::size_t variants_requested{0};
+  std::atomic<std::size_t> variants_done{0};
+  std::function<void()> while_waiting;  ///< Called often while the caller waits for a compiler.
+  BackgroundQueue queue;                ///< Last, since its tasks use the rest.
+};
+
+}  // namespace launchbench::tune

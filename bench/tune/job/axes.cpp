@@ -1,0 +1,86 @@
+#include "tune/job/axes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "tune/job/configuration.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+bool is_range(const std::string& item) {
+  return contains(item, ":") && !contains(item, "?");
+}
+
+// A lone word stays a word, as the name of a kernel must, and so does a type such as Tile<n>.
+bool is_formula(const std::string& item, const std::set<std::string>& names) {
+  if (item == sm_count_name) return true;
+  if (is_identifier(item) || item.ends_with('>') || contains(item, "::")) return false;
+  return std::ranges::any_of(words_in(item), [&](const std::string& word) {
+    return names.contains(word.substr(0, word.find('.')));
+  });
+}
+
+}  // namespace
+
+std::string name_of_axis(const std::string& entry) {
+  return std::string{trim(entry.substr(0, entry.find('=')))};
+}
+
+ParsedAxes parse_tuning_axes(const std::vector<std::string>& entries) {
+  std::set<std::string> names{"block", "grid", "cluster", sm_count_name, resident_blocks_name};
+  for (const auto& entry : entries) names.insert(name_of_axis(entry));
+
+  std::vector<std::string> plain_entries;
+  std::map<std::string, std::vector<std::string>> formulas;
+  for (const auto& entry : entries) {
+    const auto equals = entry.find('=');
+    const auto items =
+        split_outside_brackets(equals == std::string::npos ? "" : entry.substr(equals + 1), false);
+    const bool is_computed =
+        std::ranges::any_of(items, [&](const auto& item) { return is_formula(item, names); });
+    if (is_computed) formulas[name_of_axis(entry)] = items;
+    plain_entries.push_back(is_computed ? name_of_axis(entry) + "=1" : entry);
+  }
+
+  ParsedAxes parsed{parse_axes(plain_entries)};
+  for (AxisValues& axis : parsed.axes) {
+    require_column_name(axis.name);
+    if (formulas.contains(axis.name)) {
+      axis.values = formulas.at(axis.name);
+      parsed.computed.insert(axis.name);
+    }
+    const auto is_cache_state = [](const auto& value) {
+      return value == "warm" || value == "cold";
+    };
+    if (axis.name == "cache" && !std::ranges::all_of(axis.values, is_cache_state))
+      throw UsageError{"--axis cache takes warm and cold"};
+  }
+  return parsed;
+}
+
+bool is_value_list(const std::string& text) {
+  return std::ranges::all_of(split(text, ','), [](const std::string& item) {
+    return parse_shape(item) || is_range(item);
+  });
+}
+
+AxisValues shapes_to_sweep(const std::string& name, const std::string& list) {
+  const auto listed = parse_axes({name + "=" + list});
+  AxisValues axis{name};
+  std::set<Shape> seen;
+  for (const auto& value : listed.front().values) {
+    const Shape shape = Expression{"--" + name, value}.shape({});
+    if (seen.insert(shape).second) axis.values.push_back(format_shape(shape));
+  }
+  if (axis.values.size() == 1 && contains(list, ",")) {
+    throw UsageError{
+        fmt::format("--{}: commas list values to sweep; write a shape as 32x32", name)};
+  }
+  return axis;
+}
+
+}  // namespace launchbench::tune

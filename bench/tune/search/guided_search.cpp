@@ -1,0 +1,137 @@
+#include "tune/search/guided_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "tune/search/forest.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr std::size_t first_batch = 8;
+// Larger batches keep more cores compiling, but each is chosen from older times.
+constexpr std::size_t smallest_batch = 2;
+constexpr std::size_t largest_batch = 16;
+constexpr std::size_t tries_for_each_in_a_batch = 25;
+
+constexpr std::size_t centres = 5;
+constexpr std::size_t most_neighbours_on_an_axis = 32;
+constexpr std::size_t pool_size = 512;
+constexpr std::size_t draws_for_each_batch = 64;
+// How much a place gains from the trees' disagreement about it.
+constexpr double curiosity = 1;
+
+}  // namespace
+
+GuidedSearch::GuidedSearch(std::vector<Space> spaces, std::uint64_t seed, std::size_t budget)
+    : spaces_{std::move(spaces)}, random_{seed}, budget_{budget} {
+  propose(std::max(first_batch, 2 * spaces_.size()));
+}
+
+std::vector<Place> GuidedSearch::take() {
+  std::vector<Place> batch = std::exchange(upcoming_, {});
+  propose(std::clamp(proposed_.size() / tries_for_each_in_a_batch, smallest_batch, largest_batch));
+  return batch;
+}
+
+void GuidedSearch::tell(const Place& place, std::optional<double> time) {
+  const Result result{place, time.value_or(HUGE_VAL)};
+  results_.insert(std::ranges::upper_bound(results_, result.time, {}, &Result::time), result);
+}
+
+void GuidedSearch::propose(std::size_t count) {
+  count = std::min(count, budget_ - proposed_.size());
+  const bool knows_a_time = !results_.empty() && std::isfinite(results_.front().time);
+  if (knows_a_time && count > 0) propose_by_model(count);
+  while (upcoming_.size() < count) {
+    const auto place = draw();
+    if (!place) return;
+    if (proposed_.insert(*place).second) upcoming_.push_back(*place);
+  }
+}
+
+// From each space in turn, so that a small one is not lost beside a large one.
+std::optional<Place> GuidedSearch::draw() {
+  for (std::size_t tried = 0; tried < spaces_.size(); ++tried) {
+    const std::size_t space = next_space_++ % spaces_.size();
+    if (auto position = spaces_[space].draw(random_)) return Place{space, std::move(*position)};
+  }
+  return std::nullopt;
+}
+
+// Whatever is drawn is kept until it is proposed, or a small space could never be finished.
+void GuidedSearch::refresh_pool() {
+  std::erase_if(pool_, [&](const Place& place) { return proposed_.contains(place); });
+  for (std::size_t drawn = 0; drawn < draws_for_each_batch || pool_.size() < draws_for_each_batch;
+       ++drawn) {
+    auto place = draw();
+    if (!place) return;
+    if (!proposed_.contains(*place)) pool_.push_back(std::move(*place));
+  }
+}
+
+void GuidedSearch::add_neighbours(const Place& centre, std::set<Place>& options) {
+  Space& space = spaces_[centre.space];
+  for (std::size_t axis = 0; axis < centre.position.size(); ++axis) {
+    const std::size_t size = space.sizes()[axis];
+    const auto add = [&](std::size_t value) {
+      Place neighbour = centre;
+      neighbour.position[axis] = static_cast<std::uint32_t>(value);
+      if (value < size && !proposed_.contains(neighbour) && space.allows(neighbour.position))
+        options.insert(std::move(neighbour));
+    };
+    // On a long axis, the nearest values and some others.
+    const std::size_t half = most_neighbours_on_an_axis / 2;
+    const bool is_long = size > most_neighbours_on_an_axis;
+    const std::size_t first =
+        is_long ? centre.position[axis] - std::min<std::size_t>(centre.position[axis], half / 2)
+                : 0;
+    for (std::size_t i = 0; i < (is_long ? half : size); ++i) {
+      add(first + i);
+      if (is_long) add(draw_below(size, random_));
+    }
+  }
+}
+
+// Rivals share the columns; a question about the first tells them apart.
+Position GuidedSearch::features_of(const Place& place) const {
+  Position features{static_cast<std::uint32_t>(place.space)};
+  features.insert(features.end(), place.position.begin(), place.position.end());
+  for (const Space& space : spaces_)
+    features.resize(std::max(features.size(), 1 + space.sizes().size()));
+  return features;
+}
+
+void GuidedSearch::propose_by_model(std::size_t count) {
+  // The rank, since a few very slow times would otherwise be all that the model learns.
+  std::vector<Position> examples;
+  std::vector<double> ranks;
+  for (const Result& result : results_) {
+    const std::size_t rank = std::isfinite(result.time) ? ranks.size() : results_.size();
+    examples.push_back(features_of(result.place));
+    ranks.push_back(static_cast<double>(rank) / static_cast<double>(results_.size()));
+  }
+  const Forest forest{examples, ranks, random_};
+
+  refresh_pool();
+  std::set<Place> options;
+  for (std::size_t i = 0; i < std::min(pool_size, pool_.size()); ++i)
+    options.insert(pool_[pool_.size() <= pool_size ? i : draw_below(pool_.size(), random_)]);
+  for (std::size_t i = 0; i < std::min(centres, results_.size()); ++i)
+    add_neighbours(results_[i].place, options);
+
+  std::vector<std::pair<double, const Place*>> scored;
+  for (const Place& option : options) {
+    const auto [mean, spread] = forest.predict(features_of(option));
+    scored.emplace_back(mean - curiosity * spread, &option);
+  }
+  std::ranges::stable_sort(scored, {}, [](const auto& each) { return each.first; });
+  scored.resize(std::min(count, scored.size()));
+  for (const auto& [score, place] : scored) {
+    proposed_.insert(*place);
+    upcoming_.push_back(*place);
+  }
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,161 @@
+#include "tune/search/race.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/digest.hpp"
+#include "core/statistics.hpp"
+#include "tune/search/contenders.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr std::size_t most_finalists_against_the_clock = 12;
+constexpr int settled = 2;  // Processes after which the margin is at its narrowest.
+constexpr double long_launch_ns = 200e3;
+constexpr std::size_t visits_when_short = 1;
+
+bool is_checked(const Candidate& candidate) {
+  return candidate.job.reference.kind != Reference::Kind::none &&
+         candidate.power_of_check != Candidate::Power::none;
+}
+
+// The visits of one process, as one record.
+Record pooled(const std::vector<Record>& visits) {
+  Record whole = visits.front();
+  for (std::size_t i = 1; i < visits.size(); ++i) {
+    const Record& visit = visits[i];
+    whole.samples_ns.insert(whole.samples_ns.end(), visit.samples_ns.begin(),
+                            visit.samples_ns.end());
+    whole.warnings.insert(visit.warnings.begin(), visit.warnings.end());
+    whole.stop_reason = std::max(whole.stop_reason, visit.stop_reason);
+    if (whole.note.empty()) whole.note = visit.note;
+  }
+  return whole;
+}
+
+}  // namespace
+
+std::optional<double> time_of(const Candidate& candidate) {
+  if (!candidate.is_runnable() || candidate.records.empty()) return std::nullopt;
+  std::vector<double> medians;
+  for (const Record& record : candidate.records) medians.push_back(median(record.samples_ns));
+  return median(medians);
+}
+
+void Race::enter(Candidate& candidate) {
+  if (!candidate.is_runnable()) return;
+  if (std::ranges::count(entered_, &candidate) == 0) entered_.push_back(&candidate);
+  const Options& options = experiment_.options();
+  if (options.no_race && !options.is_guided()) return;
+
+  Job job = candidate.job;
+  job.task = Job::Task::screen;
+  job.best_ns = best_ns_;
+  const Record record =
+      logbook_.run_once({experiment_.case_for(candidate, job, experiment_.timer()),
+                         "screen " + experiment_.digest_of_job(candidate)});
+  if (record.outcome != Outcome::measured) {
+    candidate.decided = record;
+    return;
+  }
+  candidate.records = {record};
+  candidate.is_rough = true;
+  const double time_ns = median(record.samples_ns);
+  const bool can_lead =
+      is_checked(candidate) ||
+      std::ranges::none_of(entered_, [](const Candidate* each) { return is_checked(*each); });
+  if (can_lead && (best_ns_ == 0 || time_ns < best_ns_)) best_ns_ = time_ns;
+}
+
+Candidates Race::contenders(const Candidates& among, int processes) const {
+  Candidates running;
+  std::ranges::copy_if(among, std::back_inserter(running), &Candidate::is_runnable);
+  if (experiment_.options().no_race) return running;
+  const Rivals& rivals = experiment_.rivals();
+  std::vector<Standing> standings;
+  for (const Candidate* candidate : running) {
+    const auto rival = std::ranges::find(rivals, candidate->rival, &std::shared_ptr<Rival>::get);
+    standings.push_back({static_cast<std::size_t>(rival - rivals.begin()),
+                         time_of(*candidate).value_or(0), candidate->records.front().resolution_ns,
+                         is_checked(*candidate)});
+  }
+  Candidates kept;
+  std::set<const Rival*> rivals_kept;
+  for (const std::size_t index : contenders_among(standings, processes)) {
+    const bool is_first_of_rival = rivals_kept.insert(running[index]->rival).second;
+    const bool has_room =
+        !experiment_.options().max_time_s || kept.size() < most_finalists_against_the_clock;
+    if (has_room || is_first_of_rival) kept.push_back(running[index]);
+  }
+  return kept;
+}
+
+// A finalist may have failed, or owed its rough time to luck, and so kept a faster one out.
+Candidates Race::overlooked(const std::set<const Candidate*>& had_their_turn) const {
+  Candidates found = contenders(entered_, settled);
+  std::erase_if(found, [&](const Candidate* each) {
+    return !each->is_rough || had_their_turn.contains(each);
+  });
+  return found;
+}
+
+void Race::finish() {
+  std::set<const Candidate*> had_their_turn;
+  for (Candidates finalists = contenders(entered_, 0); !finalists.empty();) {
+    hold_final(finalists);
+    had_their_turn.insert(finalists.begin(), finalists.end());
+    const bool one_failed = !std::ranges::all_of(finalists, &Candidate::is_runnable);
+    if (one_failed) had_their_turn.clear();
+    if (!one_failed && experiment_.options().max_time_s) return;
+    const Candidates late = overlooked(had_their_turn);
+    if (late.empty()) return;
+    // Those that are left run again with them, since only times taken in turn can be compared.
+    std::erase_if(finalists,
+                  [](const Candidate* each) { return each->is_rough || !each->is_runnable(); });
+    finalists.insert(finalists.end(), late.begin(), late.end());
+  }
+}
+
+void Race::hold_final(const Candidates& finalists) {
+  const Plan& settings = logbook_.settings();
+  Digest field;
+  for (const Candidate* finalist : finalists) field.add(experiment_.digest_of_job(*finalist));
+  const std::size_t visits =
+      best_ns_ < long_launch_ns && !settings.settings.quick ? visits_when_short : 1;
+  std::vector<Logbook::Entry> entries;
+  for (const Candidate* finalist : finalists) {
+    Job job = finalist->job;
+    for (std::size_t visit = 0; visit < visits; ++visit) {
+      job.task = visit == 0 ? Job::Task::time : Job::Task::time_again;
+      entries.push_back({experiment_.case_for(*finalist, job, experiment_.timer()),
+                         fmt::format("final {} {}", field.text(), visit)});
+    }
+  }
+
+  Candidates running = finalists;
+  int current = 0;
+  const auto is_running = [&](std::size_t index, int repetition) {
+    if (std::exchange(current, repetition) != repetition) running = contenders(running, repetition);
+    Candidate* finalist = finalists[index / visits];
+    return finalist->is_runnable() && std::ranges::count(running, finalist) > 0;
+  };
+  std::vector<std::vector<Record>> in_this_process(finalists.size());
+  const auto keep = [&](std::size_t index, int repetition, const Record& record) {
+    Candidate& finalist = *finalists[index / visits];
+    if (record.outcome != Outcome::measured) {
+      finalist.decided = record;
+      return;
+    }
+    auto& so_far = in_this_process[index / visits];
+    so_far.push_back(record);
+    if (so_far.size() < visits) return;
+    if (repetition == 0) finalist.records.clear();
+    finalist.records.push_back(pooled(std::exchange(so_far, {})));
+    finalist.is_rough = repetition + 1 < settings.repetitions;
+  };
+  logbook_.run(entries, settings.repetitions, is_running, keep);
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,122 @@
+#include "tune/search/search.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "os/interrupt.hpp"
+#include "tune/search/race.hpp"
+#include "tune/search/references.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// Up to this many are compiled before anything runs, so that any mistake is found first.
+constexpr std::size_t few_variants = 64;
+// The rest of --max-time is left for the final.
+constexpr double searching_share = 0.85;
+
+}  // namespace
+
+Search::Search(Experiment& experiment, Plan settings)
+    : experiment_{experiment}, settings_{std::move(settings)}, progress_{experiment} {
+  std::vector<Candidates> listed(experiment.problems.size());
+  for (Candidate& candidate : experiment.candidates)
+    listed[candidate.problem].push_back(&candidate);
+  for (std::size_t problem = 0; problem < listed.size(); ++problem)
+    schedules_.push_back(
+        make_schedule(experiment, problem, std::move(listed[problem]), settings_.settings.seed));
+
+  const Options& options = experiment.options();
+  if (!options.is_guided()) progress_.begin(experiment.candidates.size());
+  if (options.is_guided() && !options.max_time_s)
+    progress_.begin(guided_budget(options) * schedules_.size());
+  experiment.services().while_waiting = [this] { progress_.show(); };
+  experiment.bind_first(first_to_bind());
+  progress_.clear();
+}
+
+Search::~Search() {
+  experiment_.services().while_waiting = nullptr;
+}
+
+Candidates Search::first_to_bind() const {
+  Candidates all;
+  std::set<std::pair<const Rival*, VariantKey>> variants;
+  for (Candidate& candidate : experiment_.candidates) {
+    all.push_back(&candidate);
+    if (variants.size() <= few_variants)
+      variants.emplace(candidate.rival, candidate.configuration.key);
+  }
+  if (variants.size() <= few_variants || experiment_.options().dry_run) return all;
+  // Each rival has some, so that a mistake in any of them is found.
+  Candidates first = schedules_.front()->upcoming();
+  std::map<const Rival*, std::size_t> counts;
+  for (const Candidate* candidate : first) ++counts[candidate->rival];
+  for (Candidate* candidate : all) {
+    if (counts[candidate->rival]++ < 2) first.push_back(candidate);
+  }
+  return first;
+}
+
+// The GPU's own record of a kernel does not depend on how busy the host is. All else may.
+bool Search::compilers_could_disturb() const {
+  return experiment_.timer() != Timer::kernel || experiment_.has_entry();
+}
+
+void Search::wait_for_compilers() {
+  const CompileServices& services = experiment_.services();
+  while (services.variants_done < services.variants_requested) {
+    throw_if_interrupted();
+    progress_.show();
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  }
+}
+
+void Search::run(Executor& executor, Journal& journal) {
+  Logbook logbook{executor, journal, settings_, [this] { progress_.show(); }};
+  try {
+    for (std::size_t problem = 0; problem < schedules_.size(); ++problem)
+      run_problem(problem, executor, logbook);
+  } catch (...) {
+    progress_.clear();
+    throw;
+  }
+  progress_.clear();
+}
+
+void Search::run_problem(std::size_t problem, Executor& executor, Logbook& logbook) {
+  const auto limit_s = experiment_.options().max_time_s;
+  const auto has_time = [&] {
+    const double share =
+        (static_cast<double>(problem) + searching_share) / static_cast<double>(schedules_.size());
+    return !limit_s || seconds_since(start_) < share * *limit_s;
+  };
+  Schedule& schedule = *schedules_[problem];
+  References references{executor, experiment_, problem, settings_};
+  Race race{experiment_, logbook};
+  experiment_.request(schedule.planned());
+  for (bool is_first = true; !schedule.upcoming().empty() && (is_first || has_time());
+       is_first = false) {
+    const Candidates batch = schedule.take();
+    for (Candidate* candidate : batch) experiment_.bind(*candidate);
+    if (compilers_could_disturb()) wait_for_compilers();
+    for (Candidate* candidate : references.assign(batch, schedule.upcoming().empty()))
+      race.enter(*candidate);
+    for (const Candidate* candidate : batch) {
+      if (candidate->decided && !candidate->is_withdrawn)
+        logbook.note({experiment_.case_for(*candidate, {}, experiment_.timer()), "decided"},
+                     *candidate->decided);
+      schedule.tell(*candidate, time_of(*candidate));
+      progress_.note_tried(race.best_ns());
+    }
+  }
+  for (Candidate* untried : schedule.planned()) untried->is_withdrawn = true;
+  remarks_.insert(remarks_.end(), references.remarks().begin(), references.remarks().end());
+
+  wait_for_compilers();
+  progress_.set_in_final(true);
+  race.finish();
+  progress_.set_in_final(false);
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,38 @@
+// Takes each problem from its first configuration to its final: compile, check, and race.
+#pragma once
+
+#include "tune/search/logbook.hpp"
+#include "tune/search/schedule.hpp"
+#include "tune/search/search_progress.hpp"
+
+namespace launchbench::tune {
+
+class Search {
+ public:
+  /// Compiles and binds the first configurations, or all where they are few. `settings` is a plan
+  /// with no cases. Throws UsageError.
+  Search(Experiment& experiment, Plan settings);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+  ~Search();
+
+  /// Leaves each candidate with what is known of it, even when it throws NoGpu or Interrupted.
+  void run(Executor& executor, Journal& journal);
+  /// For the user.
+  [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
+
+ private:
+  [[nodiscard]] Candidates first_to_bind() const;
+  void run_problem(std::size_t problem, Executor& executor, Logbook& logbook);
+  [[nodiscard]] bool compilers_could_disturb() const;
+  void wait_for_compilers();
+
+  Experiment& experiment_;
+  Plan settings_;
+  Clock::time_point start_{Clock::now()};
+  SearchProgress progress_;
+  std::vector<std::unique_ptr<Schedule>> schedules_;  ///< By problem.
+  std::vector<std::string> remarks_;
+};
+
+}  // namespace launchbench::tune

@@ -1,0 +1,117 @@
+#include "tune/verdict/counter_differences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tune/job/counters.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+using namespace counters;  // NOLINT(google-build-using-namespace): they are this file's subject.
+
+constexpr double clearly = 1.4;
+constexpr std::size_t most_sentences = 3;
+// Traffic that is less than this share of a kernel's loads and stores explains nothing.
+constexpr double least_share = 0.1;
+constexpr double least_memory_bytes = 1e6;
+
+// One quantity of both. A counter that the GPU lacks is NaN, for which no comparison holds.
+struct Pair {
+  double slow;
+  double fast;
+
+  [[nodiscard]] bool is_clearly_more() const { return slow > clearly * fast; }
+  [[nodiscard]] bool is_clearly_less() const { return fast > clearly * slow; }
+  Pair operator+(const Pair& other) const { return {slow + other.slow, fast + other.fast}; }
+  Pair operator-(const Pair& other) const { return {slow - other.slow, fast - other.fast}; }
+  Pair operator/(const Pair& other) const { return {slow / other.slow, fast / other.fast}; }
+};
+
+std::string figure(double value) {
+  if (value >= 1e9) return fmt::format("{:.3g} billion", value / 1e9);
+  if (value >= 1e6) return fmt::format("{:.3g} million", value / 1e6);
+  return value >= 10 ? fmt::format("{:.0f}", value) : fmt::format("{:.2g}", value);
+}
+
+class Comparison {
+ public:
+  Comparison(const Counted& slow, const Counted& fast) : slow_{slow}, fast_{fast} {}
+
+  std::vector<std::string> sentences() {
+    if (const Pair tensor = of(tensor_cycles); tensor.slow == 0 && tensor.fast > 0)
+      found_.push_back(
+          fmt::format("{} uses the tensor cores, and {} does not.", fast_.label, slow_.label));
+    const bool scatters_loads = compare_coalescing(load_sectors, load_requests, "load");
+    compare_coalescing(store_sectors, store_requests, "store");
+    compare_shared_memory();
+    compare_traffic(of(local_sectors), "moves",
+                    " sectors of local memory (spills or indexed arrays)");
+    compare_traffic(of(atomic_sectors) + of(reduction_sectors), "touches", " sectors with atomics");
+    if (const Pair lanes = of(thread_instructions) / of(warp_instructions); lanes.is_clearly_less())
+      say("runs", lanes, " of a warp's 32 threads at a time");
+    if (const Pair loads = of(load_sectors);
+        !scatters_loads && loads.fast > 0 && loads.is_clearly_more())
+      say("loads", loads, " sectors");
+    if (const Pair bytes = of(memory_bytes);
+        bytes.slow > least_memory_bytes && bytes.is_clearly_more())
+      say("moves", bytes, " bytes beyond L2");
+    if (const Pair warps = of(warp_cycles) / of(active_cycles); warps.is_clearly_less())
+      say("keeps", warps, " warps on a multiprocessor");
+    if (const Pair instructions = of(warp_instructions); instructions.is_clearly_more())
+      say("executes", instructions, " warp instructions");
+    found_.resize(std::min(found_.size(), most_sentences));
+    return found_;
+  }
+
+ private:
+  [[nodiscard]] Pair of(const char* counter) const {
+    const auto value = [&](const Counted& counted) {
+      return counted.counters.contains(counter) ? counted.counters.at(counter) : std::nan("");
+    };
+    return {value(slow_), value(fast_)};
+  }
+
+  void say(const char* verb, const Pair& values, const std::string& what) {
+    found_.push_back(fmt::format("{0} {1} {2}{3}, {4} {1} {5}.", slow_.label, verb,
+                                 figure(values.slow), what, fast_.label, figure(values.fast)));
+  }
+
+  // Wider accesses also touch more sectors a request, but no more in all.
+  bool compare_coalescing(const char* sectors, const char* requests, const char* kind) {
+    const Pair each = of(sectors) / of(requests);
+    const bool is_scattered =
+        each.is_clearly_more() && of(sectors).is_clearly_more() && matters(of(sectors).slow);
+    if (is_scattered) say("touches", each, fmt::format(" sectors a {} request", kind));
+    return is_scattered;
+  }
+
+  void compare_shared_memory() {
+    const Pair passes = of(shared_passes);
+    const Pair ways = passes / (passes - of(bank_conflicts));
+    if (ways.is_clearly_more() && passes.is_clearly_more() && matters(passes.slow))
+      say("needs", ways, " passes for an access to shared memory (bank conflicts)");
+  }
+
+  void compare_traffic(const Pair& sectors, const char* verb, const char* what) {
+    if (sectors.is_clearly_more() && matters(sectors.slow)) say(verb, sectors, what);
+  }
+
+  [[nodiscard]] bool matters(double count) const {
+    return count > least_share * (of(load_sectors) + of(store_sectors)).slow;
+  }
+
+  const Counted& slow_;
+  const Counted& fast_;
+  std::vector<std::string> found_;
+};
+
+}  // namespace
+
+std::vector<std::string> counter_differences(const Counted& slow, const Counted& fast) {
+  return Comparison{slow, fast}.sentences();
+}
+
+}  // namespace launchbench::tune

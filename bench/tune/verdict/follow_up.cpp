@@ -1,0 +1,203 @@
+#include "tune/verdict/follow_up.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace launchbench::tune {
+namespace {
+
+// The GPU then idles for a third of the time, waiting for launches.
+constexpr double launch_bound_ratio = 1.5;
+// A node of a graph takes up to this much longer than its kernel, unless the kernel is tiny.
+constexpr double graph_overhead = 1.2;
+// No launch costs this much, so a longer gap is another process's turn on the GPU, or on the CPU.
+constexpr double longest_launch_ns = 100'000;
+
+// A rival that is nearer than this would differ in nothing that counters show.
+constexpr double clearly_slower = 1.25;
+
+// Another variant's best, or else the nearest that is clearly slower, or else the slowest.
+std::optional<std::size_t> rival_to_explain(const Standings& standings,
+                                            const ProblemVerdict& verdict) {
+  const auto is_behind = [&](std::size_t i) {
+    const Summary& best = standings.rows[verdict.ranking.tied.front()];
+    return standings.rows[i].median_ns > best.median_ns &&
+           std::ranges::count(verdict.ranking.tied, i) == 0;
+  };
+  const auto others = best_of_each_rival(standings, verdict);
+  if (const auto other = std::ranges::find_if(others, is_behind); other != others.end())
+    return *other;
+  std::optional<std::size_t> chosen;
+  for (const std::size_t i : verdict.ranking.order) {
+    if (!is_behind(i)) continue;
+    chosen = i;
+    if (standings.rows[i].median_ns >
+        clearly_slower * standings.rows[verdict.ranking.tied.front()].median_ns)
+      break;
+  }
+  return chosen;
+}
+
+class FollowUp {
+ public:
+  FollowUp(Standings& standings, Plan settings)
+      : standings_{standings}, plan_{std::move(settings)} {
+    plan_.repetitions = 1;
+    plan_.shuffled = false;
+  }
+
+  void run(Executor& executor) {
+    std::vector<ProblemVerdict*> won;
+    for (ProblemVerdict& verdict : standings_.verdicts) {
+      if (!verdict.ranking.tied.empty()) won.push_back(&verdict);
+    }
+    if (won.empty()) return;
+    for (ProblemVerdict* verdict : won) ask_about_launches(*verdict);
+    // CUPTI has slowed the host in the worker that is there, but not the GPU.
+    plan_.joins_worker = plan_.cases.empty();
+    if (reads_gpu_clock(standings_.experiment.timer())) ask_for_roofs(*won.back());
+    for (ProblemVerdict* verdict : won) ask_about_suggestion(*verdict);
+    for (ProblemVerdict* verdict : won) {
+      if (standings_.experiment.options().why) ask_for_counters(*verdict);
+    }
+    executor.run(plan_, {.on_finished = [&](std::size_t index, int, const Reply& reply) {
+                   takers_[index](plan_.cases[index], reply.record);
+                 }});
+    for (ProblemVerdict* verdict : won) place(*verdict);
+  }
+
+ private:
+  using Taker = std::function<void(const Case&, const Record&)>;
+
+  [[nodiscard]] const Summary& best_row(const ProblemVerdict& verdict) const {
+    return standings_.rows[verdict.ranking.tied.front()];
+  }
+  [[nodiscard]] const Candidate& best(const ProblemVerdict& verdict) const {
+    return *standings_.candidates[verdict.ranking.tied.front()];
+  }
+
+  void ask(const Candidate& candidate, Job::Task task, Timer timer, Taker take) {
+    Job job = candidate.job;
+    job.task = task;
+    plan_.cases.push_back(standings_.experiment.case_for(candidate, job, timer));
+    takers_.push_back(std::move(take));
+  }
+
+  // An entry may keep its buffers' addresses, or use a stream that cannot be captured.
+  void ask_about_launches(ProblemVerdict& verdict) {
+    if (best(verdict).job.launch.is_entry || best_row(verdict).median_ns > longest_launch_ns)
+      return;
+    ask(best(verdict), Job::Task::stream, Timer::host,
+        [&](const Case& subject, const Record& record) {
+          verdict.by_stream = summarise(subject, {record});
+        });
+    ask(best(verdict), Job::Task::graph, Timer::host,
+        [&](const Case& subject, const Record& record) {
+          verdict.by_graph = summarise(subject, {record});
+        });
+  }
+
+  void ask_for_roofs(const ProblemVerdict& last) {
+    Candidate any = best(last);
+    for (const Candidate* candidate : standings_.candidates)
+      any.job.flops = std::max(any.job.flops, candidate->job.flops);
+    // Whichever worker is there by then can do it.
+    const Timer timer = plan_.cases.empty() ? standings_.experiment.timer() : Timer::host;
+    if (!plan_.cases.empty()) any.problem = plan_.cases.back().group;
+    ask(any, Job::Task::roofs, timer, [&](const Case&, const Record& record) {
+      if (record.outcome == Outcome::measured && !record.answer.empty())
+        standings_.roofs = decode_roofs(record.answer);
+    });
+  }
+
+  // A kernel that was written for smaller blocks may fault or hang with a larger one.
+  void ask_about_suggestion(ProblemVerdict& verdict) {
+    const Candidate& winner = best(verdict);
+    if (winner.job.launch.is_entry || !winner.rival->sweep().sweeps("block")) return;
+    const std::int64_t threads = verdict.suggested_threads =
+        std::llround(best_row(verdict).metrics.at("suggested_threads"));
+    std::vector<const Summary*> swept;
+    for (const std::size_t i : verdict.ranking.order) {
+      if (standings_.candidates[i]->rival == winner.rival) swept.push_back(&standings_.rows[i]);
+    }
+    // Of equally near blocks, the fastest stands for the suggestion.
+    verdict.suggested = *std::ranges::min(swept, {}, [&](const Summary* row) {
+      return std::pair{!row->measured(), std::abs(threads_of(*row) - threads)};
+    });
+    if (std::ranges::any_of(swept, [&](const Summary* row) { return threads_of(*row) == threads; }))
+      return;
+    if (std::ranges::none_of(swept, [&](const Summary* row) {
+          return row->measured() && threads_of(*row) > threads;
+        })) {
+      verdict.why_not_suggested = "larger than any swept, so not tried";
+      return;
+    }
+    const auto exact = standings_.experiment.with_threads(winner, threads);
+    if (!exact) return;
+    ask(*exact, Job::Task::time, standings_.experiment.timer(),
+        [&](const Case& subject, const Record& record) {
+          Summary row = summarise(subject, {record});
+          row.verified = row.verified && best_row(verdict).verified;
+          if (row.measured()) {
+            verdict.suggested = std::move(row);
+          } else {
+            verdict.why_not_suggested = "which this kernel does not take";
+          }
+        });
+    // Nobody asked for it, so whatever it does stays in a worker of its own.
+    plan_.cases.back().group += standings_.verdicts.size();
+  }
+
+  // The profiler needs a worker in which nothing else uses CUPTI.
+  void ask_for_counters(ProblemVerdict& verdict) {
+    verdict.counted_rival = rival_to_explain(standings_, verdict);
+    const auto count = [&](const Candidate& candidate, std::optional<Record>& result) {
+      ask(candidate, Job::Task::count, Timer::host,
+          [&](const Case&, const Record& record) { result = record; });
+      plan_.cases.back().group = 2 * standings_.verdicts.size();
+    };
+    count(best(verdict), verdict.best_counters);
+    if (verdict.counted_rival)
+      count(*standings_.candidates[*verdict.counted_rival], verdict.rival_counters);
+  }
+
+  void place(ProblemVerdict& verdict) const {
+    const Summary& row = best_row(verdict);
+    const bool has_launch_times = verdict.by_stream && verdict.by_stream->measured() &&
+                                  verdict.by_graph && verdict.by_graph->measured();
+    const LaunchBound bound = has_launch_times
+                                  ? is_launch_bound(row, *verdict.by_stream, *verdict.by_graph)
+                                  : LaunchBound::no;
+    // Another process would have lowered the roofs.
+    const bool is_shared =
+        bound == LaunchBound::gpu_was_shared || row.warnings.contains(Warning::gpu_shared);
+    if (standings_.roofs && !is_shared)
+      verdict.placement = place_on_roofline(row, best(verdict).job, *standings_.roofs,
+                                            standings_.device, bound == LaunchBound::yes);
+  }
+
+  Standings& standings_;
+  Plan plan_;
+  std::vector<Taker> takers_;
+};
+
+}  // namespace
+
+LaunchBound is_launch_bound(const Summary& best, const Summary& by_stream,
+                            const Summary& by_graph) {
+  for (const Summary* row : {&best, &by_stream, &by_graph}) {
+    if (row->warnings.contains(Warning::gpu_shared)) return LaunchBound::gpu_was_shared;
+  }
+  // Under another timer, the graph's time is the nearest to the kernel's own.
+  const double own_ns = best.point.timer == Timer::kernel ? best.median_ns : 0;
+  const double kernel_ns = std::max(own_ns, by_graph.median_ns / graph_overhead);
+  if (by_stream.median_ns <= launch_bound_ratio * kernel_ns) return LaunchBound::no;
+  return by_stream.median_ns > longest_launch_ns ? LaunchBound::too_slow_to_be_launches
+                                                 : LaunchBound::yes;
+}
+
+void follow_up(Executor& executor, Standings& standings, Plan settings) {
+  FollowUp{standings, std::move(settings)}.run(executor);
+}
+
+}  // namespace launchbench::tune

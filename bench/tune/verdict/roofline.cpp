@@ -1,0 +1,188 @@
+#include "tune/verdict/roofline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+// Real kernels that a roof limits seldom come nearer to it than this.
+constexpr double near_a_roof = 0.6;
+// A roof is a measurement too, so a kernel may pass it by this much.
+constexpr double over_a_roof = 1.1;
+constexpr double little_room = 1.1;
+// An empty kernel takes about a third of this.
+constexpr double tiny_operation_ns = 2500;
+constexpr double mostly_gaps = 0.35;
+
+double metric_of(const Summary& row, const char* name) {
+  return row.metrics.contains(name) ? row.metrics.at(name) : 0;
+}
+
+std::optional<Usage> memory_usage(const Summary& row, const Job& job, const Roofs& roofs,
+                                  const Device& device) {
+  const double rate = metric_of(row, "bandwidth_gb_s");
+  if (rate <= 0 || roofs.memory_gb_s <= 0) return std::nullopt;
+  std::size_t footprint = 0;
+  for (const Buffer& buffer : job.launch.buffers) footprint += buffer.bytes();
+  const bool is_warm = !job.cold_cache && !row.warnings.contains(Warning::not_warm);
+  const bool is_in_l2 =
+      (is_warm && footprint <= device.l2_bytes) || rate > over_a_roof * roofs.memory_gb_s;
+  return is_in_l2 ? Usage{"L2", rate, roofs.l2_gb_s} : Usage{"memory", rate, roofs.memory_gb_s};
+}
+
+// By the type of the largest real input, unless the rate shows that tensor cores did the work.
+std::optional<Usage> arithmetic_usage(const Summary& row, const Job& job, const Roofs& roofs) {
+  const double rate = metric_of(row, "gflop_s");
+  Buffer largest;
+  for (const Buffer& buffer : job.launch.buffers) {
+    const bool is_read = buffer.role == Buffer::Role::in || buffer.role == Buffer::Role::inout;
+    if (is_real(buffer.scalar) && (is_read || largest.count == 0) && buffer.count >= largest.count)
+      largest = buffer;
+  }
+  Usage usage = largest.scalar == Scalar::f64 ? Usage{"FP64", rate, roofs.double_gflop_s}
+                                              : Usage{"FP32", rate, roofs.float_gflop_s};
+  const bool passes_it = rate > over_a_roof * usage.most;
+  // The rates of tensor cores in wider types are not measured.
+  if (size_of(largest.scalar) == 2 || (passes_it && largest.scalar != Scalar::f64))
+    usage = {"16-bit tensor core", rate, roofs.tensor_gflop_s};
+  return rate > 0 && usage.most > 0 ? std::optional{usage} : std::nullopt;
+}
+
+double gap_share(const Summary& row) {
+  return metric_of(row, "operations") > 1 ? 1 - metric_of(row, "busy_ns") / row.median_ns : 0;
+}
+
+bool is_all_launches(const Summary& row) {
+  const double operations = metric_of(row, "operations");
+  return operations > 0 && (gap_share(row) > mostly_gaps ||
+                            metric_of(row, "busy_ns") / operations < tiny_operation_ns);
+}
+
+double share_of(const std::optional<Usage>& usage) {
+  return usage ? usage->share() : 0;
+}
+
+std::string rates_in(const Placement& placement) {
+  std::vector<std::string> parts;
+  if (const auto& usage = placement.arithmetic) {
+    parts.push_back(fmt::format("{} is {:.0f}% of the {} roof ({})", format_gflop_s(usage->rate),
+                                100 * usage->share(), usage->roof, format_gflop_s(usage->most)));
+  }
+  if (const auto& usage = placement.memory) {
+    parts.push_back(fmt::format("{:.{}f} GB/s is {:.0f}% of the {} roof ({:.0f} GB/s)", usage->rate,
+                                usage->rate < 10 ? 2 : 0, 100 * usage->share(), usage->roof,
+                                usage->most));
+  }
+  return join(parts, ", and ");
+}
+
+}  // namespace
+
+std::string_view to_string(Limit limit) {
+  constexpr std::array names{"launch", "latency", "memory", "arithmetic", "unknown"};
+  return names.at(static_cast<std::size_t>(limit));
+}
+
+std::string format_gflop_s(double gflop_s) {
+  return gflop_s >= 999.5 ? fmt::format("{:.{}f} TFLOP/s", gflop_s / 1000, gflop_s < 99'950 ? 1 : 0)
+                          : fmt::format("{:.3g} GFLOP/s", gflop_s);
+}
+
+std::optional<double> Placement::room() const {
+  const double share = std::max(share_of(memory), share_of(arithmetic));
+  if (share <= 0 || share > over_a_roof) return std::nullopt;
+  return std::max(1 / share, 1.0);
+}
+
+Placement place_on_roofline(const Summary& row, const Job& job, const Roofs& roofs,
+                            const Device& device, bool is_launch_bound) {
+  Placement placement{.memory = memory_usage(row, job, roofs, device),
+                      .arithmetic = arithmetic_usage(row, job, roofs)};
+  const double memory = share_of(placement.memory);
+  const double arithmetic = share_of(placement.arithmetic);
+  if (is_launch_bound || is_all_launches(row)) {
+    placement.limit = Limit::launch;
+  } else if (std::max(memory, arithmetic) > over_a_roof) {
+    placement.limit = Limit::unknown;
+  } else if (std::max(memory, arithmetic) >= near_a_roof) {
+    placement.limit = memory > arithmetic ? Limit::memory : Limit::arithmetic;
+  } else if (placement.memory && placement.arithmetic) {
+    placement.limit = Limit::latency;
+  }
+  return placement;
+}
+
+std::string describe(const Placement& placement, const Summary& row) {
+  const std::string rates = rates_in(placement);
+  if (placement.limit == Limit::launch) {
+    if (gap_share(row) <= mostly_gaps)
+      return "Limited by launching: give each launch more work, or fuse it with its neighbours.";
+    return fmt::format(
+        "Limited by launching: the gaps between its {:.0f} operations take {:.0f}% of its time. "
+        "Fuse them.",
+        metric_of(row, "operations"), 100 * gap_share(row));
+  }
+  if (rates.empty()) return {};
+  const auto room = placement.room();
+  if (!room)
+    return fmt::format("What limits it cannot be told: {}. Check --bytes and --flops.", rates);
+  const std::string left =
+      *room < little_room
+          ? "Little is left, short of doing less work."
+          : fmt::format("At the roof it would be {:.{}f}× as fast.", *room, *room < 10 ? 1 : 0);
+  switch (placement.limit) {
+    case Limit::unknown:
+      if (placement.arithmetic)
+        return fmt::format("Limited by latency or memory, which --bytes would tell apart: {}.",
+                           rates);
+      return fmt::format("Limited by latency or arithmetic, which --flops would tell apart: {}.",
+                         rates);
+    case Limit::latency:
+      return fmt::format(
+          "Limited by latency, or by work that --bytes and --flops leave out: {}. {}", rates, left);
+    default: return fmt::format("Limited by {}: {}. {}", to_string(placement.limit), rates, left);
+  }
+}
+
+std::vector<std::string> handicaps_of(const Summary& row, const Candidate& candidate,
+                                      const Device& device, Limit limit) {
+  const Launch& launch = candidate.job.launch;
+  if (launch.is_entry || limit == Limit::launch) return {};
+  std::vector<std::string> found;
+  if (const double spills = metric_of(row, "spill_bytes"); spills > 0) {
+    found.push_back(fmt::format("It spills registers: {:.0f} bytes of loads and stores.", spills));
+  } else if (const double local = metric_of(row, "local_bytes"); local > 0) {
+    found.push_back(fmt::format("Each thread keeps {:.0f} bytes in local memory.", local));
+  }
+
+  const double occupancy = metric_of(row, "occupancy_percent");
+  const bool is_near_a_roof = limit == Limit::memory || limit == Limit::arithmetic;
+  if (!is_near_a_roof && occupancy <= 50 && candidate.occupancy &&
+      !candidate.occupancy->limiter.empty())
+    found.push_back(fmt::format("Occupancy is held to {:.0f}% by {}.", occupancy,
+                                candidate.occupancy->limiter));
+  if (const std::int64_t threads = volume_of(launch.block); threads <= 24)
+    found.push_back(fmt::format("Its blocks fill only {} of a warp's 32 lanes.", threads));
+
+  const auto blocks = static_cast<double>(volume_of(launch.grid));
+  const double at_once = metric_of(row, "resident_blocks") * device.sm_count;
+  const double waves = at_once > 0 ? blocks / at_once : 0;
+  const double last_wave = waves - std::floor(waves);
+  if (blocks <= 0.75 * device.sm_count) {
+    found.push_back(fmt::format("Its grid leaves {:.0f} of the {} multiprocessors idle.",
+                                device.sm_count - blocks, device.sm_count));
+  } else if (waves > 1 && last_wave < 0.5 && waves / std::ceil(waves) < 0.85) {
+    found.push_back(
+        fmt::format("Its last wave is mostly empty: {:.0f} blocks, where {:.0f} run at once.",
+                    blocks, at_once));
+  }
+  return found;
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,272 @@
+#include "tune/verdict/sentences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "tune/verdict/counter_differences.hpp"
+#include "tune/verdict/follow_up.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+constexpr std::size_t max_rows_named = 6;
+
+std::string about_launches(const Summary& best, const Summary& by_stream, const Summary& by_graph) {
+  if (!by_stream.measured() || !by_graph.measured()) {
+    return "Back-to-back launches could not be timed: " +
+           (by_stream.measured() ? by_graph : by_stream).note;
+  }
+  const std::string figures = fmt::format(
+      "back to back, a launch takes {} in a stream and {} in a graph ({:.2f}× as fast).",
+      format_duration(by_stream.median_ns), format_duration(by_graph.median_ns),
+      by_stream.median_ns / by_graph.median_ns);
+  switch (is_launch_bound(best, by_stream, by_graph)) {
+    case LaunchBound::yes: return "Launch-bound: " + figures;
+    case LaunchBound::no: return "Not launch-bound: " + figures;
+    case LaunchBound::gpu_was_shared:
+      return "Another process shared the GPU, so the cost of launching cannot be told.";
+    default:
+      return "The cost of launching cannot be told, as if another process shared the GPU: " +
+             figures;
+  }
+}
+
+class Wording {
+ public:
+  Wording(const Standings& standings, const ProblemVerdict& verdict)
+      : standings_{standings},
+        rows_{standings.rows},
+        verdict_{verdict},
+        ranking_{verdict.ranking},
+        best_{rows_[ranking_.tied.front()]},
+        winner_{*standings.candidates[ranking_.tied.front()]} {}
+
+  std::vector<Sentence> sentences() {
+    if (!standings_.is_final) {
+      say(fmt::format(
+              "Fastest so far: {}, at about {}. This is no verdict; --resume continues the run.",
+              label_of(standings_, best_), format_duration(best_.median_ns)),
+          Style::warning);
+      return said_;
+    }
+    name_winner();
+    name_variants();
+    name_doubtful();
+    if (verdict_.suggested && verdict_.suggested->verified == best_.verified)
+      compare_with_suggestion(*verdict_.suggested);
+    explain_limit();
+    if (verdict_.best_counters) explain_by_counters(*verdict_.best_counters);
+    describe_check();
+    if (best_.warnings.contains(Warning::impossible_rate))
+      say(fmt::format("Doubt the best: {}.", advice(Warning::impossible_rate)), Style::warning);
+    return said_;
+  }
+
+ private:
+  void say(std::string text, Style style = Style::plain) {
+    if (!text.empty()) said_.push_back({std::move(text), style});
+  }
+
+  [[nodiscard]] std::string labels_of(const std::vector<std::size_t>& indices) const {
+    std::vector<std::string> labels;
+    for (std::size_t i = 0; i < std::min(indices.size(), max_rows_named); ++i)
+      labels.push_back(label_of(standings_, rows_[indices[i]]));
+    if (indices.size() > max_rows_named)
+      labels.push_back(fmt::format("and {} more", indices.size() - max_rows_named));
+    return join(labels);
+  }
+
+  void name_winner() {
+    const std::string rate = best_.metrics.contains("gflop_s")
+                                 ? fmt::format(" ({})", format_gflop_s(best_.metrics.at("gflop_s")))
+                                 : "";
+    const std::string among = standings_.experiment.options().is_guided()
+                                  ? fmt::format(" of the {} tried", ranking_.order.size())
+                                  : "";
+    say(fmt::format("{}{}: {}, at {}{}.", ranking_.tied.size() == 1 ? "Best" : "Tied for best",
+                    among, labels_of(ranking_.tied), format_duration(best_.median_ns), rate),
+        Style::good);
+  }
+
+  void name_variants() {
+    std::vector<std::string> parts;
+    for (const std::size_t i : best_of_each_rival(standings_, verdict_)) {
+      const bool is_behind =
+          std::ranges::count(ranking_.tied, i) + std::ranges::count(ranking_.undecided, i) == 0;
+      if (is_behind && rows_[i].median_ns > best_.median_ns)
+        parts.push_back(fmt::format("{:.2f}× as fast as {}", rows_[i].median_ns / best_.median_ns,
+                                    label_of(standings_, rows_[i])));
+    }
+    if (!parts.empty()) say(fmt::format("That is {}.", join(parts, "; ")));
+
+    std::set<std::string> timeless;
+    for (const std::size_t i : ranking_.order)
+      timeless.insert(standings_.candidates[i]->rival->name());
+    for (const std::size_t i : best_of_each_rival(standings_, verdict_))
+      timeless.erase(standings_.candidates[i]->rival->name());
+    if (!timeless.empty())
+      say(fmt::format("No configuration of {} has a time.",
+                      join({timeless.begin(), timeless.end()})),
+          Style::warning);
+  }
+
+  void name_doubtful() {
+    auto unverified = ranking_.order;
+    std::erase_if(unverified, [&](std::size_t i) {
+      return !rows_[i].measured() || is_rough(rows_[i]) || rows_[i].median_ns >= best_.median_ns;
+    });
+    if (!unverified.empty()) {
+      say(fmt::format("Faster, but with outputs of a size that nothing could be compared with: {}. "
+                      "Use sum[...] or --reference to verify them.",
+                      labels_of(unverified)),
+          Style::warning);
+    }
+    if (ranking_.undecided.empty()) return;
+    const bool any_is_rough =
+        std::ranges::any_of(ranking_.undecided, [&](std::size_t i) { return is_rough(rows_[i]); });
+    const char* remedy =
+        any_is_rough ? "--no-race would settle it." : "More --repetitions would settle it.";
+    say(fmt::format("Cannot be told from it: {}. {}", labels_of(ranking_.undecided),
+                    is_too_coarse(best_)
+                        ? "The timer is too coarse for this kernel; use --timer graph."
+                        : remedy));
+  }
+
+  void compare_with_suggestion(const Summary& suggested) {
+    if (suggested.name == best_.name) {
+      if (threads_of(best_) == verdict_.suggested_threads)
+        say("That is the block that CUDA's occupancy calculator suggests.");
+      return;
+    }
+    std::string opening = fmt::format("CUDA's occupancy calculator suggests {} threads a block",
+                                      verdict_.suggested_threads);
+    if (!verdict_.why_not_suggested.empty())
+      opening += fmt::format(" ({})", verdict_.why_not_suggested);
+    const std::string label = label_of(standings_, suggested);
+    const std::string which = threads_of(suggested) == verdict_.suggested_threads
+                                  ? fmt::format("{}; {}", opening, label)
+                                  : fmt::format("{}; the nearest swept, {},", opening, label);
+    const auto pair = rank({best_, suggested}, {0, 1});
+    const std::string time =
+        (is_rough(suggested) ? "about " : "") + format_duration(suggested.median_ns);
+    if (pair.tied.size() == 2) {
+      say(fmt::format("{} takes {}: no gain over it.", which, time));
+    } else if (!pair.undecided.empty()) {
+      say(fmt::format("{} takes {}, which cannot be told from the best.", which, time));
+    } else if (pair.order.front() == 1) {
+      say(fmt::format("{} takes {}, which beats the sweep: add it to --block.", which, time));
+    } else {
+      say(fmt::format("{} takes {}, so the best is {:.2f}× as fast.", which, time,
+                      suggested.median_ns / best_.median_ns));
+    }
+  }
+
+  void explain_limit() {
+    const Limit limit = verdict_.placement ? verdict_.placement->limit : Limit::unknown;
+    std::vector<std::string> parts;
+    if (verdict_.placement) parts.push_back(describe(*verdict_.placement, best_));
+    std::ranges::copy(handicaps_of(best_, winner_, standings_.device, limit),
+                      std::back_inserter(parts));
+    std::erase(parts, "");
+    say(join(parts, " "));
+    if (!verdict_.by_stream || !verdict_.by_graph) return;
+    const bool on_copies = std::ranges::any_of(winner_.job.launch.buffers, &Buffer::is_in_place);
+    say(about_launches(best_, *verdict_.by_stream, *verdict_.by_graph) +
+        (on_copies ? " Each had its own copy of the in-place buffers, so L2 may have been colder."
+                   : ""));
+  }
+
+  void explain_by_counters(const Record& own) {
+    const Record theirs = verdict_.rival_counters.value_or(own);
+    if (own.outcome != Outcome::measured || theirs.outcome != Outcome::measured) {
+      say(fmt::format("No counters could be read: {}.",
+                      (own.outcome != Outcome::measured ? own : theirs).note),
+          Style::warning);
+      return;
+    }
+    if (!verdict_.counted_rival) {
+      say("Why: no configuration is slower, so there is none to compare counters with.");
+      return;
+    }
+    const Summary& rival = rows_[*verdict_.counted_rival];
+    const std::string name = label_of(standings_, rival, &best_);
+    const auto differences = counter_differences(
+        {name, theirs.metrics}, {label_of(standings_, best_, &rival), own.metrics});
+    say(fmt::format("Why {} takes {:.2f}× as long: {}", name, rival.median_ns / best_.median_ns,
+                    differences.empty() ? "these counters cannot tell; Nsight Compute has more."
+                                        : join(differences, " ")));
+  }
+
+  void describe_check() {
+    const Reference& reference = winner_.job.reference;
+    if (reference.kind == Reference::Kind::none) {
+      say("Not verified: there was no output to compare with. Stray writes, NaN and unwritten "
+          "output were still looked for; give --expect or --reference.",
+          Style::warning);
+      return;
+    }
+    if (!best_.verified) {
+      say(fmt::format("Not verified: {}.", advice(Warning::weak_check)), Style::warning);
+      return;
+    }
+    const bool by_agreement = reference.kind == Reference::Kind::agreement;
+    say(fmt::format(
+        "Outputs were checked against {}, on {}.{}",
+        join({verdict_.checked_against.begin(), verdict_.checked_against.end()}),
+        reference.uses_wide_data ? "two sets of data" : "one set of data",
+        by_agreement ? " An error that they share would pass; give --expect or --reference." : ""));
+    // Only the first few voted, and they may have been unlike the rest.
+    const auto measured =
+        std::ranges::count_if(ranking_.order, [&](std::size_t i) { return rows_[i].measured(); });
+    const auto failed = std::ranges::count_if(
+        ranking_.order, [&](std::size_t i) { return rows_[i].outcome == Outcome::failed; });
+    if (by_agreement && failed >= measured)
+      say(fmt::format("Doubt that agreement: {} configurations failed, and only {} passed.", failed,
+                      measured),
+          Style::warning);
+  }
+
+  const Standings& standings_;
+  const std::vector<Summary>& rows_;
+  const ProblemVerdict& verdict_;
+  const Ranking& ranking_;
+  const Summary& best_;
+  const Candidate& winner_;
+  std::vector<Sentence> said_;
+};
+
+}  // namespace
+
+std::vector<Sentence> sentences_for(const Standings& standings, const ProblemVerdict& verdict) {
+  if (verdict.ranking.tied.empty())
+    return {{"No verdict: no configuration was measured.", Style::bad}};
+  return Wording{standings, verdict}.sentences();
+}
+
+std::string ncu_command(const Standings& standings, const ProblemVerdict& verdict) {
+  const std::size_t index = verdict.ranking.tied.front();
+  const Candidate& winner = *standings.candidates[index];
+  AxisPoint only;
+  if (standings.experiment.has_variants()) only.emplace_back("variant", winner.rival->name());
+  const Sweep& sweep = winner.rival->sweep();
+  for (std::size_t i = 0; i < sweep.dimensions().size(); ++i) {
+    const AxisValues& axis = sweep.dimensions()[i];
+    if (axis.values.size() > 1 && !sweep.is_computed(axis.name))
+      only.push_back(winner.configuration.chosen[i]);
+  }
+  const Metrics& metrics = standings.rows[index].metrics;
+  // Within the measured range, all that is not the harness's own is the winner's.
+  const std::string kernels =
+      winner.job.launch.is_entry ? "regex:^(?!_ZN11launchbench)" : winner.job.launch.symbol;
+  return fmt::format(
+      "ncu --set full --clock-control none --nvtx --nvtx-include launchbench@measure/ "
+      "--kernel-name-base mangled "
+      "--kernel-name {} --launch-count {:.0f} {} --quick --no-race{}",
+      quoted_for_shell(kernels), metrics.contains("operations") ? metrics.at("operations") : 1,
+      standings.experiment.options().repeat_command,
+      only.empty() ? "" : " --only " + quoted_for_shell(label_of(only, ",")));
+}
+
+}  // namespace launchbench::tune

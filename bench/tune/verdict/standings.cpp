@@ -1,0 +1,98 @@
+#include "tune/verdict/standings.hpp"
+
+#include <algorithm>
+
+#include "tune/verdict/doubts.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+Summary row_for(const Candidate& candidate, const Standings& standings,
+                const std::string& unreached_note) {
+  const Experiment& experiment = standings.experiment;
+  const Case subject = experiment.case_for(candidate, {}, experiment.timer());
+  if (candidate.decided) return summarise(subject, {*candidate.decided});
+  if (candidate.records.empty())
+    return summarise(subject, {unmeasured(Outcome::skipped, experiment.timer(), unreached_note)});
+  Summary row = summarise(subject, candidate.records);
+  if (candidate.is_rough) {
+    // Being rough says all that there is to say of its precision.
+    row.warnings.erase(Warning::not_converged);
+    row.warnings.insert(standings.is_final ? Warning::rough : Warning::partial);
+  }
+  annotate(row, candidate, standings.device);
+  return row;
+}
+
+}  // namespace
+
+void rank_problems(Standings& standings, const std::string& unreached_note) {
+  const Experiment& experiment = standings.experiment;
+  std::vector<Summary>& rows = standings.rows;
+  std::vector<std::vector<std::size_t>> members(experiment.problems.size());
+  standings.verdicts.resize(members.size());
+  std::map<std::string, std::size_t> by_name;
+  for (const Candidate& candidate : experiment.candidates) {
+    const bool is_unreached = !candidate.decided && candidate.records.empty();
+    if (candidate.is_withdrawn || (is_unreached && experiment.options().is_guided())) continue;
+    Summary row = row_for(candidate, standings, unreached_note);
+    // Before they are compiled, two candidates may not know that they are alike.
+    if (const auto [known, is_new] = by_name.try_emplace(row.name, rows.size()); !is_new) {
+      if (is_unreached) continue;
+      rows[known->second] = std::move(row);
+      standings.candidates[known->second] = &candidate;
+      continue;
+    }
+    if (row.verified)
+      standings.verdicts[candidate.problem].checked_against.insert(
+          candidate.job.reference.description);
+    if (row.measured() && standings.is_final) row.metrics["tied_for_best"] = 0;
+    members[candidate.problem].push_back(rows.size());
+    rows.push_back(std::move(row));
+    standings.candidates.push_back(&candidate);
+  }
+  for (std::size_t problem = 0; problem < members.size(); ++problem) {
+    const Ranking& ranking = standings.verdicts[problem].ranking = rank(rows, members[problem]);
+    if (!standings.is_final) continue;
+    for (const std::size_t i : ranking.tied) rows[i].metrics["tied_for_best"] = 1;
+  }
+}
+
+std::string label_of(const Standings& standings, const Summary& row, const Summary* other) {
+  AxisPoint values = row.point.values;
+  std::string variant;
+  if (standings.experiment.has_variants()) {
+    variant = values.front().second;
+    values.erase(values.begin());
+    // The name alone tells two variants apart.
+    if (other != nullptr && other->point.values.front().second != variant) return variant;
+  }
+  std::erase_if(values, [&](const auto& value) {
+    const bool is_shared = other != nullptr && std::ranges::count(other->point.values, value) > 0;
+    return is_shared || standings.experiment.is_problem_axis(value.first);
+  });
+  if (values.empty()) return variant.empty() ? standings.experiment.family.substr(5) : variant;
+  return variant.empty() || other != nullptr ? label_of(values) : variant + " " + label_of(values);
+}
+
+std::vector<std::size_t> best_of_each_rival(const Standings& standings,
+                                            const ProblemVerdict& verdict) {
+  std::set<const Rival*> seen;
+  std::vector<std::size_t> best;
+  // A rough row stands for its rival only where that has no other.
+  for (const bool takes_rough : {false, true}) {
+    for (const std::size_t i : verdict.ranking.order) {
+      const Summary& row = standings.rows[i];
+      if (row.measured() && (takes_rough || !is_rough(row)) &&
+          seen.insert(standings.candidates[i]->rival).second)
+        best.push_back(i);
+    }
+  }
+  return best;
+}
+
+std::int64_t threads_of(const Summary& row) {
+  return volume_of(parse_shape(row.point.text("block")).value_or(Shape{}));
+}
+
+}  // namespace launchbench::tune

@@ -1,0 +1,51 @@
+// A sweep's rows, and all that is known about each of its problems.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tune/compile/experiment.hpp"
+#include "tune/verdict/ranking.hpp"
+#include "tune/verdict/roofline.hpp"
+
+namespace launchbench::tune {
+
+struct ProblemVerdict {
+  Ranking ranking{};
+  std::set<std::string> checked_against{};
+  std::int64_t suggested_threads{0};
+  std::optional<Summary> suggested{};  ///< That block size, or the swept one nearest to it.
+  std::string why_not_suggested{};     ///< Why that block itself has no time.
+  std::optional<Summary> by_stream{};  ///< The best, launched back to back...
+  std::optional<Summary> by_graph{};   ///< ...and replayed as a graph.
+  std::optional<Placement> placement{};
+  std::optional<std::size_t> counted_rival{};  ///< The row that --why compares with the best.
+  std::optional<Record> best_counters{};
+  std::optional<Record> rival_counters{};
+};
+
+struct Standings {
+  const Experiment& experiment;
+  std::vector<Summary>& rows;
+  std::vector<const Candidate*> candidates{};  ///< One for each row.
+  std::vector<ProblemVerdict> verdicts{};      ///< By problem.
+  bool is_final{false};                        ///< Otherwise the run was cut short.
+  Device device{};
+  std::optional<Roofs> roofs{};
+};
+
+/// Adds a row for each candidate that is or was to be tried, and ranks each problem's.
+/// `unreached_note` is for those that were not.
+void rank_problems(Standings& standings, const std::string& unreached_note);
+
+/// The row's axes that are not those of the problem, less any that `other` shares.
+std::string label_of(const Standings& standings, const Summary& row,
+                     const Summary* other = nullptr);
+/// The best row of each rival that has one, fastest first.
+std::vector<std::size_t> best_of_each_rival(const Standings& standings,
+                                            const ProblemVerdict& verdict);
+std::int64_t threads_of(const Summary& row);
+
+}  // namespace launchbench::tune

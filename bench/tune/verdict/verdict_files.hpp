@@ -1,0 +1,15 @@
+// The verdict in the forms that programs read. docs/formats.md describes each.
+#pragma once
+
+#include <string>
+
+#include "tune/verdict/standings.hpp"
+
+namespace launchbench::tune {
+
+/// The `tuning` member of results.json.
+std::string tuning_json(const Standings& standings);
+std::string best_json(const Standings& standings);
+std::string best_header(const Standings& standings);
+
+}  // namespace launchbench::tune
