@@ -65,6 +65,14 @@ __global__ void read_through_kernel(uint4* zeros, std::size_t count) {
   if (seen != 0) zeros->x = seen;  // Never true; it keeps the loads.
 }
 
+__global__ void stir_kernel(std::uint64_t seed) {
+  constexpr std::uint64_t most_cycles = 2000;
+  const auto end = clock64() + static_cast<long long>(
+                                   random_value<std::uint64_t>(seed, blockIdx.x) % most_cycles);
+  while (clock64() < end) {
+  }
+}
+
 // Each row of the grid reads the whole buffer.
 __global__ void read_repeatedly_kernel(uint4* zeros, std::size_t count) {
   unsigned seen = 0;
@@ -113,6 +121,11 @@ void measure_sm_clock(double* mhz, cudaStream_t stream) {
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {
   read_through_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
       static_cast<uint4*>(const_cast<void*>(zeros)), bytes / sizeof(uint4));
+}
+
+void stir_scheduler(int multiprocessors, std::uint64_t seed, cudaStream_t stream) {
+  const std::uint64_t least = 3 * static_cast<std::uint64_t>(multiprocessors);
+  stir_kernel<<<static_cast<unsigned>(least + seed % least), 1024, 0, stream>>>(seed);
 }
 
 void read_repeatedly(const void* zeros, std::size_t bytes, int times, cudaStream_t stream) {

@@ -33,6 +33,9 @@ void measure_sm_clock(double* mhz, cudaStream_t stream);
 /// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
 
+/// Runs a few waves of blocks that end in an order that `seed` sets, and touch no memory.
+void stir_scheduler(int multiprocessors, std::uint64_t seed, cudaStream_t stream);
+
 /// Reads `bytes` of zeros this many times over, past L1, as fast as the GPU can.
 void read_repeatedly(const void* zeros, std::size_t bytes, int times, cudaStream_t stream);
 /// `bytes` is a multiple of 16.

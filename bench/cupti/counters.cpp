@@ -1,5 +1,6 @@
 #include "cupti/counters.hpp"
 
+#include "core/toolkit.hpp"
 #include "cuda/driver.hpp"
 #include "cupti/library.hpp"
 
@@ -48,15 +49,15 @@ class Host {
     LB_PROFILER(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params);
     const auto chip = LB_PROFILER(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params,
                                   .deviceIndex = static_cast<std::size_t>(device));
-    Image available(LB_PROFILER(cuptiProfilerGetCounterAvailability,
-                                CUpti_Profiler_GetCounterAvailability_Params, .ctx = context)
-                        .counterAvailabilityImageSize);
+    available_.resize(LB_PROFILER(cuptiProfilerGetCounterAvailability,
+                                  CUpti_Profiler_GetCounterAvailability_Params, .ctx = context)
+                          .counterAvailabilityImageSize);
     LB_PROFILER(cuptiProfilerGetCounterAvailability, CUpti_Profiler_GetCounterAvailability_Params,
-                .ctx = context, .counterAvailabilityImageSize = available.size(),
-                .pCounterAvailabilityImage = available.data());
+                .ctx = context, .counterAvailabilityImageSize = available_.size(),
+                .pCounterAvailabilityImage = available_.data());
     host_ = LB_PROFILER(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params,
                         .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                        .pChipName = chip.pChipName, .pCounterAvailabilityImage = available.data())
+                        .pChipName = chip.pChipName, .pCounterAvailabilityImage = available_.data())
                 .pHostObject;
   }
   Host(const Host&) = delete;
@@ -67,13 +68,9 @@ class Host {
     LB_CUPTI_STATUS(cuptiProfilerHostDeinitialize, &parameters);
   }
 
-  bool add(const char* name) {
-    auto parameters = LB_PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics_Params,
-                                    .pHostObject = host_, .ppMetricNames = &name, .numMetrics = 1);
-    return LB_CUPTI_STATUS(cuptiProfilerHostConfigAddMetrics, &parameters) == CUPTI_SUCCESS;
-  }
-
-  [[nodiscard]] Image configuration() const {
+  [[nodiscard]] Image configuration(std::vector<const char*>& names) const {
+    LB_PROFILER(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params,
+                .pHostObject = host_, .ppMetricNames = names.data(), .numMetrics = names.size());
     Image image(LB_PROFILER(cuptiProfilerHostGetConfigImageSize,
                             CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = host_)
                     .configImageSize);
@@ -93,6 +90,7 @@ class Host {
   }
 
  private:
+  Image available_;  ///< CUPTI keeps a pointer into it.
   CUpti_Profiler_Host_Object* host_;
 };
 
@@ -164,12 +162,13 @@ std::map<std::string, double> read_counters(const std::vector<std::string>& name
   CUcontext context = nullptr;
   launchbench::check(driver().cuCtxGetCurrent(&context), "cuCtxGetCurrent");
   try {
-    Host host{device, context};
+    // CUPTI opens this by name, which fails for a toolkit that the loader does not know.
+    const SharedLibrary host_library{toolkit_library("libnvperf_host.so")};
+    const Host host{device, context};
     std::vector<const char*> known;
-    for (const auto& name : names) {
-      if (host.add(name.c_str())) known.push_back(name.c_str());
-    }
-    const Image counts = Collector{context}.collect(known, host.configuration(), prepare, run);
+    for (const auto& name : names) known.push_back(name.c_str());
+    const Image configuration = host.configuration(known);
+    const Image counts = Collector{context}.collect(known, configuration, prepare, run);
     std::map<std::string, double> values;
     for (const char* name : known) values[name] = host.evaluate(counts, name);
     return values;

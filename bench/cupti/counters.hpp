@@ -10,7 +10,7 @@
 
 namespace launchbench::cupti {
 
-/// The totals over one call of `run`, by Nsight Compute's names, less those that this GPU lacks.
+/// The totals over one call of `run`, by Nsight Compute's names.
 /// The GPU counts only a few at once, so `prepare` and `run` are called many times. Both must leave
 /// the device idle. Throws Unavailable, as where counters are for administrators only.
 std::map<std::string, double> read_counters(const std::vector<std::string>& names, int device,

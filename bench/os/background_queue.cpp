@@ -1,14 +1,11 @@
 #include "os/background_queue.hpp"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
 namespace launchbench {
 namespace {
-
-constexpr int lowest_priority = 19;
 
 // A scheduler may have given this job only some of the machine's cores.
 int usable_cores() {
@@ -41,7 +38,6 @@ void BackgroundQueue::add(std::function<void()> task, bool is_urgent) {
 }
 
 void BackgroundQueue::serve() {
-  setpriority(PRIO_PROCESS, 0, lowest_priority);  // On Linux this is the thread's own.
   while (true) {
     std::unique_lock lock{mutex_};
     changed_.wait(lock, [&] { return is_closing_ || !tasks_.empty(); });

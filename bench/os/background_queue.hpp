@@ -9,8 +9,7 @@
 
 namespace launchbench {
 
-/// Starts tasks in the order given, on a thread for each core. The threads, and the processes that
-/// they start, give way to all others.
+/// Starts tasks in the order given, on a thread for each core.
 class BackgroundQueue {
  public:
   BackgroundQueue();

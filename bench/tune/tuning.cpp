@@ -73,7 +73,7 @@ Tuning::Tuning(const Options& options, Plan settings, Executor& executor)
     : settings_{std::move(settings)},
       executor_{executor},
       experiment_{options},
-      search_{started(experiment_, executor, settings_), settings_},
+      search_{started(experiment_, executor, settings_), executor, settings_},
       standings_{experiment_, run_.results.rows} {}
 
 bool Tuning::has_failures() const {
@@ -103,7 +103,7 @@ void Tuning::run(const JournalOptions& options, const std::function<void()>& on_
   run_.folder = options.folder;
   try {
     if (on_start) on_start();
-    search_.run(executor_, journal);
+    search_.run(journal);
   } catch (const Interrupted&) {
     run_.interrupted = true;
   } catch (const NoGpu& problem) {

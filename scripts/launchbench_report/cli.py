@@ -41,6 +41,8 @@ def _plot(options: argparse.Namespace) -> int:
             line = printable(f"- {finding.title}: {finding.text}")
             print(textwrap.fill(line, 100, subsequent_indent="  "))
     print(f"The report is {options.out / 'index.html'}")
+    if any(run.tuning for run in runs):
+        print(f"The verdict and its charts are in {options.out / 'tune.html'}")
     return 0
 
 

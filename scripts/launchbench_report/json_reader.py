@@ -8,6 +8,7 @@ from typing import Any
 from launchbench_report import inferred
 from launchbench_report.google_reader import google_rows, times_in
 from launchbench_report.model import OUTCOMES, AxisValue, InputError, Row, Run
+from launchbench_report.tuning_reader import read_tuning
 
 FORMAT_VERSION = 1
 
@@ -43,6 +44,8 @@ def _run_from(path: Path, document: dict[str, Any]) -> Run:
     questions = {str(name): str(text) for name, text in document.get("questions", {}).items()}
     run = Run(path, rows, _facts_in(context), questions, bool(context.get("complete", True)))
     run.sees_sharing = bool(_gpu_in(context).get("sees_sharing", True))
+    if "tuning" in document:
+        run.tuning = read_tuning(document["tuning"], rows)
     return run
 
 

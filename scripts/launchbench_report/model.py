@@ -97,6 +97,42 @@ class Row:
 
 
 @dataclass
+class Usage:
+    """A rate of the best configuration, against the most that the GPU was seen to reach."""
+
+    roof: str
+    rate: float
+    most: float
+
+
+@dataclass
+class TunedProblem:
+    values: dict[str, AxisValue]
+    verdict: list[tuple[str, bool]]
+    """Each sentence, and whether it is a doubt."""
+    ranking: list[Row]
+    tied: set[str]
+    memory: Usage | None = None
+    """In GB/s."""
+    arithmetic: Usage | None = None
+    """In GFLOP/s."""
+    ncu_command: str = ""
+
+
+@dataclass
+class Tuning:
+    """What `tune` concluded."""
+
+    family: str
+    tunables: dict[str, list[str]]
+    """By variant; the one name is empty where there are no variants."""
+    problems: list[TunedProblem]
+
+    def variant_of(self, row: Row) -> str:
+        return "" if "" in self.tunables else str(row.axes.get("variant", ""))
+
+
+@dataclass
 class Run:
     path: Path
     rows: list[Row]
@@ -107,6 +143,7 @@ class Run:
     label: str = ""
     sees_sharing: bool = True
     """False where another process could have used the GPU without a warning."""
+    tuning: Tuning | None = None
 
     @property
     def machine(self) -> str:

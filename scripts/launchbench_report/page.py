@@ -11,6 +11,7 @@ from launchbench_report import text
 from launchbench_report.charts import MAX_CHARTS, draw_all
 from launchbench_report.findings import Finding, findings_of
 from launchbench_report.model import Row, Run
+from launchbench_report.tune_page import MAX_PROBLEMS_DRAWN, tuned_sections
 
 MAX_RUNS = 8
 MAX_TABLE_ROWS = 20_000
@@ -25,6 +26,13 @@ _BOOKKEEPING = {
     "resolution_ns",
     "wakeups_per_call",
 }
+_TUNED_FIGURES = (
+    ("busy_ns", "Busy"),
+    ("gflop_s", "GFLOP/s"),
+    ("bandwidth_gb_s", "GB/s"),
+    ("registers", "Registers"),
+    ("occupancy_percent", "Occupancy, %"),
+)
 
 
 @dataclass
@@ -59,12 +67,13 @@ def _section_for(run: Run) -> Section:
     return Section(run, findings_of(run), totals, _problems_in(run))
 
 
-def _metrics_of(row: Row) -> str:
-    def written(name: str, value: float) -> str:
-        return text.duration(value) if name.endswith("_ns") else text.figure(value)
+def _metric_text(value: float, name: str) -> str:
+    return text.duration(value) if name.endswith("_ns") else text.figure(value)
 
+
+def _metrics_of(row: Row) -> str:
     return ", ".join(
-        f"{name.removesuffix('_ns')} {written(name, value)}"
+        f"{name.removesuffix('_ns')} {_metric_text(value, name)}"
         for name, value in sorted(row.metrics.items())
         if name not in _BOOKKEEPING
     )
@@ -86,6 +95,7 @@ def write_report(runs: list[Run], folder: Path) -> list[Section]:
         "duration": text.duration,
         "markdown": text.markdown,
         "metrics": _metrics_of,
+        "metric_text": _metric_text,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
     table = [(run, row) for run in runs for row in run.rows]
@@ -100,4 +110,12 @@ def write_report(runs: list[Run], folder: Path) -> list[Section]:
             all_rows=len(table),
         )
         (folder / name).write_text(page, encoding="utf-8", errors="replace")
+    if tuned := tuned_sections(runs, folder):
+        page = environment.get_template("tune.html").render(
+            tuned=tuned,
+            figures=_TUNED_FIGURES,
+            problem_count=sum(len(problems) for _, problems in tuned),
+            max_problems_drawn=MAX_PROBLEMS_DRAWN,
+        )
+        (folder / "tune.html").write_text(page, encoding="utf-8", errors="replace")
     return sections

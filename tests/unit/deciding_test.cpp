@@ -57,6 +57,7 @@ class Deciding : public testing::Test {
   Record answer(const Case& subject) {
     const Job job = decode_job(subject.payload);
     const Timer timer = subject.point.timer;
+    if (job.task == Job::Task::start) return {};
     blocks_launched.insert(job.launch.block[0]);
     const Behaviour own = behaviour_of(job.launch);
     const bool wide = job.task == Job::Task::examine_wide || job.reference.uses_wide_data;

@@ -17,7 +17,7 @@ class FakeExecutor : public Executor {
       for (std::size_t index = 0; index < plan.cases.size(); ++index) {
         if (observer.wanted && !observer.wanted(index, repetition)) continue;
         Reply reply{.record = answer_(plan.cases[index])};
-        observer.on_finished(index, repetition, reply);
+        if (observer.on_finished) observer.on_finished(index, repetition, reply);
       }
     }
     return {};

@@ -109,7 +109,6 @@ void Experiment::bind_or_throw(Candidate& candidate) {
 }
 
 void Experiment::bind_first(const Candidates& first) {
-  request(first);
   if (reference_) reference_candidate(0);
   for (Candidate* candidate : first) bind_or_throw(*candidate);
   for (const auto& rival : rivals_) require_compilable(*rival);

@@ -23,8 +23,8 @@ class Experiment {
   void start(const Target& target, Seconds compile_limit);
   /// Starts compiling them, in this order.
   void request(const Candidates& wanted);
-  /// Binds the first that will be tried, and so finds most mistakes in the input. Throws
-  /// UsageError.
+  /// Binds the first that will be tried, once they are requested, and so finds most mistakes in the
+  /// input. Throws UsageError.
   void bind_first(const Candidates& first);
   /// Waits for the compiler. Others may have been timed by now, so a mistake costs only this row.
   void bind(Candidate& candidate);

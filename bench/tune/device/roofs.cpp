@@ -45,7 +45,7 @@ extern "C" __global__ void on_tensor_cores(float factor, double* done) {
   const unsigned long long place = (__cvta_generic_to_shared(tile) & 0x3FFFF) >> 4 | 8ULL << 16 | 16ULL << 32;
   float d[128] = {};
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-#pragma unroll 8
+#pragma unroll 1
   for (int step = 0; step < STEPS / 4; ++step) {
     asm volatile("wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {" PLACES "}, %128, %128, 1, 1, 1, 0, 0;" : SUMS : "l"(place));
   }
@@ -55,6 +55,7 @@ extern "C" __global__ void on_tensor_cores(float factor, double* done) {
 #else
   float d[8][4] = {};
   const unsigned a = __float_as_uint(factor);
+#pragma unroll 4
   for (int step = 0; step < STEPS; ++step) {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
@@ -145,6 +146,30 @@ Roofs measure_roofs(Session& session, bool with_arithmetic) {
   add_memory(session, device, roofs);
   if (with_arithmetic) add_arithmetic(session, device, roofs);
   return roofs;
+}
+
+// L2's own rate is out of reach for a launch that lasts microseconds, or that nearly fills it.
+double measure_same_size_roof(Session& session, const Launch& launch) {
+  std::size_t footprint = 0;
+  std::size_t written = 0;
+  for (const Buffer& buffer : launch.buffers) {
+    footprint += buffer.bytes();
+    if (buffer.role != Buffer::Role::in) written += buffer.bytes();
+  }
+  const std::size_t half = footprint / 32 * 16;
+  if (half == 0 || footprint > context_of(session).device().l2_bytes) return 0;
+  DeviceBuffer<char> memory{2 * half};
+  memory.zero();
+  char* const data = memory.data();
+  const auto move = [&](cudaStream_t stream) {
+    if (written > footprint / 4) {
+      kernels::copy_through(data, data + half, half, stream);
+    } else {
+      kernels::read_repeatedly(data, 2 * half, 1, stream);
+    }
+  };
+  return 2 * static_cast<double>(half) /
+         session.measure(move, {.timer = Timer::graph, .samples = 3}).min_ns;
 }
 
 }  // namespace launchbench::tune

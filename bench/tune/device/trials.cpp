@@ -4,6 +4,7 @@
 
 #include "cuda/attached_tool.hpp"
 #include "cupti/counters.hpp"
+#include "launchbench/random.hpp"
 #include "tune/device/checker.hpp"
 #include "tune/device/loaded_entry.hpp"
 #include "tune/device/roofs.hpp"
@@ -19,12 +20,15 @@ constexpr double max_batch_ns = 2e6;
 // From this length on, the state of the caches is a small part of a time, and one launch tells it.
 constexpr double long_launch_ns = 200e3;
 constexpr double hopeless_factor = 1.3;
-constexpr std::size_t rough_samples = 11;
+constexpr std::size_t rough_samples = 10;
+constexpr std::uint64_t samples_in_one_order = 2;
+constexpr int launches_to_settle = 3;
 
 // What a worker keeps from one configuration to the next, since making it is most of the cost.
 struct Workspace {
   BufferPool pool;
   std::optional<Oracle> oracle;
+  std::optional<Roofs> roofs;
 
   Oracle& oracle_for(const Job& job, GpuContext& gpu) {
     if (oracle && oracle->serves(job)) return *oracle;
@@ -70,11 +74,6 @@ class ConfigurationTrial {
 
   void time() {
     checker_.require_right();
-    time_checked();
-  }
-
-  void time_again() {
-    oracle_.learn(false);
     time_checked();
   }
 
@@ -183,12 +182,29 @@ class ConfigurationTrial {
     return {launch_, restores_scratch};
   }
 
+  // Blocks go to the multiprocessors in an order that earlier work has left, and that repeated
+  // launches keep. It decides in which part of L2 data lie, which moves a short warm kernel's time
+  // by a tenth. So the samples are spread over many orders. Restoring or flushing does that anyway.
+  StreamCall preparation(const CarriedState& state) {
+    const bool is_short_and_warm = launch_.last_run_ns() < long_launch_ns && !job_.cold_cache;
+    const bool times_single_launches =
+        trial_.timer() == Timer::kernel || trial_.timer() == Timer::event;
+    if (state.preparation() || !is_short_and_warm || !times_single_launches || attached_tool())
+      return state.preparation();
+    return [this, calls = std::uint64_t{0}](cudaStream_t stream) mutable {
+      if (calls++ % samples_in_one_order != 0) return;
+      kernels::stir_scheduler(gpu_.device().sm_count,
+                              random_value<std::uint64_t>(trial_.seed(), calls), stream);
+      for (int i = 0; i < launches_to_settle; ++i) launch_.launch(stream);
+    };
+  }
+
   void measure(const CarriedState& state) {
     // More than L2 holds leaves it full of dirty lines; a cold cache is at least a known state.
     const std::size_t l2_bytes = gpu_.device().l2_bytes;
     const bool overruns_cache = state.restored_bytes() > l2_bytes;
     trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
-                    .prepare = state.preparation(),
+                    .prepare = preparation(state),
                     .cold_cache = job_.cold_cache || overruns_cache});
     const bool crowds_cache = state.copied_bytes() > l2_bytes / 8;
     if (!job_.cold_cache && (overruns_cache || crowds_cache))
@@ -211,20 +227,23 @@ class ConfigurationTrial {
   Checker checker_;
 };
 
-void answer_roofs(const Job& job, Trial& trial) {
+void answer_roofs(const Job& job, Trial& trial, Workspace& workspace) {
   if (attached_tool()) trial.skip("a tool is attached");
-  trial.measure_once([&] {
-    return time_ns([&] {
-      state_of(trial).record.answer = encode(measure_roofs(session_of(trial), job.flops > 0));
-    });
-  });
+  const auto measure = [&] {
+    if (!workspace.roofs) workspace.roofs = measure_roofs(session_of(trial), job.flops > 0);
+    Roofs roofs = *workspace.roofs;
+    roofs.same_size_gb_s = measure_same_size_roof(session_of(trial), job.launch);
+    state_of(trial).record.answer = encode(roofs);
+  };
+  trial.measure_once([&] { return time_ns(measure); });
 }
 
 void run_job(Trial& trial, Workspace& workspace) {
   const Job job = decode_job(state_of(trial).subject.payload);
   state_of(trial).retires_worker = LoadedEntry::have_piled_up();
+  if (job.task == Job::Task::start) trial.skip("it is ready");
   if (job.task == Job::Task::roofs) {
-    answer_roofs(job, trial);
+    answer_roofs(job, trial, workspace);
     return;
   }
   ConfigurationTrial configuration{job, trial, workspace};
@@ -234,8 +253,8 @@ void run_job(Trial& trial, Workspace& workspace) {
     case Job::Task::compare: configuration.compare(); break;
     case Job::Task::time: configuration.time(); break;
     case Job::Task::screen: configuration.screen(); break;
-    case Job::Task::time_again: configuration.time_again(); break;
     case Job::Task::count: configuration.count(); break;
+    case Job::Task::start:
     case Job::Task::roofs: break;
     case Job::Task::stream:
     case Job::Task::graph: configuration.time_batch(); break;

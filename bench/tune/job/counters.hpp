@@ -9,7 +9,8 @@ inline constexpr const char* load_requests = "l1tex__t_requests_pipe_lsu_mem_glo
 inline constexpr const char* load_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum";
 inline constexpr const char* store_requests = "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum";
 inline constexpr const char* store_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum";
-inline constexpr const char* local_sectors = "l1tex__t_sectors_pipe_lsu_mem_local.sum";
+inline constexpr const char* local_load_sectors = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum";
+inline constexpr const char* local_store_sectors = "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum";
 inline constexpr const char* atomic_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_atom.sum";
 inline constexpr const char* reduction_sectors = "l1tex__t_sectors_pipe_lsu_mem_global_op_red.sum";
 inline constexpr const char* shared_passes = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum";
@@ -22,8 +23,9 @@ inline constexpr const char* warp_cycles = "sm__warps_active.sum";
 inline constexpr const char* active_cycles = "sm__cycles_active.sum";
 
 inline constexpr std::array all{
-    load_requests,       load_sectors,      store_requests, store_sectors,  local_sectors,
-    atomic_sectors,      reduction_sectors, shared_passes,  bank_conflicts, warp_instructions,
-    thread_instructions, tensor_cycles,     memory_bytes,   warp_cycles,    active_cycles};
+    load_requests,      load_sectors,        store_requests,    store_sectors,
+    local_load_sectors, local_store_sectors, atomic_sectors,    reduction_sectors,
+    shared_passes,      bank_conflicts,      warp_instructions, thread_instructions,
+    tensor_cycles,      memory_bytes,        warp_cycles,       active_cycles};
 
 }  // namespace launchbench::tune::counters

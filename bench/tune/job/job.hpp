@@ -109,16 +109,16 @@ struct Reference {
 
 struct Job {
   enum class Task : std::uint8_t {
+    start,         ///< Nothing, but the worker is then ready.
     examine,       ///< Find out what the launch is worth as a reference...
     examine_wide,  ///< ...and the same on the second set of data.
     compare,       ///< Say how its output stands to the reference's.
     screen,        ///< Check it, and take a rough time.
     time,
-    time_again,  ///< In a worker that has checked it already.
-    stream,      ///< Time launches back to back...
-    graph,       ///< ...and the same launches as a graph.
-    count,       ///< Read its hardware counters.
-    roofs,       ///< Measure what the GPU can do; the launch is not run.
+    stream,  ///< Time launches back to back...
+    graph,   ///< ...and the same launches as a graph.
+    count,   ///< Read its hardware counters.
+    roofs,   ///< Measure what the GPU can do; the launch is not run.
   };
 
   Task task{Task::time};

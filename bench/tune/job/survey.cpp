@@ -6,8 +6,8 @@ namespace launchbench::tune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Examination, repeatable, blank, weak, fingerprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Agreement, matches, own_share_undone, reference_share_undone)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofs, memory_gb_s, l2_gb_s, float_gflop_s, double_gflop_s,
-                                   tensor_gflop_s)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roofs, memory_gb_s, l2_gb_s, same_size_gb_s, float_gflop_s,
+                                   double_gflop_s, tensor_gflop_s)
 
 std::string encode(const Roofs& roofs) {
   return dump(roofs);

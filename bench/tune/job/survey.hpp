@@ -28,6 +28,8 @@ struct Agreement {
 struct Roofs {
   double memory_gb_s{0};
   double l2_gb_s{0};
+  /// Of a plain read or copy of as much as the job's buffers hold; 0 unless those fit in L2.
+  double same_size_gb_s{0};
   /// These three are 0 unless the job has --flops.
   double float_gflop_s{0};
   double double_gflop_s{0};

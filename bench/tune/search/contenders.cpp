@@ -15,9 +15,8 @@ constexpr double cache_effect_ns = 20'000;
 
 double margin_for(double leader_ns, int processes) {
   const double cache_share = cache_effect_ns / std::max(leader_ns, 1.0);
-  if (processes == 0) return 0.08 + std::min(0.12, cache_share);
-  if (processes == 1) return 0.06 + std::min(0.04, cache_share);
-  return 0.06;
+  if (processes == 0) return 0.08 + std::min(0.04, cache_share);
+  return processes == 1 ? 0.06 : 0.05;
 }
 
 std::vector<std::size_t> contenders_among(const std::vector<Standing>& standings, int processes) {

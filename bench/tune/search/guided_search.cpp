@@ -9,7 +9,7 @@
 namespace launchbench::tune {
 namespace {
 
-constexpr std::size_t first_batch = 8;
+constexpr std::size_t first_batch = 14;
 // Larger batches keep more cores compiling, but each is chosen from older times.
 constexpr std::size_t smallest_batch = 2;
 constexpr std::size_t largest_batch = 16;
@@ -104,13 +104,14 @@ Position GuidedSearch::features_of(const Place& place) const {
 }
 
 void GuidedSearch::propose_by_model(std::size_t count) {
-  // The rank, since a few very slow times would otherwise be all that the model learns.
+  // The rank, since a few very slow times would otherwise be all that the model learns; and its
+  // logarithm, since the order matters most among the fastest.
   std::vector<Position> examples;
   std::vector<double> ranks;
   for (const Result& result : results_) {
     const std::size_t rank = std::isfinite(result.time) ? ranks.size() : results_.size();
     examples.push_back(features_of(result.place));
-    ranks.push_back(static_cast<double>(rank) / static_cast<double>(results_.size()));
+    ranks.push_back(std::log1p(static_cast<double>(rank)));
   }
   const Forest forest{examples, ranks, random_};
 

@@ -1,7 +1,5 @@
 #include "tune/search/race.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/digest.hpp"
@@ -13,26 +11,10 @@ namespace {
 
 constexpr std::size_t most_finalists_against_the_clock = 12;
 constexpr int settled = 2;  // Processes after which the margin is at its narrowest.
-constexpr double long_launch_ns = 200e3;
-constexpr std::size_t visits_when_short = 1;
 
 bool is_checked(const Candidate& candidate) {
   return candidate.job.reference.kind != Reference::Kind::none &&
          candidate.power_of_check != Candidate::Power::none;
-}
-
-// The visits of one process, as one record.
-Record pooled(const std::vector<Record>& visits) {
-  Record whole = visits.front();
-  for (std::size_t i = 1; i < visits.size(); ++i) {
-    const Record& visit = visits[i];
-    whole.samples_ns.insert(whole.samples_ns.end(), visit.samples_ns.begin(),
-                            visit.samples_ns.end());
-    whole.warnings.insert(visit.warnings.begin(), visit.warnings.end());
-    whole.stop_reason = std::max(whole.stop_reason, visit.stop_reason);
-    if (whole.note.empty()) whole.note = visit.note;
-  }
-  return whole;
 }
 
 }  // namespace
@@ -122,37 +104,26 @@ void Race::hold_final(const Candidates& finalists) {
   const Plan& settings = logbook_.settings();
   Digest field;
   for (const Candidate* finalist : finalists) field.add(experiment_.digest_of_job(*finalist));
-  const std::size_t visits =
-      best_ns_ < long_launch_ns && !settings.settings.quick ? visits_when_short : 1;
   std::vector<Logbook::Entry> entries;
-  for (const Candidate* finalist : finalists) {
-    Job job = finalist->job;
-    for (std::size_t visit = 0; visit < visits; ++visit) {
-      job.task = visit == 0 ? Job::Task::time : Job::Task::time_again;
-      entries.push_back({experiment_.case_for(*finalist, job, experiment_.timer()),
-                         fmt::format("final {} {}", field.text(), visit)});
-    }
-  }
+  for (const Candidate* finalist : finalists)
+    entries.push_back({experiment_.case_for(*finalist, finalist->job, experiment_.timer()),
+                       "final " + field.text()});
 
   Candidates running = finalists;
   int current = 0;
   const auto is_running = [&](std::size_t index, int repetition) {
     if (std::exchange(current, repetition) != repetition) running = contenders(running, repetition);
-    Candidate* finalist = finalists[index / visits];
+    Candidate* finalist = finalists[index];
     return finalist->is_runnable() && std::ranges::count(running, finalist) > 0;
   };
-  std::vector<std::vector<Record>> in_this_process(finalists.size());
   const auto keep = [&](std::size_t index, int repetition, const Record& record) {
-    Candidate& finalist = *finalists[index / visits];
+    Candidate& finalist = *finalists[index];
     if (record.outcome != Outcome::measured) {
       finalist.decided = record;
       return;
     }
-    auto& so_far = in_this_process[index / visits];
-    so_far.push_back(record);
-    if (so_far.size() < visits) return;
     if (repetition == 0) finalist.records.clear();
-    finalist.records.push_back(pooled(std::exchange(so_far, {})));
+    finalist.records.push_back(record);
     finalist.is_rough = repetition + 1 < settings.repetitions;
   };
   logbook_.run(entries, settings.repetitions, is_running, keep);

@@ -17,8 +17,11 @@ constexpr double searching_share = 0.85;
 
 }  // namespace
 
-Search::Search(Experiment& experiment, Plan settings)
-    : experiment_{experiment}, settings_{std::move(settings)}, progress_{experiment} {
+Search::Search(Experiment& experiment, Executor& executor, Plan settings)
+    : experiment_{experiment},
+      executor_{executor},
+      settings_{std::move(settings)},
+      progress_{experiment} {
   std::vector<Candidates> listed(experiment.problems.size());
   for (Candidate& candidate : experiment.candidates)
     listed[candidate.problem].push_back(&candidate);
@@ -31,8 +34,23 @@ Search::Search(Experiment& experiment, Plan settings)
   if (options.is_guided() && !options.max_time_s)
     progress_.begin(guided_budget(options) * schedules_.size());
   experiment.services().while_waiting = [this] { progress_.show(); };
-  experiment.bind_first(first_to_bind());
+  const Candidates first = first_to_bind();
+  experiment.request(first);
+  if (!options.dry_run) start_worker();
+  experiment.bind_first(first);
   progress_.clear();
+}
+
+// While the compilers run. Whatever goes wrong will do so again, where it is reported.
+void Search::start_worker() {
+  Plan plan = settings_;
+  plan.repetitions = 1;
+  plan.leaves_worker = true;
+  Case& subject =
+      plan.cases.emplace_back(make_case("tune/start", {.timer = experiment_.timer()}, Needs::gpu));
+  subject.body = body_key;
+  subject.payload = encode(Job{.task = Job::Task::start});
+  executor_.run(plan, {});
 }
 
 Search::~Search() {
@@ -72,11 +90,11 @@ void Search::wait_for_compilers() {
   }
 }
 
-void Search::run(Executor& executor, Journal& journal) {
-  Logbook logbook{executor, journal, settings_, [this] { progress_.show(); }};
+void Search::run(Journal& journal) {
+  Logbook logbook{executor_, journal, settings_, [this] { progress_.show(); }};
   try {
     for (std::size_t problem = 0; problem < schedules_.size(); ++problem)
-      run_problem(problem, executor, logbook);
+      run_problem(problem, logbook);
   } catch (...) {
     progress_.clear();
     throw;
@@ -84,7 +102,7 @@ void Search::run(Executor& executor, Journal& journal) {
   progress_.clear();
 }
 
-void Search::run_problem(std::size_t problem, Executor& executor, Logbook& logbook) {
+void Search::run_problem(std::size_t problem, Logbook& logbook) {
   const auto limit_s = experiment_.options().max_time_s;
   const auto has_time = [&] {
     const double share =
@@ -92,7 +110,7 @@ void Search::run_problem(std::size_t problem, Executor& executor, Logbook& logbo
     return !limit_s || seconds_since(start_) < share * *limit_s;
   };
   Schedule& schedule = *schedules_[problem];
-  References references{executor, experiment_, problem, settings_};
+  References references{executor_, experiment_, problem, settings_};
   Race race{experiment_, logbook};
   experiment_.request(schedule.planned());
   for (bool is_first = true; !schedule.upcoming().empty() && (is_first || has_time());

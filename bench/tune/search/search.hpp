@@ -11,23 +11,25 @@ class Search {
  public:
   /// Compiles and binds the first configurations, or all where they are few. `settings` is a plan
   /// with no cases. Throws UsageError.
-  Search(Experiment& experiment, Plan settings);
+  Search(Experiment& experiment, Executor& executor, Plan settings);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
   ~Search();
 
   /// Leaves each candidate with what is known of it, even when it throws NoGpu or Interrupted.
-  void run(Executor& executor, Journal& journal);
+  void run(Journal& journal);
   /// For the user.
   [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
 
  private:
   [[nodiscard]] Candidates first_to_bind() const;
-  void run_problem(std::size_t problem, Executor& executor, Logbook& logbook);
+  void start_worker();
+  void run_problem(std::size_t problem, Logbook& logbook);
   [[nodiscard]] bool compilers_could_disturb() const;
   void wait_for_compilers();
 
   Experiment& experiment_;
+  Executor& executor_;
   Plan settings_;
   Clock::time_point start_{Clock::now()};
   SearchProgress progress_;

@@ -10,7 +10,7 @@
 namespace launchbench::tune {
 namespace {
 
-constexpr double settling_s = 10;
+constexpr std::size_t most_steps_of_start_up = 64;
 constexpr double long_s = 60;
 // Fewer than this are not worth a search, however slow each is.
 constexpr std::size_t least_for_a_search = 200;
@@ -26,19 +26,30 @@ void SearchProgress::note_tried(double best_ns) {
   best_ns_ = best_ns;
 }
 
-// Until something has been tried, the compiler gives the rate.
-double SearchProgress::seconds_left() const {
-  const CompileServices& services = experiment_.services();
-  const auto share = [](std::size_t done, std::size_t all) {
-    return all == 0 ? 0 : static_cast<double>(done) / static_cast<double>(all);
-  };
-  const double compiled = share(services.variants_done, services.variants_requested);
-  const bool is_compiling_all = !experiment_.options().is_guided() && compiled < 1;
-  const double done = tried_ == 0 && is_compiling_all ? compiled : share(tried_, total_);
-  return done > 0 ? seconds_since(start_) * (1 - done) / done : 0;
+std::optional<double> Forecast::seconds_left(std::size_t done, std::size_t total, double now_s) {
+  const std::size_t start_up = std::clamp<std::size_t>(total / 8, 1, most_steps_of_start_up);
+  if (done_at_mark_ == 0 && done >= start_up) {
+    done_at_mark_ = done;
+    mark_s_ = now_s;
+  }
+  if (done_at_mark_ == 0 || done < done_at_mark_ + 3 * start_up || done > total)
+    return std::nullopt;
+  return (now_s - mark_s_) * static_cast<double>(total - done) /
+         static_cast<double>(done - done_at_mark_);
 }
 
-std::string SearchProgress::text() const {
+// The two overlap, so the slower decides. 0 where it is not known.
+double SearchProgress::seconds_left() {
+  const CompileServices& services = experiment_.services();
+  const double now_s = seconds_since(start_);
+  const double trying_s = trying_.seconds_left(tried_, total_, now_s).value_or(0);
+  if (experiment_.options().is_guided()) return trying_s;
+  return std::max(
+      trying_s, compiling_.seconds_left(services.variants_done, services.variants_requested, now_s)
+                    .value_or(0));
+}
+
+std::string SearchProgress::text(double left_s) const {
   const CompileServices& services = experiment_.services();
   std::vector<std::string> parts;
   if (const std::size_t done = services.variants_done; done < services.variants_requested)
@@ -48,24 +59,23 @@ std::string SearchProgress::text() const {
                                : fmt::format("tried {}", tried_));
   if (best_ns_ > 0) parts.push_back("best " + format_duration(best_ns_));
   if (is_in_final_) parts.emplace_back("timing the contenders");
-  if (const double left_s = seconds_left(); left_s >= 1)
-    parts.push_back(rounded_seconds(left_s) + " left");
+  if (left_s >= 1) parts.push_back(rounded_seconds(left_s) + " left");
   return parts.empty() ? "starting" : join(parts);
 }
 
 void SearchProgress::show() {
+  const double left_s = seconds_left();
   const bool could_search = !experiment_.options().is_guided() && total_ > least_for_a_search;
-  if (could_search && !has_advised_ && seconds_since(start_) > settling_s &&
-      seconds_left() > long_s) {
+  if (could_search && !has_advised_ && left_s > long_s) {
     has_advised_ = true;
     line_.clear();
     std::cerr << fmt::format(
         "launchbench: trying all {} configurations will take about {} more; --search guided "
         "--max-configs {} is "
         "quicker. Ctrl-C shows the ranking so far, and --resume continues.\n",
-        total_, rounded_seconds(seconds_left()), std::min<std::size_t>(total_ / 4, 200));
+        total_, rounded_seconds(left_s), std::min<std::size_t>(total_ / 4, 200));
   }
-  line_.update([&] { return text(); });
+  line_.update([&] { return text(left_s); });
 }
 
 }  // namespace launchbench::tune

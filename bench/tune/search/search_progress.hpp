@@ -1,10 +1,23 @@
 // What `tune` shows on stderr while it works.
 #pragma once
 
+#include <optional>
+
 #include "output/progress.hpp"
 #include "tune/compile/experiment.hpp"
 
 namespace launchbench::tune {
+
+/// The time left, from the rate after the first steps, which are slowed by starting up.
+class Forecast {
+ public:
+  /// Nothing until enough is done to tell.
+  std::optional<double> seconds_left(std::size_t done, std::size_t total, double now_s);
+
+ private:
+  std::size_t done_at_mark_{0};
+  double mark_s_{0};
+};
 
 class SearchProgress {
  public:
@@ -19,11 +32,13 @@ class SearchProgress {
   void clear() { line_.clear(); }
 
  private:
-  [[nodiscard]] double seconds_left() const;
-  [[nodiscard]] std::string text() const;
+  double seconds_left();
+  [[nodiscard]] std::string text(double left_s) const;
 
   const Experiment& experiment_;
   StatusLine line_;
+  Forecast compiling_;
+  Forecast trying_;
   Clock::time_point start_{Clock::now()};
   std::size_t total_{0};
   std::size_t tried_{0};

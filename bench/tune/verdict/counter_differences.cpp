@@ -18,7 +18,7 @@ constexpr std::size_t most_sentences = 3;
 constexpr double least_share = 0.1;
 constexpr double least_memory_bytes = 1e6;
 
-// One quantity of both. A counter that the GPU lacks is NaN, for which no comparison holds.
+// One quantity of both. What cannot be known is NaN, for which no comparison holds.
 struct Pair {
   double slow;
   double fast;
@@ -47,7 +47,7 @@ class Comparison {
     const bool scatters_loads = compare_coalescing(load_sectors, load_requests, "load");
     compare_coalescing(store_sectors, store_requests, "store");
     compare_shared_memory();
-    compare_traffic(of(local_sectors), "moves",
+    compare_traffic(of(local_load_sectors) + of(local_store_sectors), "moves",
                     " sectors of local memory (spills or indexed arrays)");
     compare_traffic(of(atomic_sectors) + of(reduction_sectors), "touches", " sectors with atomics");
     if (const Pair lanes = of(thread_instructions) / of(warp_instructions); lanes.is_clearly_less())

@@ -55,7 +55,10 @@ class FollowUp {
     for (ProblemVerdict* verdict : won) ask_about_launches(*verdict);
     // CUPTI has slowed the host in the worker that is there, but not the GPU.
     plan_.joins_worker = plan_.cases.empty();
-    if (reads_gpu_clock(standings_.experiment.timer())) ask_for_roofs(*won.back());
+    for (ProblemVerdict* verdict : won) {
+      if (reads_gpu_clock(standings_.experiment.timer()))
+        ask_for_roofs(*verdict, best(*won.back()).problem);
+    }
     for (ProblemVerdict* verdict : won) ask_about_suggestion(*verdict);
     for (ProblemVerdict* verdict : won) {
       if (standings_.experiment.options().why) ask_for_counters(*verdict);
@@ -97,17 +100,18 @@ class FollowUp {
         });
   }
 
-  void ask_for_roofs(const ProblemVerdict& last) {
-    Candidate any = best(last);
-    for (const Candidate* candidate : standings_.candidates)
-      any.job.flops = std::max(any.job.flops, candidate->job.flops);
-    // Whichever worker is there by then can do it.
-    const Timer timer = plan_.cases.empty() ? standings_.experiment.timer() : Timer::host;
-    if (!plan_.cases.empty()) any.problem = plan_.cases.back().group;
-    ask(any, Job::Task::roofs, timer, [&](const Case&, const Record& record) {
-      if (record.outcome == Outcome::measured && !record.answer.empty())
-        standings_.roofs = decode_roofs(record.answer);
-    });
+  // Whichever worker is there by then can measure them all.
+  void ask_for_roofs(ProblemVerdict& verdict, std::size_t last_problem) {
+    const std::size_t group = plan_.cases.empty() ? last_problem : plan_.cases.back().group;
+    Candidate subject = best(verdict);
+    for (const Candidate* other : standings_.candidates)
+      subject.job.flops = std::max(subject.job.flops, other->job.flops);
+    ask(subject, Job::Task::roofs, plan_.joins_worker ? standings_.experiment.timer() : Timer::host,
+        [&](const Case&, const Record& record) {
+          if (record.outcome == Outcome::measured && !record.answer.empty())
+            verdict.roofs = decode_roofs(record.answer);
+        });
+    plan_.cases.back().group = group;
   }
 
   // A kernel that was written for smaller blocks may fault or hang with a larger one.
@@ -171,8 +175,8 @@ class FollowUp {
     // Another process would have lowered the roofs.
     const bool is_shared =
         bound == LaunchBound::gpu_was_shared || row.warnings.contains(Warning::gpu_shared);
-    if (standings_.roofs && !is_shared)
-      verdict.placement = place_on_roofline(row, best(verdict).job, *standings_.roofs,
+    if (verdict.roofs && !is_shared)
+      verdict.placement = place_on_roofline(row, best(verdict).job, *verdict.roofs,
                                             standings_.device, bound == LaunchBound::yes);
   }
 

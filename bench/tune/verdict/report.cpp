@@ -75,7 +75,7 @@ void print_ranking(const Standings& standings, const ProblemVerdict& verdict, Co
   std::vector<AxisPoint> points;
   for (const std::size_t place : places) {
     rows.push_back(&standings.rows[order[place]]);
-    std::erase_if(points.emplace_back(rows.back()->point.values),
+    std::erase_if(points.emplace_back(chosen_values(standings, *rows.back())),
                   [&](const auto& value) { return std::ranges::count(constant, value) > 0; });
   }
   const bool has_gaps = std::ranges::any_of(rows, [](const Summary* row) {

@@ -31,8 +31,11 @@ std::optional<Usage> memory_usage(const Summary& row, const Job& job, const Roof
   std::size_t footprint = 0;
   for (const Buffer& buffer : job.launch.buffers) footprint += buffer.bytes();
   const bool is_warm = !job.cold_cache && !row.warnings.contains(Warning::not_warm);
-  const bool is_in_l2 =
-      (is_warm && footprint <= device.l2_bytes) || rate > over_a_roof * roofs.memory_gb_s;
+  const bool fits = is_warm && footprint <= device.l2_bytes;
+  const bool reads_data_once = job.bytes_moved <= 2 * static_cast<double>(footprint);
+  if (fits && reads_data_once && roofs.same_size_gb_s > 0 && rate <= roofs.l2_gb_s)
+    return Usage{"same-size L2", rate, roofs.same_size_gb_s, true};
+  const bool is_in_l2 = fits || rate > over_a_roof * roofs.memory_gb_s;
   return is_in_l2 ? Usage{"L2", rate, roofs.l2_gb_s} : Usage{"memory", rate, roofs.memory_gb_s};
 }
 
@@ -72,13 +75,15 @@ std::string rates_in(const Placement& placement) {
   std::vector<std::string> parts;
   if (const auto& usage = placement.arithmetic) {
     parts.push_back(fmt::format("{} is {:.0f}% of the {} roof ({})", format_gflop_s(usage->rate),
-                                100 * usage->share(), usage->roof, format_gflop_s(usage->most)));
+                                100 * usage->rate / usage->most, usage->roof,
+                                format_gflop_s(usage->most)));
   }
   if (const auto& usage = placement.memory) {
     parts.push_back(fmt::format("{:.{}f} GB/s is {:.0f}% of the {} roof ({:.0f} GB/s)", usage->rate,
-                                usage->rate < 10 ? 2 : 0, 100 * usage->share(), usage->roof,
-                                usage->most));
+                                usage->rate < 10 ? 2 : 0, 100 * usage->rate / usage->most,
+                                usage->roof, usage->most));
   }
+  if (placement.limit == Limit::memory) std::ranges::reverse(parts);
   return join(parts, ", and ");
 }
 

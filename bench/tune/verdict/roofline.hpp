@@ -1,6 +1,7 @@
 // What limits a configuration, and how much is left.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,8 +20,11 @@ struct Usage {
   std::string roof{};  ///< Such as "L2" or "FP32".
   double rate{0};      ///< In GB/s or GFLOP/s.
   double most{0};
+  bool can_be_passed{false};  ///< The roof is only what a plain kernel reaches.
 
-  [[nodiscard]] double share() const { return rate / most; }
+  [[nodiscard]] double share() const {
+    return can_be_passed ? std::min(rate / most, 1.0) : rate / most;
+  }
 };
 
 struct Placement {

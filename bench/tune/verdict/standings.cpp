@@ -58,8 +58,24 @@ void rank_problems(Standings& standings, const std::string& unreached_note) {
   }
 }
 
-std::string label_of(const Standings& standings, const Summary& row, const Summary* other) {
+AxisPoint chosen_values(const Standings& standings, const Summary& row) {
+  const Experiment& experiment = standings.experiment;
+  const auto& rivals = experiment.rivals();
+  const auto rival = experiment.has_variants()
+                         ? std::ranges::find(rivals, row.point.text("variant"), &Rival::name)
+                         : rivals.begin();
+  const Sweep& sweep = (*rival)->sweep();
   AxisPoint values = row.point.values;
+  std::erase_if(values, [&](const auto& value) {
+    const auto axis = std::ranges::find(sweep.dimensions(), value.first, &AxisValues::name);
+    if (axis == sweep.dimensions().end()) return value.first != "variant";
+    return sweep.is_computed(axis->name) && axis->values.size() == 1;
+  });
+  return values;
+}
+
+std::string label_of(const Standings& standings, const Summary& row, const Summary* other) {
+  AxisPoint values = chosen_values(standings, row);
   std::string variant;
   if (standings.experiment.has_variants()) {
     variant = values.front().second;

@@ -20,6 +20,7 @@ struct ProblemVerdict {
   std::string why_not_suggested{};     ///< Why that block itself has no time.
   std::optional<Summary> by_stream{};  ///< The best, launched back to back...
   std::optional<Summary> by_graph{};   ///< ...and replayed as a graph.
+  std::optional<Roofs> roofs{};
   std::optional<Placement> placement{};
   std::optional<std::size_t> counted_rival{};  ///< The row that --why compares with the best.
   std::optional<Record> best_counters{};
@@ -33,14 +34,15 @@ struct Standings {
   std::vector<ProblemVerdict> verdicts{};      ///< By problem.
   bool is_final{false};                        ///< Otherwise the run was cut short.
   Device device{};
-  std::optional<Roofs> roofs{};
 };
 
 /// Adds a row for each candidate that is or was to be tried, and ranks each problem's.
 /// `unreached_note` is for those that were not.
 void rank_problems(Standings& standings, const std::string& unreached_note);
 
-/// The row's axes that are not those of the problem, less any that `other` shares.
+/// The row's values, less those that follow from the others, as a computed axis does.
+AxisPoint chosen_values(const Standings& standings, const Summary& row);
+/// Of those, the ones that are not of the problem, less any that `other` shares.
 std::string label_of(const Standings& standings, const Summary& row,
                      const Summary* other = nullptr);
 /// The best row of each rival that has one, fastest first.

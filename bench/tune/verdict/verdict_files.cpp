@@ -34,6 +34,19 @@ Json names_of(const Standings& standings, const std::vector<std::size_t>& indice
   return names;
 }
 
+// By variant, the axes on which its configurations were chosen.
+Json tunables_json(const Experiment& experiment) {
+  Json by_variant = Json::object();
+  for (const auto& rival : experiment.rivals()) {
+    Json& names = by_variant[rival->name()] = Json::array();
+    for (const AxisValues& axis : rival->sweep().dimensions()) {
+      if (axis.values.size() > 1 && !experiment.is_problem_axis(axis.name))
+        names.push_back(axis.name);
+    }
+  }
+  return by_variant;
+}
+
 Json problem_json(const Standings& standings, std::size_t problem) {
   const ProblemVerdict& verdict = standings.verdicts[problem];
   Json json{{"problem", object_of(standings.experiment.problems[problem].values)},
@@ -46,6 +59,7 @@ Json problem_json(const Standings& standings, std::size_t problem) {
     const bool is_doubt = sentence.style == Style::warning || sentence.style == Style::bad;
     json["verdict"].push_back({{"text", sentence.text}, {"is_doubt", is_doubt}});
   }
+  if (verdict.roofs) json["roofs"] = Json::parse(encode(*verdict.roofs));
   if (const auto& placement = verdict.placement) {
     json["limit"] = to_string(placement->limit);
     json["memory"] = usage_json(placement->memory);
@@ -162,7 +176,7 @@ std::string tuning_json(const Standings& standings) {
     problems.push_back(problem_json(standings, problem));
   return dump({{"family", standings.experiment.family},
                {"search", standings.experiment.options().search},
-               {"roofs", standings.roofs ? Json::parse(encode(*standings.roofs)) : Json()},
+               {"tunables", tunables_json(standings.experiment)},
                {"problems", std::move(problems)}});
 }
 

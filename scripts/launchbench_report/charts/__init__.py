@@ -4,17 +4,21 @@ import io
 import os
 import re
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import matplotlib
+from matplotlib.figure import Figure
 
 from launchbench_report.charts import generic, special
 from launchbench_report.charts.canvas import STYLE, Subject
 from launchbench_report.model import Run
 
 MAX_CHARTS = 120
+# A larger sweep is unreadable point by point; its own page has the charts for it.
+MAX_TUNED_ROWS = 64
 SINGLE_CASES = "single cases"
 
 
@@ -31,6 +35,8 @@ def _subjects_in(runs: list[Run]) -> list[Subject]:
     """Plain benchmarks without arguments share one chart, where a bar each says more."""
     subjects: dict[str, Subject] = {}
     for run in runs:
+        if run.tuning and len(run.rows) > MAX_TUNED_ROWS:
+            continue
         for row in (row for row in run.rows if row.measured):
             if row.name == row.family:
                 row = replace(row, family=SINGLE_CASES, stated_axes={"case": row.name})
@@ -40,16 +46,23 @@ def _subjects_in(runs: list[Run]) -> list[Subject]:
     return list(subjects.values())
 
 
-def _render(subject: Subject, path: Path) -> bytes:
+def save_chart(draw: Callable[[], Figure | None], path: Path) -> bytes:
+    """Writes it as PNG and SVG, and returns the SVG; nothing where there is no chart."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = special.draw(subject) or generic.draw(subject)
+        figure = draw()
+        if figure is None:
+            return b""
         figure.savefig(path.with_suffix(".png"), dpi=110)
         figure.set_layout_engine("none")  # Laying it out again would double the time.
         svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     path.with_suffix(".svg").write_bytes(svg.getvalue())
     return svg.getvalue()
+
+
+def _render(subject: Subject, path: Path) -> bytes:
+    return save_chart(lambda: special.draw(subject) or generic.draw(subject), path)
 
 
 def draw_all(runs: list[Run], folder: Path) -> tuple[list[Chart], int]:
