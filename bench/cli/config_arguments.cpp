@@ -112,7 +112,9 @@ std::vector<std::string> arguments_for(const std::vector<Setting>& settings,
   std::vector<std::string> arguments;
   for (const Setting& setting : settings) {
     for (const auto& written : setting.entry.values) {
-      if (overridden.contains(subject_of(setting.name, written))) continue;
+      if (overridden.contains(setting.name) ||
+          overridden.contains(subject_of(setting.name, written)))
+        continue;
       const std::string value = from_folder(file.folder(), setting.name, written);
       if (setting.name == "file") {
         arguments.push_back(value.starts_with('-') ? "./" + value : value);
@@ -156,7 +158,7 @@ std::set<std::string> subjects_of_variant(const std::vector<Setting>& settings,
                               setting.entry.key));
     if (setting.name == "entry" && std::ranges::count(settings, "kernel", &Setting::name) > 0)
       file.refuse(setting.entry.line, "give a variant a kernel or an entry, not both");
-    subjects.insert(subject_of(setting.name, ""));
+    if (setting.entry.values.empty()) subjects.insert(setting.name);
     for (const auto& value : setting.entry.values) subjects.insert(subject_of(setting.name, value));
   }
   return subjects;

@@ -35,7 +35,7 @@ def test_saxpy_example_gives_a_whole_verdict(tune, tmp_path):
         np.save(tmp_path / name, values)
     source, arguments = (EXAMPLES / "saxpy.cu").read_text(), "n, 2.0, in[n]=x.npy, inout[n]=y.npy"
     result = tune(source, arguments, "--block", "64,256", "--expect", "expected.npy").expect(0)
-    for part in ("occupancy calculator", "Launch-bound", "checked against the --expect files"):
+    for part in ("Limited by launching", "Launch-bound", "checked against the --expect files"):
         assert part in result.words
     assert {row["verified"] for row in result.rows} == {"true"}
     wrong = tune(source, arguments, "--expect", "x.npy").expect(1)

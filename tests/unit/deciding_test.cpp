@@ -112,6 +112,28 @@ TEST_F(Deciding, AReferenceOutvotesAMajority) {
   EXPECT_EQ(rows[2].labels.at("check"), "reference");
 }
 
+TEST_F(Deciding, OneVariantsManyConfigurationsDoNotOutvoteAnother) {
+  Options many = options;
+  many.name = "many";
+  many.block = "1,2,3";
+  Options lone = options;
+  lone.name = "lone";
+  lone.block = "4";
+  options.variants = {many, lone};
+  by_block = {{4, {.output = 'b'}}};
+  tune("");
+  EXPECT_EQ(outcomes(), "failed failed failed failed");
+  EXPECT_TRUE(mentions(rows[0].note, "give --expect or --reference"));
+}
+
+TEST_F(Deciding, EachFormulaOfASizeIsAProblemOfItsOwn) {
+  options.axes = {"n=sm_count*2,sm_count*8", "half=n/2"};
+  options.arguments = "in[n], out[half]";
+  tune("1,2");
+  EXPECT_TRUE(mentions(verdict, "n 200 half 100"));
+  EXPECT_TRUE(mentions(verdict, "n 800 half 400"));
+}
+
 TEST_F(Deciding, AKernelThatCannotTakeWideDataIsCheckedWithoutThemAndSaysSo) {
   by_block = {{1, {.crashes_on_wide_data = true}}, {2, {.crashes_on_wide_data = true}}};
   tune("1,2");

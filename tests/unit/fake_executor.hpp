@@ -29,7 +29,9 @@ class FakeExecutor : public Executor {
              .sm_count = 100,
              .sm_clock_mhz = 1000,
              .l2_bytes = 50'000'000,
-             .peak_gb_s = 2000}};
+             .peak_gb_s = 2000,
+             .max_threads_per_sm = 2048,
+             .max_shared_bytes_per_block = 100 << 10}};
   }
 
  private:

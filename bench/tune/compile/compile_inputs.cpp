@@ -38,7 +38,10 @@ std::optional<std::string_view> included_by(std::string_view line) {
   if (const auto test = line.find("__has_include(");
       test != std::string_view::npos && !line.starts_with("//"))
     return trim(line.substr(line.find('(', test) + 1));
-  if (line.starts_with("/*")) line = trim(line.substr(std::min(line.find('#'), line.size())));
+  if (line.starts_with("\xEF\xBB\xBF")) line = trim(line.substr(3));
+  if (const auto comment_end = line.rfind("*/", line.find('#'));
+      comment_end != std::string_view::npos)
+    line = trim(line.substr(comment_end + 2));
   if (!line.starts_with('#')) return std::nullopt;
   line = trim(line.substr(1));
   for (const std::string_view word : {"include_next", "include"}) {

@@ -20,9 +20,16 @@ AxisPoint parse_only(const std::string& text) {
     const auto equals = part.find('=');
     if (equals == std::string::npos)
       throw UsageError{fmt::format("--only takes NAME=VALUE,..., not '{}'", shorten(part))};
-    fixed.emplace_back(trim(part.substr(0, equals)), parse_values(part.substr(equals + 1)).front());
+    const std::string value{trim(part.substr(equals + 1))};
+    const auto number = parse_integer(value);
+    fixed.emplace_back(trim(part.substr(0, equals)), number ? std::to_string(*number) : value);
   }
   return fixed;
+}
+
+bool is_about_choices(const Variant& failed) {
+  return failed.error_is_its_own || contains(failed.error, "static assert") ||
+         contains(failed.error, "#error");
 }
 
 }  // namespace
@@ -125,23 +132,25 @@ void Experiment::bind(Candidate& candidate) {
   }
 }
 
-// Where only some are compiled so far, and each failed for a reason of its own, others may not.
-void Experiment::require_compilable(const Rival& rival) const {
-  if (first_variant(rival) != nullptr) return;
-  const Variant* failed = nullptr;
-  bool is_more_to_come = options_.is_guided();
-  bool are_errors_their_own = true;
-  for (const Candidate& candidate : candidates) {
-    if (candidate.rival != &rival) continue;
-    if (candidate.variant == nullptr) {
-      is_more_to_come = true;
-      continue;
-    }
-    if (failed == nullptr) failed = candidate.variant;
-    are_errors_their_own = are_errors_their_own && candidate.variant->error_is_its_own &&
-                           !candidate.variant->error.starts_with("--");
+void Experiment::require_compilable(const Rival& rival) {
+  Candidates own;
+  for (Candidate& candidate : candidates) {
+    if (candidate.rival == &rival) own.push_back(&candidate);
   }
-  if (failed == nullptr || (is_more_to_come && are_errors_their_own)) return;
+  if (own.empty() || first_variant(rival) != nullptr) return;
+  if (!options_.is_guided()) request(own);
+  const Variant* failed = nullptr;
+  bool depends_on_choices = false;
+  for (Candidate* candidate : own) {
+    bind_or_throw(*candidate);
+    const Variant& variant = *candidate->variant;
+    if (variant.error.empty()) return;
+    if (failed == nullptr) failed = &variant;
+    depends_on_choices =
+        depends_on_choices || is_about_choices(variant) || variant.error != failed->error;
+  }
+  // A guided search has seen only a few, and may yet find some that compile.
+  if (options_.is_guided() && depends_on_choices && !failed->error.starts_with("--")) return;
   Rival::naming(rival.name(), [&] { rival.source().refuse(failed->error); });
 }
 

@@ -62,7 +62,7 @@ class Experiment {
   void apply_only();
   void list_candidates();
   void bind_or_throw(Candidate& candidate);
-  void require_compilable(const Rival& rival) const;
+  void require_compilable(const Rival& rival);
   void name_family();
   [[nodiscard]] Point point_of(const Candidate& candidate, Timer timer) const;
 

@@ -24,6 +24,19 @@ void require_axis(const char* option, const std::string& name, const Rivals& riv
     throw UsageError{fmt::format("{} {}: there is no such axis", option, shorten(name))};
 }
 
+// Ranking its values together would crown the smallest problem.
+void require_tunable(const Rival& rival, const std::string& name) {
+  const Sweep& sweep = rival.sweep();
+  const auto axis = std::ranges::find(sweep.dimensions(), name, &AxisValues::name);
+  if (axis->values.size() == 1 || std::ranges::count(rival.options().tunable_axes, name) > 0)
+    return;
+  throw UsageError{
+      fmt::format("variant {0}: the axis {1} changes its arguments, and not every variant has it. "
+                  "If it changes the problem, put it at "
+                  "the top of the file; if not, add tunable = \"{1}\"",
+                  rival.name(), name)};
+}
+
 bool changes_signature(Rival& rival, const AxisValues& axis) {
   std::vector<VariantKey> keys;
   for (const auto& value : axis.values) {
@@ -46,7 +59,11 @@ std::set<std::string> problem_axes_of(const Options& options, const Rivals& riva
   for (const auto& rival : rivals) {
     for (const auto& name : rival->sweep().axis_names()) {
       const bool changes_result = rival->uses_in_arguments(name) || name == "cache";
-      if (changes_result && all_have(rivals, name)) axes.insert(name);
+      if (changes_result && all_have(rivals, name)) {
+        axes.insert(name);
+      } else if (rival->uses_in_arguments(name)) {
+        require_tunable(*rival, name);
+      }
     }
   }
   for (const auto& name : options.problem_axes) {
@@ -63,7 +80,9 @@ std::set<std::string> problem_axes_of(const Options& options, const Rivals& riva
   }
   // A computed axis follows those that it is computed from.
   std::erase_if(axes, [&](const std::string& name) {
-    return !all_have(rivals, name) || rivals.front()->sweep().is_computed(name);
+    return !all_have(rivals, name) || std::ranges::all_of(rivals, [&](const auto& rival) {
+      return rival->sweep().follows_others(name);
+    });
   });
   if (!axes.contains("cache") && !all_have(rivals, "cache") &&
       std::ranges::any_of(rivals, [](const auto& rival) { return has_axis(*rival, "cache"); }))
@@ -77,8 +96,12 @@ std::set<std::string> signature_axes_of(const Rivals& rivals) {
   for (const auto& rival : rivals) {
     for (const AxisValues& axis : rival->sweep().dimensions()) {
       const bool is_of_types = axis.values.size() > 1 && find_type(axis.values.front());
-      if (is_of_types && all_have(rivals, axis.name) && changes_signature(*rival, axis))
+      if (!is_of_types || !changes_signature(*rival, axis)) continue;
+      if (all_have(rivals, axis.name)) {
         axes.insert(axis.name);
+      } else {
+        require_tunable(*rival, axis.name);
+      }
     }
   }
   return axes;

@@ -85,11 +85,12 @@ void Rival::read_arguments() {
 void Rival::start() {
   naming(name(), [&] {
     const Device& gpu = services_.target.gpu;
-    const bool needs_gpu = (uses(sm_count_name) && !sweep_.sweeps(sm_count_name)) ||
-                           (uses(resident_blocks_name) && !sweep_.sweeps(resident_blocks_name));
-    if (needs_gpu && !occupancy_of({}, {1, 1, 1}, 0, gpu))
-      throw UsageError{
-          fmt::format("sm_count and resident_blocks are not known for sm_{}", gpu.capability)};
+    const auto require_known = [&](const char* fact, bool is_known) {
+      if (!is_known && uses(fact) && !sweep_.sweeps(fact))
+        throw UsageError{fmt::format("{} is not known for sm_{}", fact, gpu.capability)};
+    };
+    require_known(sm_count_name, gpu.sm_count > 0);
+    require_known(resident_blocks_name, occupancy_of({}, {1, 1, 1}, 0, gpu).has_value());
     sweep_.set_sm_count(gpu.sm_count);
     make_variants(arguments_);
     if (sweep_.leaves_block_open()) take_block_from_kernel();

@@ -16,8 +16,7 @@ std::shared_ptr<Rival> make_rival(const Options& options, CompileServices& servi
 }
 
 bool mentions_block(const Options& options) {
-  const std::string text =
-      join({options.entry, options.arguments, join(options.defines), join(options.constraints)});
+  const std::string text = join({options.entry, options.arguments, join(options.defines)});
   return std::ranges::any_of(words_in(text),
                              [](const auto& word) { return root_of(word) == "block"; });
 }
@@ -28,6 +27,11 @@ Options without_launch(Options options) {
   options.shared = "0";
   options.cooperative = false;
   if (!mentions_block(options)) options.block = "";
+  std::erase_if(options.constraints, [](const std::string& text) {
+    return std::ranges::any_of(words_in(text), [](const auto& word) {
+      return root_of(word) == "block" || root_of(word) == "grid";
+    });
+  });
   std::erase_if(options.axes, [&](const auto& entry) {
     return name_of_axis(entry) == "grid" ||
            (name_of_axis(entry) == "block" && !mentions_block(options));
@@ -37,22 +41,39 @@ Options without_launch(Options options) {
 
 // An axis that only other variants use would time this one many times over. Those of the problem
 // stay, since they say which ranking it belongs to.
-void drop_axes_of_others(Rivals& rivals, CompileServices& services) {
-  std::vector<Options> narrowed;
-  for (const auto& rival : rivals) {
-    const auto own = rival->sweep().axis_names();
-    std::erase_if(narrowed.emplace_back(rival->options()).axes, [&](const std::string& entry) {
-      const std::string name = name_of_axis(entry);
-      const auto any = [&](const auto& test) { return std::ranges::any_of(rivals, test); };
-      const bool is_tunable = std::ranges::count(rival->options().tunable_axes, name) > 0;
-      const bool is_problem =
-          std::ranges::count(rival->options().problem_axes, name) > 0 ||
-          (!is_tunable && any([&](const auto& other) { return other->uses_in_arguments(name); }));
-      return std::ranges::count(own, name) > 0 && !rival->uses(name) && !is_problem &&
-             any([&](const auto& other) { return other->uses(name); });
-    });
+bool belongs_to_others(const std::string& name, const Rival& rival, const Rivals& rivals) {
+  const auto any = [&](const auto& test) { return std::ranges::any_of(rivals, test); };
+  const Options& options = rival.options();
+  const bool changes_arguments =
+      find_type(rival.sweep().example_scope().at(name)) ||
+      any([&](const auto& other) { return other->uses_in_arguments(name); });
+  const bool is_problem =
+      std::ranges::count(options.problem_axes, name) > 0 ||
+      (changes_arguments && std::ranges::count(options.tunable_axes, name) == 0);
+  return !rival.uses(name) && !is_problem &&
+         any([&](const auto& other) { return other->uses(name); });
+}
+
+// Leaves out the axes of other variants, and the conditions on those. `rivals` have no conditions.
+Options with_its_own(const Rival& rival, std::vector<std::string> constraints,
+                     const Rivals& rivals) {
+  Options options = rival.options();
+  Scope own = rival.sweep().example_scope();
+  for (const auto& name : rival.sweep().axis_names()) {
+    if (!belongs_to_others(name, rival, rivals)) continue;
+    std::erase_if(options.axes, [&](const auto& entry) { return name_of_axis(entry) == name; });
+    own.erase(name);
   }
-  for (std::size_t i = 0; i < rivals.size(); ++i) rivals[i] = make_rival(narrowed[i], services);
+  const auto is_of_others = [&](const std::string& word) {
+    return !own.contains(word) && std::ranges::any_of(rivals, [&](const auto& other) {
+      return other->sweep().example_scope().contains(word);
+    });
+  };
+  std::erase_if(constraints, [&](const auto& text) {
+    return std::ranges::any_of(words_in(text), is_of_others);
+  });
+  options.constraints = std::move(constraints);
+  return options;
 }
 
 void require_consistent(const Options& options) {
@@ -99,16 +120,20 @@ const Rival& owner_of(const std::string& function, const Rivals& rivals) {
 
 Rivals make_rivals(const Options& options, CompileServices& services) {
   require_consistent(options);
-  Rivals rivals;
-  if (options.variants.empty()) rivals.push_back(make_rival(options, services));
+  if (options.variants.empty()) return {make_rival(options, services)};
+  Rivals drafts;
   for (Options variant : options.variants) {
     variant.reference = "";
-    const auto& rival = rivals.emplace_back(
+    variant.constraints = {};
+    drafts.push_back(
         make_rival(variant.entry.empty() ? variant : without_launch(variant), services));
-    if (rival->sweep().sweeps("variant"))
+    if (drafts.back()->sweep().sweeps("variant"))
       throw UsageError{"beside [[variant]] tables, no axis can be called variant"};
   }
-  if (rivals.size() > 1) drop_axes_of_others(rivals, services);
+  Rivals rivals;
+  for (std::size_t i = 0; i < drafts.size(); ++i)
+    rivals.push_back(
+        make_rival(with_its_own(*drafts[i], options.variants[i].constraints, drafts), services));
   return rivals;
 }
 

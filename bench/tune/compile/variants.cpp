@@ -72,6 +72,9 @@ void Variants::fulfil(std::vector<Order>& orders) {
     const auto take = [&](std::size_t index, const Built& built) {
       variants[index] = builder_.describe(orders[index].key, built);
       variants[index].digest = digest_for(orders[index].key);
+      // What went in is not known in full, so a resumed run must go by what came out.
+      if (!is_cacheable(orders[index].key) && variants[index].error.empty())
+        variants[index].digest += digest_of(read_file(variants[index].code, max_code_bytes));
     };
     for (std::size_t i = 0; i < orders.size(); ++i) {
       const VariantKey& key = orders[i].key;

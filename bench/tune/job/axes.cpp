@@ -15,13 +15,20 @@ bool is_range(const std::string& item) {
   return contains(item, ":") && !contains(item, "?");
 }
 
-// A lone word stays a word, as the name of a kernel must, and so does a type such as Tile<n>.
-bool is_formula(const std::string& item, const std::set<std::string>& names) {
-  if (item == sm_count_name) return true;
-  if (is_identifier(item) || item.ends_with('>') || contains(item, "::")) return false;
-  return std::ranges::any_of(words_in(item), [&](const std::string& word) {
-    return names.contains(word.substr(0, word.find('.')));
-  });
+// A lone word stays a word, as the name of a kernel must, and so does any text that is not an
+// expression of known names, such as block-sum.
+bool are_formulas(const std::vector<std::string>& items, const Scope& names) {
+  bool any_computes = false;
+  try {
+    for (const auto& item : items) {
+      const bool is_word =
+          is_identifier(item) && item != sm_count_name && item != resident_blocks_name;
+      if (!Expression{"", item}.names(names).empty() && !is_word) any_computes = true;
+    }
+  } catch (const UsageError&) {
+    return false;
+  }
+  return any_computes;
 }
 
 }  // namespace
@@ -31,8 +38,9 @@ std::string name_of_axis(const std::string& entry) {
 }
 
 ParsedAxes parse_tuning_axes(const std::vector<std::string>& entries) {
-  std::set<std::string> names{"block", "grid", "cluster", sm_count_name, resident_blocks_name};
-  for (const auto& entry : entries) names.insert(name_of_axis(entry));
+  Scope names{{sm_count_name, ""}, {resident_blocks_name, ""}};
+  for (const char* shape : {"block", "grid", "cluster"}) add_shape(names, shape, {1, 1, 1});
+  for (const auto& entry : entries) names[name_of_axis(entry)] = "int";  // It may stand in sizeof.
 
   std::vector<std::string> plain_entries;
   std::map<std::string, std::vector<std::string>> formulas;
@@ -40,8 +48,7 @@ ParsedAxes parse_tuning_axes(const std::vector<std::string>& entries) {
     const auto equals = entry.find('=');
     const auto items =
         split_outside_brackets(equals == std::string::npos ? "" : entry.substr(equals + 1), false);
-    const bool is_computed =
-        std::ranges::any_of(items, [&](const auto& item) { return is_formula(item, names); });
+    const bool is_computed = are_formulas(items, names);
     if (is_computed) formulas[name_of_axis(entry)] = items;
     plain_entries.push_back(is_computed ? name_of_axis(entry) + "=1" : entry);
   }

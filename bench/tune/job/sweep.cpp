@@ -72,6 +72,10 @@ std::string Sweep::take_shape(const std::string& name, std::string text) {
       axis != dimensions_.end()) {
     if (!text.empty() && text != name)
       throw UsageError{fmt::format("--{0} and --axis {0} both give the {0}", name)};
+    if (is_computed(name) && axis->values.size() > 1) {
+      shapes_[name] = {"--" + name, ""};
+      return name;
+    }
     text = join(axis->values, ",");
     dimensions_.erase(axis);
     computed_.erase(name);
@@ -87,9 +91,13 @@ std::string Sweep::take_shape(const std::string& name, std::string text) {
 std::vector<Step> Sweep::steps_for(const Options& options, bool block_from_kernel) const {
   std::vector<Step> steps;
   const auto add = [&](Step::Kind kind, const std::string& name, const Expression& expression) {
-    const bool is_chosen = expression.text.empty() && example_.contains(name);
-    steps.push_back(
-        {kind, name, expression, is_chosen ? std::set<std::string>{} : expression.names(example_)});
+    Step& step = steps.emplace_back(Step{kind, name, expression});
+    if (!expression.text.empty() || !sweeps(name)) {
+      step.needs = expression.names(example_);
+    } else if (is_computed(name)) {
+      for (const auto& formula : std::ranges::find(dimensions_, name, &AxisValues::name)->values)
+        step.needs.merge(Expression{expression.origin, formula}.names(example_));
+    }
   };
   if (block_from_kernel) {
     steps.push_back({.kind = Step::Kind::required_block, .name = "block", .needs_kernel = true});
@@ -97,11 +105,8 @@ std::vector<Step> Sweep::steps_for(const Options& options, bool block_from_kerne
     add(Step::Kind::shape, "block", shapes_.at("block"));
   }
   for (const auto& text : options.constraints) add(Step::Kind::constraint, "", {"--where", text});
-  for (const AxisValues& axis : dimensions_) {
-    if (!is_computed(axis.name)) continue;
-    add(Step::Kind::axis, axis.name, {"--axis " + axis.name});
-    for (const auto& formula : axis.values)
-      steps.back().needs.merge(Expression{"--axis " + axis.name, formula}.names(example_));
+  for (const auto& name : axis_names()) {
+    if (is_computed(name)) add(Step::Kind::axis, name, {"--axis " + name});
   }
   for (const auto& [name, expression] : shapes_) {
     if (name != "block") add(Step::Kind::shape, name, expression);
@@ -158,7 +163,7 @@ Sweep Sweep::narrowed(const AxisPoint& fixed) const {
   Sweep narrow = *this;
   for (const auto& [name, value] : fixed) {
     const auto axis = std::ranges::find(narrow.dimensions_, name, &AxisValues::name);
-    if (axis != narrow.dimensions_.end() && !is_computed(name)) axis->values = {value};
+    if (axis != narrow.dimensions_.end()) axis->values = {value};
   }
   return narrow;
 }
@@ -219,6 +224,11 @@ std::optional<Configuration> Sweep::any() const {
 
 Shape Sweep::grid_for(const Configuration& configuration) const {
   return sweeps("grid") ? configuration.grid : shapes_.at("grid").shape(configuration.scope());
+}
+
+bool Sweep::follows_others(const std::string& axis) const {
+  return is_computed(axis) &&
+         std::ranges::find(dimensions_, axis, &AxisValues::name)->values.size() == 1;
 }
 
 bool Sweep::sweeps(const std::string& name) const {

@@ -40,6 +40,8 @@ class Sweep {
   /// The user's own axes.
   [[nodiscard]] std::vector<std::string> axis_names() const;
   [[nodiscard]] bool is_computed(const std::string& axis) const { return computed_.contains(axis); }
+  /// Whether it is computed by one formula, and so offers no choice.
+  [[nodiscard]] bool follows_others(const std::string& axis) const;
   /// `names`, and those from which the computed axes among them are computed.
   [[nodiscard]] std::set<std::string> with_sources(std::set<std::string> names) const {
     return derivation_.with_sources(std::move(names));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "tune/search/forest.hpp"
@@ -43,7 +44,10 @@ void GuidedSearch::tell(const Place& place, std::optional<double> time) {
 void GuidedSearch::propose(std::size_t count) {
   count = std::min(count, budget_ - proposed_.size());
   const bool knows_a_time = !results_.empty() && std::isfinite(results_.front().time);
-  if (knows_a_time && count > 0) propose_by_model(count);
+  if (knows_a_time && count > 0) {
+    propose_beyond_the_tried();
+    propose_by_model(count - upcoming_.size());
+  }
   while (upcoming_.size() < count) {
     const auto place = draw();
     if (!place) return;
@@ -81,15 +85,15 @@ void GuidedSearch::add_neighbours(const Place& centre, std::set<Place>& options)
       if (value < size && !proposed_.contains(neighbour) && space.allows(neighbour.position))
         options.insert(std::move(neighbour));
     };
-    // On a long axis, the nearest values and some others.
-    const std::size_t half = most_neighbours_on_an_axis / 2;
-    const bool is_long = size > most_neighbours_on_an_axis;
-    const std::size_t first =
-        is_long ? centre.position[axis] - std::min<std::size_t>(centre.position[axis], half / 2)
-                : 0;
-    for (std::size_t i = 0; i < (is_long ? half : size); ++i) {
-      add(first + i);
-      if (is_long) add(draw_below(size, random_));
+    if (size <= most_neighbours_on_an_axis) {
+      for (std::size_t value = 0; value < size; ++value) add(value);
+      continue;
+    }
+    // On a long axis, steps of every size.
+    const std::size_t own = centre.position[axis];
+    for (std::size_t step = 1; step < size; step *= 2) {
+      add(own + step);
+      if (step <= own) add(own - step);
     }
   }
 }
@@ -101,6 +105,30 @@ Position GuidedSearch::features_of(const Place& place) const {
   for (const Space& space : spaces_)
     features.resize(std::max(features.size(), 1 + space.sizes().size()));
   return features;
+}
+
+// Trees are flat beyond their examples. So where the best is at the edge of what has been tried on
+// a long axis, go halfway from it to that axis's end.
+void GuidedSearch::propose_beyond_the_tried() {
+  const Place& best = results_.front().place;
+  Space& space = spaces_[best.space];
+  for (std::size_t axis = 0; axis < best.position.size(); ++axis) {
+    if (space.sizes()[axis] <= most_neighbours_on_an_axis) continue;
+    const std::uint32_t value = best.position[axis];
+    for (const auto end : {std::uint32_t{0}, static_cast<std::uint32_t>(space.sizes()[axis] - 1)}) {
+      const auto is_beyond = [&](const Place& tried) {
+        return tried.space == best.space &&
+               (end < value ? tried.position[axis] < value : tried.position[axis] > value);
+      };
+      Place further = best;
+      further.position[axis] = std::midpoint(end, value);
+      if (std::ranges::any_of(proposed_, is_beyond) || !space.allows(further.position) ||
+          !proposed_.insert(further).second)
+        continue;
+      upcoming_.push_back(further);
+      return;
+    }
+  }
 }
 
 void GuidedSearch::propose_by_model(std::size_t count) {

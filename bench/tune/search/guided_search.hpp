@@ -37,6 +37,7 @@ class GuidedSearch {
   };
 
   void propose(std::size_t count);
+  void propose_beyond_the_tried();
   void propose_by_model(std::size_t count);
   std::optional<Place> draw();
   void refresh_pool();

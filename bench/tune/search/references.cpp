@@ -10,6 +10,9 @@
 namespace launchbench::tune {
 namespace {
 
+// With fewer, a vote that settles nothing is held again with the next batch.
+constexpr std::size_t enough_voters = 64;
+
 void refer(Candidate& candidate, const Examined& examined, Reference::Kind kind,
            const std::string& description) {
   candidate.job.reference = examined.reference;
@@ -115,6 +118,8 @@ References::Ruling References::rule_by_vote(const Vote& vote, bool is_last) {
     return nullptr;
   }
   const auto winner = vote.winner();
+  const bool is_inconclusive = !winner || vote.representatives[*winner].blank;
+  if (is_inconclusive && !is_last && vote.voters() < enough_voters) return nullptr;
   if (!winner) {
     return ending_with(unmeasured(Outcome::failed, experiment_.timer(),
                                   "the configurations disagree, and none is clearly right; give "

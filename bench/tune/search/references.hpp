@@ -25,7 +25,7 @@ class References {
   using Ruling = std::function<void(Candidate&)>;
 
   Ruling rule_by_reference(Candidate& first);
-  /// Null while there is nobody to agree with.
+  /// Null while more voters are needed.
   Ruling rule_by_vote(const Vote& vote, bool is_last);
 
   SurveyRunner runner_;

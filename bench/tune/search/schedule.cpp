@@ -17,6 +17,11 @@ class Listed : public Schedule {
     Random random{seed};
     for (std::size_t i = all_.size(); all_.size() > listed_batch && i > 1; --i)
       std::swap(all_[i - 1], all_[draw_below(i, random)]);
+    // Every rival has a vote.
+    std::map<const Rival*, Candidate*> firsts;
+    for (Candidate* candidate : all_) firsts.try_emplace(candidate->rival, candidate);
+    std::ranges::stable_partition(
+        all_, [&](const Candidate* each) { return firsts.at(each->rival) == each; });
   }
 
   [[nodiscard]] Candidates upcoming() const override { return next(listed_batch); }

@@ -29,6 +29,7 @@ bool add_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
   if (!representative) return false;
   std::erase(vote.unsorted, representative->candidate);
   vote.representatives.push_back(*representative);
+  vote.supporters.push_back({representative->candidate->rival});
   vote.kinds.push_back({.votes = 1, .share_undone = vote.share_undone[representative->candidate]});
   return true;
 }
@@ -44,6 +45,7 @@ void sort_into_newest_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
       decide(*comparison.candidate, *comparison.failure, timer);
     } else if (comparison.agreement.matches) {
       ++kind.votes;
+      vote.supporters.back().insert(comparison.candidate->rival);
     } else {
       vote.unsorted.push_back(comparison.candidate);
       double& own_share = vote.share_undone[comparison.candidate];
@@ -67,7 +69,13 @@ bool Vote::is_over() const {
 
 std::optional<std::size_t> Vote::winner() const {
   if (unsorted.size() >= most_votes(*this)) return std::nullopt;
-  return find_consensus(kinds);
+  const auto commonest = find_consensus(kinds);
+  if (!commonest) return std::nullopt;
+  // One variant's many configurations share its errors, so most variants must agree too.
+  std::set<const Rival*> rivals;
+  for (const auto& of_kind : supporters) rivals.insert(of_kind.begin(), of_kind.end());
+  for (const Candidate* candidate : unsorted) rivals.insert(candidate->rival);
+  return 2 * supporters[*commonest].size() > rivals.size() ? commonest : std::nullopt;
 }
 
 Vote hold_vote(SurveyRunner& runner, const Peers& peers, Timer timer) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "tune/search/consensus.hpp"
@@ -15,6 +16,7 @@ using Peers = Candidates;
 struct Vote {
   std::vector<Examined> representatives{};  ///< One for each kind.
   std::vector<OutputKind> kinds{};
+  std::vector<std::set<const Rival*>> supporters{};  ///< Of each kind.
   Peers unsorted{};                             ///< Those that are like none of the kinds so far.
   std::map<Candidate*, double> share_undone{};  ///< Of a kind's output, by one of those.
 

@@ -50,10 +50,14 @@ std::optional<Usage> arithmetic_usage(const Summary& row, const Job& job, const 
   }
   Usage usage = largest.scalar == Scalar::f64 ? Usage{"FP64", rate, roofs.double_gflop_s}
                                               : Usage{"FP32", rate, roofs.float_gflop_s};
-  const bool passes_it = rate > over_a_roof * usage.most;
-  // The rates of tensor cores in wider types are not measured.
-  if (size_of(largest.scalar) == 2 || (passes_it && largest.scalar != Scalar::f64))
+  if (size_of(largest.scalar) == 2) {
     usage = {"16-bit tensor core", rate, roofs.tensor_gflop_s};
+  } else if (largest.scalar != Scalar::f64 && rate > over_a_roof * usage.most) {
+    // TF32 has half the rate on every GPU so far. A kernel that passes that converts to 16 bits.
+    const bool could_be_tf32 = rate <= over_a_roof * roofs.tensor_gflop_s / 2;
+    usage = could_be_tf32 ? Usage{"TF32 tensor core", rate, roofs.tensor_gflop_s / 2}
+                          : Usage{"16-bit tensor core", rate, roofs.tensor_gflop_s};
+  }
   return rate > 0 && usage.most > 0 ? std::optional{usage} : std::nullopt;
 }
 
@@ -118,7 +122,11 @@ Placement place_on_roofline(const Summary& row, const Job& job, const Roofs& roo
   } else if (std::max(memory, arithmetic) >= near_a_roof) {
     placement.limit = memory > arithmetic ? Limit::memory : Limit::arithmetic;
   } else if (placement.memory && placement.arithmetic) {
-    placement.limit = Limit::latency;
+    // Without tensor cores, 16-bit arithmetic reaches the rate of FP32, or in pairs twice that.
+    const double of_float = placement.arithmetic->rate / roofs.float_gflop_s;
+    const bool may_lack_tensor_cores = placement.arithmetic->most == roofs.tensor_gflop_s &&
+                                       of_float >= near_a_roof && of_float <= 2 * over_a_roof;
+    placement.limit = may_lack_tensor_cores ? Limit::unknown : Limit::latency;
   }
   return placement;
 }
@@ -143,6 +151,10 @@ std::string describe(const Placement& placement, const Summary& row) {
           : fmt::format("At the roof it would be {:.{}f}× as fast.", *room, *room < 10 ? 1 : 0);
   switch (placement.limit) {
     case Limit::unknown:
+      if (placement.arithmetic && placement.memory)
+        return fmt::format(
+            "Limited by latency if it uses the tensor cores, and otherwise by arithmetic: {}.",
+            rates);
       if (placement.arithmetic)
         return fmt::format("Limited by latency or memory, which --bytes would tell apart: {}.",
                            rates);

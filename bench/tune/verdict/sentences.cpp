@@ -253,8 +253,7 @@ std::string ncu_command(const Standings& standings, const ProblemVerdict& verdic
   const Sweep& sweep = winner.rival->sweep();
   for (std::size_t i = 0; i < sweep.dimensions().size(); ++i) {
     const AxisValues& axis = sweep.dimensions()[i];
-    if (axis.values.size() > 1 && !sweep.is_computed(axis.name))
-      only.push_back(winner.configuration.chosen[i]);
+    if (axis.values.size() > 1) only.push_back(winner.configuration.chosen[i]);
   }
   const Metrics& metrics = standings.rows[index].metrics;
   // Within the measured range, all that is not the harness's own is the winner's.

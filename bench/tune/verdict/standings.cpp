@@ -69,7 +69,7 @@ AxisPoint chosen_values(const Standings& standings, const Summary& row) {
   std::erase_if(values, [&](const auto& value) {
     const auto axis = std::ranges::find(sweep.dimensions(), value.first, &AxisValues::name);
     if (axis == sweep.dimensions().end()) return value.first != "variant";
-    return sweep.is_computed(axis->name) && axis->values.size() == 1;
+    return sweep.follows_others(axis->name);
   });
   return values;
 }

@@ -1,0 +1,224 @@
+// The race, the guided search and resuming, against an executor that makes up its times.
+#include <map>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "fake_executor.hpp"
+#include "support.hpp"
+#include "tune/job/survey.hpp"
+#include "tune/tuning.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+class Racing : public testing::Test {
+ protected:
+  // Into a new folder, unless it resumes.
+  void tune(bool resumes = false) {
+    if (!resumes) folder = scratch_.path() / std::to_string(runs_++);
+    screened.clear();
+    timed.clear();
+    FakeExecutor executor{[&](const Case& subject) { return answer(subject); }};
+    Tuning tuning{options, settings, executor};
+    tuning.run({.folder = folder, .resume = resumes});
+    rows = tuning.finished().results.rows;
+    verdict = join(words_in(file("verdict.txt")), " ");
+  }
+
+  [[nodiscard]] std::string file(const char* name) const {
+    return read_file(folder / name, 1U << 24U);
+  }
+  [[nodiscard]] const Summary& row(std::size_t block) const { return rows.at(block - 1); }
+
+  Options options{.file = SAMPLE_CUBIN,
+                  .kernel = "first",
+                  .arguments = "in[1000], out[1000]",
+                  .block = "1:100:+1",
+                  .grid = "1"};
+  Plan settings;
+  /// Negative for a wrong result.
+  std::function<double(const Job&)> time_of = [](const Job& job) {
+    return 10'000.0 * static_cast<double>(job.launch.block[0]);
+  };
+  std::size_t screens_until_interrupt{0};
+  Record counters = unmeasured(Outcome::skipped, Timer::host, "for administrators only");
+  std::vector<std::int64_t> screened;
+  std::map<std::int64_t, int> timed;
+  std::vector<Summary> rows;
+  std::string verdict;
+  fs::path folder;
+
+ private:
+  Record answer(const Case& subject) {
+    const Job job = decode_job(subject.payload);
+    switch (job.task) {
+      case Job::Task::examine:
+      case Job::Task::examine_wide:
+        return {.samples_ns = {1}, .answer = encode(Examination{.weak = {false}})};
+      case Job::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{true})};
+      case Job::Task::count: return counters;
+      case Job::Task::screen:
+        if (screens_until_interrupt > 0 && --screens_until_interrupt == 0) throw Interrupted{};
+        screened.push_back(job.launch.block[0]);
+        break;
+      case Job::Task::time: ++timed[job.launch.block[0]]; break;
+      default: return unmeasured(Outcome::skipped, subject.point.timer, "");
+    }
+    const double ns = time_of(job);
+    if (ns < 0) return unmeasured(Outcome::failed, subject.point.timer, "wrong result");
+    return {.timer = subject.point.timer,
+            .samples_ns = {ns, ns},
+            .resolution_ns = 32,
+            .verified = true,
+            .metrics = {{"suggested_threads", 1024}}};
+  }
+
+  TemporaryFolder scratch_;
+  int runs_{0};
+};
+
+TEST_F(Racing, OnlyContendersAreTimedInFullAndTheRestSayThatTheyAreRough) {
+  tune();
+  EXPECT_EQ(screened.size(), 100);
+  EXPECT_TRUE(holds(timed, {{1, 3}, {2, 3}, {3, 3}}));
+  EXPECT_FALSE(row(3).warnings.contains(Warning::rough));
+  EXPECT_TRUE(row(4).warnings.contains(Warning::rough));
+  EXPECT_TRUE(mentions(verdict, "32 of the first 32 agree"));
+
+  options.no_race = true;
+  tune();
+  EXPECT_EQ(timed.size(), 100);
+  EXPECT_FALSE(row(100).warnings.contains(Warning::rough));
+}
+
+TEST_F(Racing, ALuckyScreeningIsNeitherTheFigureNorTheEndOfTheOthers) {
+  time_of = [](const Job& job) {
+    const auto block = static_cast<double>(job.launch.block[0]);
+    if (block <= 3) return job.task == Job::Task::screen ? 1000 : 900'000.0;
+    return 10'000 * block;
+  };
+  tune();
+  EXPECT_EQ(row(1).median_ns, 900'000);
+  EXPECT_TRUE(mentions(verdict, "Best block 4 grid 1 at 40.00"));
+  EXPECT_EQ(row(4).repetitions.size(), 3);
+}
+
+TEST_F(Racing, WhenEveryFinalistProvesWrongADroppedRowIsCheckedBeforeItWins) {
+  time_of = [](const Job& job) {
+    const auto block = static_cast<double>(job.launch.block[0]);
+    return block <= 7 && job.task == Job::Task::time ? -1 : 10'000 * block;
+  };
+  tune();
+  EXPECT_EQ(row(7).outcome, Outcome::failed);
+  EXPECT_TRUE(mentions(verdict, "Best block 8 "));
+  EXPECT_EQ(row(8).repetitions.size(), 3);
+}
+
+TEST_F(Racing, AContenderThatFallsBehindCostsNoFurtherProcess) {
+  time_of = [](const Job& job) {
+    const std::int64_t block = job.launch.block[0];
+    if (block == 5) return job.task == Job::Task::screen ? 10'000.0 : 11'000;
+    return block <= 4 ? 10'000.0 : 50'000;
+  };
+  tune();
+  EXPECT_TRUE(holds(timed, {{1, 3}, {2, 3}, {3, 3}, {4, 3}, {5, 1}}));
+  EXPECT_TRUE(row(5).warnings.contains(Warning::rough));
+}
+
+TEST_F(Racing, AnInterruptRanksWhatThereIsAndResumingDoesOnlyTheRest) {
+  screens_until_interrupt = 41;
+  tune();
+  EXPECT_TRUE(mentions(verdict, "Fastest so far"));
+  EXPECT_FALSE(fs::exists(folder / "best.json"));
+  tune(true);
+  EXPECT_EQ(screened.size(), 60);
+  EXPECT_TRUE(mentions(verdict, "Best block 1 "));
+  tune(true);
+  EXPECT_TRUE(screened.empty() && timed.empty());
+  EXPECT_EQ(row(1).repetitions.size(), 3);
+
+  options.shared = "8";
+  tune(true);
+  EXPECT_EQ(screened.size(), 100) << "another launch must not get the old times";
+  options.block = "1,2";
+  EXPECT_TRUE(mentions(refusal_of([&] {
+                         tune(true);
+                         return 0;
+                       }),
+                       "other cases or options"));
+}
+
+TEST_F(Racing, AGuidedSearchRepeatsFollowsItsSeedAndCanBeExtended) {
+  options.search = "guided";
+  options.block = "1:1000:+1";
+  options.grid = "1:1000:+1";
+  options.axes = {"unused=1:1000:+1"};
+  options.max_configurations = 60;
+  tune();
+  const auto first = screened;
+  EXPECT_EQ(rows.size(), 60);
+  EXPECT_LE(std::ranges::min(first), 2);
+  EXPECT_TRUE(mentions(verdict, "of the 60 tried"));
+  tune();
+  EXPECT_EQ(screened, first);
+  options.max_configurations = 70;
+  tune(true);
+  EXPECT_EQ(screened.size(), 10);
+  settings.settings.seed = 2;
+  tune();
+  screened.resize(first.size());
+  EXPECT_NE(screened, first);
+}
+
+TEST_F(Racing, AGuidedSearchEndsWithItsSpaceOrItsTime) {
+  options.search = "guided";
+  options.constraints = {"block.x % 2 == 1"};
+  tune();
+  EXPECT_EQ(std::set(screened.begin(), screened.end()).size(), 50);
+  EXPECT_EQ(rows.size(), 50);
+  options.max_time_s = 1e-9;
+  tune();
+  EXPECT_LT(rows.size(), 20);
+  EXPECT_TRUE(mentions(verdict, "Best of the"));
+}
+
+TEST_F(Racing, EachVariantsBestIsTimedInFullAndTheWinnerIsWrittenForABuild) {
+  Options slow = options;
+  slow.name = "slow one";
+  slow.kernel = "second";
+  slow.block = "500,600";
+  options.name = "quick";
+  options.axes = {R"(text=a"b\)"};
+  options.variants = {options, slow};
+  options.reference = "slow one";
+  options.why = true;
+  tune();
+  EXPECT_TRUE(holds(timed, {{1, 3}, {2, 3}, {3, 3}, {500, 3}}));
+  EXPECT_TRUE(mentions(verdict, "500.00 as fast as slow one block 500"));
+  EXPECT_TRUE(mentions(verdict, "No counters could be read for administrators only"));
+  EXPECT_TRUE(mentions(file("verdict.txt"), "--only variant=quick,block=1"));
+
+  const Json best = Json::parse(file("best.json"))["problems"][0]["best"];
+  EXPECT_EQ(best["variant"], "quick");
+  EXPECT_EQ(best["block"], Json({1, 1, 1}));
+  EXPECT_EQ(best["check"], "reference");
+  EXPECT_TRUE(mentions(file("best.h"), "#define LAUNCHBENCH_BEST_VARIANT_quick 1\n"));
+  EXPECT_TRUE(mentions(file("best.h"), R"(#define LAUNCHBENCH_BEST_text "a\"b\\")"));
+}
+
+TEST(Forecast, LeavesOutTheSlowStart) {
+  Forecast forecast;
+  EXPECT_EQ(forecast.seconds_left(64, 2064, 20), std::nullopt);
+  EXPECT_EQ(forecast.seconds_left(264, 2064, 30), 90);
+}
+
+TEST(Space, FindsEachOfAFewAllowedPositionsOnce) {
+  Space space{{100, 100, 10}, [](const Position& at) { return at[0] == 7 && at[1] == 9; }};
+  Random random{1};  // NOLINT(bugprone-random-generator-seed)
+  std::multiset<std::uint32_t> found;
+  while (const auto position = space.draw(random)) found.insert(position->back());
+  EXPECT_TRUE(holds(found, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
+}
+
+}  // namespace
+}  // namespace launchbench::tune
