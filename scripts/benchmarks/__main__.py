@@ -23,7 +23,9 @@ STUDIES = {
     )
 }
 # Each of these is followed by the path of what it studies.
-STUDIES_OF_A_PATH = {study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm)}
+STUDIES_OF_A_PATH = {
+    study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm)
+}
 
 
 def main() -> None:

@@ -21,7 +21,9 @@ def read_rows(path: Path) -> list[Row]:
         return list(csv.DictReader(file))
 
 
-def timed(command: Sequence[object], folder: Path = ROOT, may_fail: bool = False) -> tuple[str, float]:
+def timed(
+    command: Sequence[object], folder: Path = ROOT, may_fail: bool = False
+) -> tuple[str, float]:
     """The command's output and wall time. Raises RuntimeError with its last line if it fails."""
     start = time.perf_counter()
     words = [str(word) for word in command]
@@ -41,7 +43,9 @@ class Measured:
         return {row["name"]: float(row["median_ns"]) for row in self.rows if row["median_ns"]}
 
 
-def measure(out: Path, *arguments: object, program: Path = LAUNCHBENCH, may_fail: bool = False) -> Measured:
+def measure(
+    out: Path, *arguments: object, program: Path = LAUNCHBENCH, may_fail: bool = False
+) -> Measured:
     """With `may_fail`, cases that fail are no error."""
     _, seconds = timed([program, *arguments, "--out", out], may_fail=may_fail)
     return Measured(read_rows(out / "results.csv"), seconds)

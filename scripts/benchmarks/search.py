@@ -35,7 +35,11 @@ def _read_space(path: Path) -> tuple[str, list[float]]:
 def _scores_on(path: Path) -> list[float]:
     """For each budget, the best time found over the optimum, as a mean over the seeds."""
     table, times = _read_space(path)
-    command = [str(LAUNCHBENCH.with_name("launchbench_search_replay")), str(SEEDS), str(BUDGETS[-1])]
+    command = [
+        str(LAUNCHBENCH.with_name("launchbench_search_replay")),
+        str(SEEDS),
+        str(BUDGETS[-1]),
+    ]
     done = subprocess.run(command, input=table, capture_output=True, text=True, check=True)
     runs = [[float(word) for word in line.split()] for line in done.stdout.splitlines()]
 

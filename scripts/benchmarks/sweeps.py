@@ -56,7 +56,9 @@ def stencil(out: Path, source: Path) -> None:
     sweep = ["tune", source, "--no-cache", "--args", "out[n*n], in[(n+2)*(n+2)], n", "-DTX", "-DTY"]
     sweep += ["--block", "bx x by", "--grid", "ceil(n/(bx*TX)) x ceil(n/(by*TY))"]
     sweep += [f"--axis=n={STENCIL_SIZE}"]
-    sweep += [f"--axis={axis}={','.join(map(str, values))}" for axis, values in STENCIL_AXES.items()]
+    sweep += [
+        f"--axis={axis}={','.join(map(str, values))}" for axis, values in STENCIL_AXES.items()
+    ]
     walls = []
     for seed in range(1, 6):
         walls.append(measure(out / str(seed), *sweep, "--seed", seed).seconds)

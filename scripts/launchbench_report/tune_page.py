@@ -63,7 +63,9 @@ def _places(tuning: Tuning, problem: TunedProblem) -> list[Place]:
     for number, row in enumerate(problem.ranking, 1):
         if row.measured and (number <= LEADERS_SHOWN or row.name in best_of_each):
             is_tied = row.name in problem.tied
-            places.append(Place(1 if is_tied else number, _configuration(tuning, row), row, is_tied))
+            places.append(
+                Place(1 if is_tied else number, _configuration(tuning, row), row, is_tied)
+            )
     return places
 
 
@@ -109,7 +111,9 @@ def tuned_sections(runs: list[Run], folder: Path) -> list[tuple[Run, list[Proble
             continue
         sections = []
         for problem in run.tuning.problems:
-            heading = ", ".join(f"{axis}={compact(value)}" for axis, value in problem.values.items())
+            heading = ", ".join(
+                f"{axis}={compact(value)}" for axis, value in problem.values.items()
+            )
             section = ProblemSection(heading, problem, _places(run.tuning, problem))
             count += 1
             if count <= MAX_PROBLEMS_DRAWN:

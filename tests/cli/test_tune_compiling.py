@@ -17,7 +17,9 @@ def tune(launchbench, tmp_path):
 
 
 def cache_entries():
-    return {path: path.stat().st_mtime_ns for path in Path(os.environ["LAUNCHBENCH_CACHE"]).iterdir()}
+    return {
+        path: path.stat().st_mtime_ns for path in Path(os.environ["LAUNCHBENCH_CACHE"]).iterdir()
+    }
 
 
 @pytest.mark.parametrize("host_code", ["", "int main() {}"])
@@ -57,7 +59,12 @@ def test_a_second_run_compiles_nothing(tune, headers):
 @pytest.mark.parametrize("header", ["far/inner.h", "near/inner.h"], ids=["edited", "shadowed"])
 @pytest.mark.parametrize(
     "outer",
-    ["#include <inner.h>", "#define NAME <inner.h>\n#include NAME", "\ufeff#include <inner.h>", "/* a\n b */ #include <inner.h>"],
+    [
+        "#include <inner.h>",
+        "#define NAME <inner.h>\n#include NAME",
+        "\ufeff#include <inner.h>",
+        "/* a\n b */ #include <inner.h>",
+    ],
 )
 def test_another_header_is_never_hidden_by_the_cache(tune, tmp_path, headers, header, outer):
     (tmp_path / "outer.h").write_text(outer + "\n", encoding="utf-8")

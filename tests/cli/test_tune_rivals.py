@@ -73,7 +73,9 @@ def test_a_mistake_names_its_line_or_its_variant(job, config, cause):
 
 def test_the_example_links_cublas(launchbench):
     config = ROOT / "examples/tune/matmul.toml"
-    plan = launchbench("tune", "--config", config, *DRY, "--axis=depth=8", "--axis=each=4").expect(0)
+    plan = launchbench("tune", "--config", config, *DRY, "--axis=depth=8", "--axis=each=4").expect(
+        0
+    )
     assert "cublas: matmul_cublas(cublasHandle_t, int, float const*," in plan.words
 
 
@@ -135,7 +137,9 @@ def test_resident_blocks_follow_shared_memory_and_can_rule_a_block_out(tune):
 
 @pytest.mark.parametrize("flag", ["-maxrregcount=regs", "-maxrregcount={regs}"])
 def test_a_swept_flag_reaches_the_compiler(tune, flag):
-    source = (ROOT / "tests/fixtures/slow.cu").read_text().replace("__maxnreg__(SLOW ? 24 : 128)", "")
+    source = (
+        (ROOT / "tests/fixtures/slow.cu").read_text().replace("__maxnreg__(SLOW ? 24 : 128)", "")
+    )
     options = ["--kernel", "spills", "--args", "null, null, 0", "-DSLOW=0", "--block", 32]
     rows = plan_of(tune(source, *options, "--grid", 1, "--axis=regs=24,32", f"--flag={flag}"))
     assert starts(rows, ["24 32 1 0 24 ", "32 32 1 0 32 "])
@@ -146,7 +150,11 @@ def test_a_required_block_and_cluster_are_honoured(tune):
     assert starts(plan_of(tune(source, "--grid", "960/block.x").expect(0)), ["48x2 20 "])
     plan = tune(source, "--block", "48x2,64", "--cluster", "2,4", "--grid", "3,4").expect(0)
     assert starts(plan_of(plan), ["48x2 2 4 "])
-    for cause in ("requires a block of 48x2", "requires a cluster of 2", "whole number of clusters"):
+    for cause in (
+        "requires a block of 48x2",
+        "requires a cluster of 2",
+        "whole number of clusters",
+    ):
         assert cause in plan.words
 
 
@@ -198,5 +206,7 @@ def test_formulas_sweep_a_grid_and_words_stay_words(tune):
 
 def test_a_guided_search_outlasts_a_first_batch_that_does_not_compile(tune):
     options = ["--axis=V=1:9999:+1", "-DV", "--block", 1, "--grid", 1, "--search", "guided"]
-    assert "failed" in tune("__global__ void k() { static_assert(V == 7); }", *options).expect(1).words
+    assert (
+        "failed" in tune("__global__ void k() { static_assert(V == 7); }", *options).expect(1).words
+    )
     assert "does not compile" in tune("__global__ void k() { oops; }", *options).expect(2).stderr

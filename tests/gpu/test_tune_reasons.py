@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from programs import ROOT, tool
@@ -64,7 +65,9 @@ def test_spills_need_no_counters(tune):
 @pytest.fixture
 def why(tune):
     def run(kernel):
-        result = tune(kernel, "in[n], out[n], n", "--axis=n=4Mi", "--axis=SLOW=0,1", "-DSLOW", "--why")
+        result = tune(
+            kernel, "in[n], out[n], n", "--axis=n=4Mi", "--axis=SLOW=0,1", "-DSLOW", "--why"
+        )
         if "administrators only" in result.words:
             pytest.skip("this machine forbids hardware counters")
         return result
@@ -90,11 +93,18 @@ def test_counters_name_the_planted_fault_first(why, kernel, cause):
 
 
 def test_the_printed_ncu_command_profiles_the_winner(why, tmp_path):
-    folder = os.path.dirname(tool("ncu"))
+    folder = Path(tool("ncu")).parent
     command = why("scatters").json["tuning"]["problems"][0]["ncu_command"]
     environment = {**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"}
     done = subprocess.run(
-        ["sh", "-c", command], cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        ["sh", "-c", command],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert "--only SLOW=0" in command
-    assert (done.returncode, done.stdout.count("GPU Speed Of Light Throughput")) == (0, 1), done.stdout
+    assert (done.returncode, done.stdout.count("GPU Speed Of Light Throughput")) == (0, 1), (
+        done.stdout
+    )

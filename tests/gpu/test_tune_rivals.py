@@ -88,7 +88,9 @@ def test_each_wrong_entry_fails_alone_against_a_kernel(entries):
     rows = entries("f", *options, "--reference-block", 250, "--reference-grid", 4).expect(1).by("f")
     assert rows["on_default_stream"]["verified"] == "true"
     for entry, note in notes.items():
-        assert (rows[entry]["outcome"], note in rows[entry]["note"]) == ("failed", True), rows[entry]
+        assert (rows[entry]["outcome"], note in rows[entry]["note"]) == ("failed", True), rows[
+            entry
+        ]
 
 
 def test_a_launcher_may_keep_its_first_call_while_its_buffers_move(entries):
@@ -153,7 +155,9 @@ def needs_clusters(launchbench):
         pytest.skip("clusters need sm_90")
 
 
-CLUSTER_SIZE = "(int* y, int blocks) { y[blockIdx.x] = blockIdx.x * (__clusterSizeInBlocks() == blocks && gridDim.x == 32); }"
+CLUSTER_SIZE = """(int* y, int blocks) {
+    y[blockIdx.x] = blockIdx.x * (__clusterSizeInBlocks() == blocks && gridDim.x == 32);
+}"""
 
 
 @pytest.mark.usefixtures("needs_clusters")

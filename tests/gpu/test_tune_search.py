@@ -7,7 +7,16 @@ from programs import ROOT, wait_for
 
 pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("compares times")]
 
-JOB = ["tune", ROOT / "tests/fixtures/known_length.cu", "--args", "out[1]", "--block", 1, "--grid", 1]
+JOB = [
+    "tune",
+    ROOT / "tests/fixtures/known_length.cu",
+    "--args",
+    "out[1]",
+    "--block",
+    1,
+    "--grid",
+    1,
+]
 
 
 @pytest.mark.parametrize("unit_ns", [5_000, 300_000])

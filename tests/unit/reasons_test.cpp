@@ -58,6 +58,16 @@ TEST(CounterDifferences, WiderLoadsAreNoScatteringAndEqualCountersSayNothing) {
   EXPECT_TRUE(holds(counter_differences(fast, {"1x32", loads(3200, 100)}), {}));
 }
 
+TEST(CounterDifferences, StrayCyclesAreNoUseOfTheTensorCores) {
+  const auto with = [](const char* label, double tensor_cycles) {
+    return Counted{label,
+                   {{counters::tensor_cycles, tensor_cycles}, {counters::active_cycles, 1e9}}};
+  };
+  EXPECT_TRUE(holds(counter_differences(with("plain", 40'000), with("mma", 5e8)),
+                    {"mma uses the tensor cores, and plain does not."}));
+  EXPECT_TRUE(holds(counter_differences(with("plain", 0), with("other", 8'000)), {}));
+}
+
 TEST(Blame, TakesOnlyWhatTheLogNames) {
   const std::vector<VariantKey> keys{{"k<1>"}, {"k<2>"}, {"k<-2>"}, {"k<4>"}};
   const auto blamed = blame(

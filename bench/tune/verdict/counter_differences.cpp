@@ -17,6 +17,8 @@ constexpr std::size_t most_sentences = 3;
 // Traffic that is less than this share of a kernel's loads and stores explains nothing.
 constexpr double least_share = 0.1;
 constexpr double least_memory_bytes = 1e6;
+// The tensor pipe counts a few cycles in kernels that never use it.
+constexpr double least_tensor_share = 0.001;
 
 // One quantity of both. What cannot be known is NaN, for which no comparison holds.
 struct Pair {
@@ -41,7 +43,8 @@ class Comparison {
   Comparison(const Counted& slow, const Counted& fast) : slow_{slow}, fast_{fast} {}
 
   std::vector<std::string> sentences() {
-    if (const Pair tensor = of(tensor_cycles); tensor.slow == 0 && tensor.fast > 0)
+    if (const Pair tensor = of(tensor_cycles) / of(active_cycles);
+        tensor.slow < least_tensor_share && tensor.fast >= least_tensor_share)
       found_.push_back(
           fmt::format("{} uses the tensor cores, and {} does not.", fast_.label, slow_.label));
     const bool scatters_loads = compare_coalescing(load_sectors, load_requests, "load");
@@ -91,7 +94,7 @@ class Comparison {
   void compare_shared_memory() {
     const Pair passes = of(shared_passes);
     const Pair ways = passes / (passes - of(bank_conflicts));
-    if (ways.is_clearly_more() && passes.is_clearly_more() && matters(passes.slow))
+    if (ways.is_clearly_more() && passes.slow > passes.fast && matters(passes.slow))
       say("needs", ways, " passes for an access to shared memory (bank conflicts)");
   }
 

@@ -69,7 +69,9 @@ AxisPoint chosen_values(const Standings& standings, const Summary& row) {
   std::erase_if(values, [&](const auto& value) {
     const auto axis = std::ranges::find(sweep.dimensions(), value.first, &AxisValues::name);
     if (axis == sweep.dimensions().end()) return value.first != "variant";
-    return sweep.follows_others(axis->name);
+    // The variant's name stands for what it fixes.
+    const bool is_fixed = experiment.has_variants() && axis->values.size() == 1;
+    return is_fixed || sweep.follows_others(axis->name);
   });
   return values;
 }

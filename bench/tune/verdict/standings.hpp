@@ -40,7 +40,7 @@ struct Standings {
 /// `unreached_note` is for those that were not.
 void rank_problems(Standings& standings, const std::string& unreached_note);
 
-/// The row's values, less those that follow from the others, as a computed axis does.
+/// The row's values, less those that follow from the others or from its variant.
 AxisPoint chosen_values(const Standings& standings, const Summary& row);
 /// Of those, the ones that are not of the problem, less any that `other` shares.
 std::string label_of(const Standings& standings, const Summary& row,
