@@ -258,7 +258,7 @@ std::string repeat_command(const Arguments& arguments, const Options& options) {
     if (with_value.contains(arguments[i])) {
       ++i;
     } else if (!with_value.contains(name) && !alone.contains(name) &&
-               !(i == 1 && name == "profile")) {
+               (i != 1 || name != "profile")) {
       kept.push_back(quoted_for_shell(arguments[i]));
     }
   }

@@ -1,7 +1,11 @@
 """Whole `tune` commands on kernels that are not the project's, with a cold compile cache."""
 
+import importlib.util
 import json
+import os
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -26,29 +30,15 @@ SGEMM_CONDITIONS = [
 ]
 
 
-def _kernel_tuner_on_stencil(source: Path) -> float:
-    """Its wall time, with the CuPy back end."""
-    import kernel_tuner
-    import numpy as np
-
-    n = STENCIL_SIZE
-    inputs = np.random.default_rng(1).random((n + 2) ** 2, dtype=np.float32)
-    names = {"bx": "block_size_x", "by": "block_size_y"}
+def _kernel_tuner_on_stencil(source: Path, mode: str, cache: Path) -> tuple[float, str]:
+    """The wall time of its whole command, and what it printed."""
+    command = [sys.executable, "-m", "benchmarks.kernel_tuner_stencil", str(source), mode]
+    environment = {**os.environ, "CUPY_CACHE_DIR": str(cache)}
     start = time.perf_counter()
-    results, _ = kernel_tuner.tune_kernel(
-        "stencil",
-        source.read_text(),
-        (n, n),
-        [np.zeros(n * n, np.float32), inputs, np.int32(n)],
-        {names.get(axis, axis): values for axis, values in STENCIL_AXES.items()},
-        grid_div_x=["block_size_x", "TX"],
-        grid_div_y=["block_size_y", "TY"],
-        lang="cupy",
-        quiet=True,
-    )
-    seconds = time.perf_counter() - start
-    print(f"Kernel Tuner: {seconds:.1f} s; best {min(r['time'] for r in results) * 1000:.1f} µs")
-    return seconds
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"Kernel Tuner failed: {done.stderr.strip().splitlines()[-1]}")
+    return time.perf_counter() - start, done.stdout.strip()
 
 
 def stencil(out: Path, source: Path) -> None:
@@ -68,10 +58,14 @@ def stencil(out: Path, source: Path) -> None:
             f"launchbench: {walls[-1]:.2f} s; best {best['median_ns']:.0f} ns ±{half_width:.1%} at "
             f"{best['axes']}; {len(best['tied'])} tied, {len(best['undecided'])} undecided"
         )
-    try:
-        print(f"{_kernel_tuner_on_stencil(source) / statistics.median(walls):.1f} times sooner")
-    except ImportError as missing:
-        print(f"Kernel Tuner was left out: {missing}")
+    if importlib.util.find_spec("kernel_tuner") is None:
+        print("Kernel Tuner was left out: it is not installed")
+        return
+    # launchbench checks every output, and Kernel Tuner does so when it is given the answer.
+    for mode in ("checked", "unchecked"):
+        seconds, best = _kernel_tuner_on_stencil(source, mode, out / f"{mode}-cache")
+        ratio = seconds / statistics.median(walls)
+        print(f"Kernel Tuner, {mode}: {seconds:.1f} s; {best}; {ratio:.1f} times as long")
 
 
 def sgemm(out: Path, source: Path) -> None:

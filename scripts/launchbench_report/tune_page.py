@@ -91,7 +91,7 @@ def _pictures(tuning: Tuning, problem: TunedProblem, stem: Path) -> list[Picture
     if axes:
         caption = (
             "Each dot is a configuration, and the line joins the best at each value. The share is"
-            " of the variance of the time's logarithm."
+            " of the variance of the time's logarithm. Far slower dots are cut off."
         )
         title = f"The effect of each axis{of_variant}"
         add("axes", title, caption, lambda: charts.axis_effects(rows, axes[:MAX_AXES_DRAWN]))

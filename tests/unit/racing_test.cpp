@@ -40,7 +40,7 @@ class Racing : public testing::Test {
   std::function<double(const Job&)> time_of = [](const Job& job) {
     return 10'000.0 * static_cast<double>(job.launch.block[0]);
   };
-  std::size_t screens_until_interrupt{0};
+  std::optional<std::size_t> screens_before_interrupt{};
   Record counters = unmeasured(Outcome::skipped, Timer::host, "for administrators only");
   std::vector<std::int64_t> screened;
   std::map<std::int64_t, int> timed;
@@ -58,7 +58,7 @@ class Racing : public testing::Test {
       case Job::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{true})};
       case Job::Task::count: return counters;
       case Job::Task::screen:
-        if (screens_until_interrupt > 0 && --screens_until_interrupt == 0) throw Interrupted{};
+        if (screened.size() == screens_before_interrupt) throw Interrupted{};
         screened.push_back(job.launch.block[0]);
         break;
       case Job::Task::time: ++timed[job.launch.block[0]]; break;
@@ -126,10 +126,11 @@ TEST_F(Racing, AContenderThatFallsBehindCostsNoFurtherProcess) {
 }
 
 TEST_F(Racing, AnInterruptRanksWhatThereIsAndResumingDoesOnlyTheRest) {
-  screens_until_interrupt = 41;
+  screens_before_interrupt = 40;
   tune();
   EXPECT_TRUE(mentions(verdict, "Fastest so far"));
   EXPECT_FALSE(fs::exists(folder / "best.json"));
+  screens_before_interrupt.reset();
   tune(true);
   EXPECT_EQ(screened.size(), 60);
   EXPECT_TRUE(mentions(verdict, "Best block 1 "));

@@ -86,7 +86,7 @@ std::optional<Built> CompileCache::find(const std::string& key) const {
                           .cubin = copy_out(entry.at("cubin")),
                           .library = copy_out(entry.at("library"))},
                  .member = entry.at("member"),
-                 .error_is_its_own = entry.at("cubin") == ""};
+                 .error_is_its_own = entry.at("cubin").get<std::string>().empty()};
   } catch (const std::exception&) {
     return std::nullopt;
   }
@@ -106,8 +106,8 @@ void CompileCache::store(const std::string& key, const Built& built) const {
                      {"library", keep_file(built.unit.library)},
                      {"member", built.member}};
     write_file(*folder_ / (key + entry_suffix), keep(dump(entry)));
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): it is compiled again next time.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // It is compiled again next time.
   }
 }
 

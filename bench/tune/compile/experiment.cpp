@@ -201,8 +201,7 @@ Candidate& Experiment::reference_candidate(std::size_t problem) {
       fmt::format("the reference {} cannot run: {}", shorten(options_.reference), cause)};
 }
 
-std::optional<Candidate> Experiment::with_threads(const Candidate& base,
-                                                  std::int64_t threads) const {
+std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::int64_t threads) {
   const Shape& block = base.configuration.block;
   const Sweep& sweep = base.rival->sweep();
   if (!sweep.sweeps("block") || block[1] * block[2] != 1) return std::nullopt;

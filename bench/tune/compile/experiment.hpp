@@ -33,7 +33,7 @@ class Experiment {
   /// no row. Throws UsageError.
   Candidate& reference_candidate(std::size_t problem);
   /// `base` with a 1-D block that was not swept, where that needs no new compilation.
-  std::optional<Candidate> with_threads(const Candidate& base, std::int64_t threads) const;
+  static std::optional<Candidate> with_threads(const Candidate& base, std::int64_t threads);
 
   [[nodiscard]] Case case_for(const Candidate& candidate, const Job& job, Timer timer) const;
   /// Changes with the code, the launch and the data, but not from one run to the next.

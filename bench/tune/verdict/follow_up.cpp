@@ -136,7 +136,7 @@ class FollowUp {
       verdict.why_not_suggested = "larger than any swept, so not tried";
       return;
     }
-    const auto exact = standings_.experiment.with_threads(winner, threads);
+    const auto exact = Experiment::with_threads(winner, threads);
     if (!exact) return;
     ask(*exact, Job::Task::time, standings_.experiment.timer(),
         [&](const Case& subject, const Record& record) {

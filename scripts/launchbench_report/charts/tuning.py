@@ -65,6 +65,13 @@ def axis_effects(rows: Sequence[Row], names: Sequence[str]) -> Figure:
     for spare in panels[len(names) :]:
         spare.remove()
     jitter = np.random.default_rng(0)
+    # A few hopeless configurations would flatten the lines, which are what matters.
+    lines_top = max(
+        min(row.median for row in group)
+        for name in names
+        for group in by_value(rows, name).values()
+    )
+    shown = [row.median for row in rows if row.median <= 2 * lines_top]
     for axes, name in zip(panels, names, strict=False):
         groups = by_value(rows, name)
         for place, group in enumerate(groups.values()):
@@ -75,7 +82,7 @@ def axis_effects(rows: Sequence[Row], names: Sequence[str]) -> Figure:
         axes.plot(best, color=COLOURS[0], marker="o" if len(best) <= 40 else "")
         axes.set_title(f"{label(name)}: explains {importance(rows, name):.0%}", loc="left")
         _set_ticks(axes, "x", list(groups), 24 // per_line)
-        scale_values(axes, "y", (row.median for row in rows))
+        scale_values(axes, "y", shown)
     return chart
 
 
