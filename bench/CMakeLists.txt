@@ -60,8 +60,11 @@ sources_in(tune)
 launchbench_layer(tune SOURCES ${sources} USES launchbench_worker launchbench_output
   HEADER_ONLY ${json})
 
+sources_in(advise)
+launchbench_layer(advise SOURCES ${sources} USES launchbench_trace HEADER_ONLY ${json})
+
 sources_in(cli)
-launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_trace
+launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_advise
   HEADER_ONLY CLI11::CLI11)
 target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE
@@ -80,4 +83,23 @@ if(LAUNCHBENCH_BUILD_PROGRAM)
   add_executable(launchbench)
   launchbench_configure(launchbench)
   target_link_libraries(launchbench PRIVATE launchbench_suites launchbench::main)
+
+  # It is loaded into other people's programs: it brings its own C++ library, exports only its
+  # entry points, and is never sanitized.
+  sources_in(record)
+  set(record_sources ${sources})
+  sources_in(inject)
+  add_library(launchbench_inject MODULE ${sources} ${record_sources})
+  block()
+    set(LAUNCHBENCH_SANITIZE OFF)
+    launchbench_configure(launchbench_inject)
+  endblock()
+  target_include_directories(launchbench_inject SYSTEM PRIVATE
+    "${LAUNCHBENCH_CUPTI_INCLUDE}" ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(launchbench_inject PRIVATE ${json} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(launchbench_inject PRIVATE -static-libstdc++ -static-libgcc
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map" "LINKER:-z,nodelete")
+  set_target_properties(launchbench_inject PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/launchbench")
+  add_dependencies(launchbench launchbench_inject)
 endif()

@@ -1,7 +1,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/launchbench")
-set(layers os core instruments cuda cupti timing google run worker gpu output trace tune launchbench main)
+set(layers os core instruments cuda cupti timing google run worker gpu output trace tune advise
+  launchbench main)
 list(TRANSFORM layers PREPEND launchbench_)
 install(TARGETS ${layers} EXPORT launchbench-targets)
 install(DIRECTORY include/launchbench TYPE INCLUDE)
@@ -9,6 +10,7 @@ install(FILES README.md LICENSE TYPE DOC)
 install(EXPORT launchbench-targets NAMESPACE launchbench:: DESTINATION "${package_folder}")
 if(LAUNCHBENCH_BUILD_PROGRAM)
   install(TARGETS launchbench)
+  install(TARGETS launchbench_inject LIBRARY DESTINATION lib/launchbench)
 endif()
 
 configure_package_config_file(cmake/launchbench-config.cmake.in launchbench-config.cmake

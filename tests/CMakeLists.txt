@@ -1,6 +1,6 @@
 include(GoogleTest)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp ../bench/record/*.cpp)
 add_executable(launchbench_unit_tests ${unit_sources})
 launchbench_configure(launchbench_unit_tests)
 target_link_libraries(launchbench_unit_tests PRIVATE

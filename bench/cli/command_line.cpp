@@ -49,6 +49,11 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   for (const auto& warning : options->warnings) complain(warning);
   if (options->subcommand == Subcommand::list) return list_command(*options);
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
+  if (options->subcommand == Subcommand::advise) {
+    // The program's signals and children are its own.
+    Supervisor supervisor;
+    return advise_command(*options, supervisor);
+  }
   catch_interrupts();
   const OrphanKeeper orphans;
   Supervisor supervisor;

@@ -25,13 +25,15 @@ struct Described {
   const char* purpose;
 };
 
-constexpr std::array<Described, 7> subcommands{{
+constexpr std::array<Described, 8> subcommands{{
     {Subcommand::run, "run", "Measure the selected cases (the default)"},
     {Subcommand::list, "list", "Print one case name a line; needs no GPU"},
     {Subcommand::devices, "devices", "Show each GPU, and whether this binary has code for it"},
     {Subcommand::selfcheck, "selfcheck", "Check every timer against kernels of known length"},
     {Subcommand::profile, "profile", "Trace the selection with Nsight Systems, and cross-check it"},
     {Subcommand::tune, "tune", "Sweep the launch configurations of your own kernel"},
+    {Subcommand::advise, "advise",
+     "Watch a program, and say what would make it faster (a preview)"},
     {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
 }};
 
@@ -175,9 +177,35 @@ void add_tuning(CLI::App& app, Options& options) {
                  "A TOML file with any of these options, and [[variant]] tables");
 }
 
+void add_advising(CLI::App& app, Options& options) {
+  advise::Options& advise = options.advise;
+  app.footer(
+      "The program and its arguments follow --. Its input, output and exit status pass through.");
+  app.add_option("--out", options.out, "Results folder (default results/<time>)")->type_name("DIR");
+  CLI::Option* from =
+      app.add_option("--from", advise.from, "Analyse these results again; needs no GPU")
+          ->type_name("DIR");
+  app.add_option("--range", advise.range, "The NVTX range that starts each step")
+      ->type_name("NAME")
+      ->excludes(from);
+  add_optional(app, "--delay", advise.delay_s, "Seconds before watching starts")
+      ->check(between(0, 1e7, false))
+      ->excludes(from);
+  add_optional(app, "--duration", advise.duration_s, "Seconds to watch; the program then runs on")
+      ->check(between(1e-3, 1e7, false))
+      ->excludes(from);
+  app.add_flag("--try-waits", advise.try_waits,
+               "Run it three times more: spinning, yielding and blocking")
+      ->excludes(from);
+}
+
 void add_options(CLI::App& app, Options& options, bool& list_only) {
   const Subcommand subcommand = options.subcommand;
   if (subcommand == Subcommand::devices) return;
+  if (subcommand == Subcommand::advise) {
+    add_advising(app, options);
+    return;
+  }
   if (subcommand == Subcommand::tune) {
     add_tuning(app, options);
   } else if (subcommand != Subcommand::selfcheck) {
@@ -281,8 +309,12 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     }
     rest.erase(rest.begin());
   }
-  auto options = parse_for(*described, rest, true);
+  // A watched program's arguments are not ours to parse.
+  const auto dashes =
+      described->subcommand == Subcommand::advise ? std::ranges::find(rest, "--") : rest.end();
+  auto options = parse_for(*described, {rest.begin(), dashes}, true);
   if (options) {
+    if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());
     options->arguments = arguments;
     options->tune.repeat_command = repeat_command(arguments, *options);
     options->command_line = fs::path{arguments.front()}.filename();

@@ -5,12 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "advise/options.hpp"
 #include "core/selection.hpp"
 #include "tune/job/options.hpp"
 
 namespace launchbench {
 
-enum class Subcommand : std::uint8_t { run, list, devices, selfcheck, profile, tune, debug };
+enum class Subcommand : std::uint8_t {
+  run,
+  list,
+  devices,
+  selfcheck,
+  profile,
+  tune,
+  advise,
+  debug
+};
 
 struct Options {
   Subcommand subcommand{Subcommand::run};
@@ -38,6 +48,7 @@ struct Options {
   std::size_t launches{50};
 
   tune::Options tune{};
+  advise::Options advise{};
 };
 
 /// Nothing when it has already answered, as for --help. Throws UsageError.

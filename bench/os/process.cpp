@@ -22,26 +22,6 @@ namespace {
 constexpr auto poll_interval = std::chrono::microseconds{500};
 constexpr int exit_cannot_execute = 127;
 
-std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const auto& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> environment_with(const std::vector<std::string>& overrides) {
-  std::vector<std::string> merged = overrides;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const std::string_view key = text.substr(0, text.find('=') + 1);
-    if (std::ranges::none_of(overrides, [&](const auto& own) { return own.starts_with(key); })) {
-      merged.emplace_back(text);
-    }
-  }
-  return merged;
-}
-
 pid_t spawn(const Command& command) {
   const auto variables = environment_with(command.environment);
   const auto argv = pointers_to(command.arguments);
@@ -85,6 +65,26 @@ void kill_all_children() noexcept {
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const auto& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& overrides) {
+  std::vector<std::string> merged = overrides;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view key = text.substr(0, text.find('=') + 1);
+    if (std::ranges::none_of(overrides, [&](const auto& own) { return own.starts_with(key); })) {
+      merged.emplace_back(text);
+    }
+  }
+  return merged;
+}
 
 Process::Process(const Command& command) : pid_{spawn(command)} {}
 

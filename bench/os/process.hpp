@@ -20,6 +20,11 @@ struct Command {
   int inherited_fd{-1};                    ///< Stays open in the child, under the same number.
 };
 
+/// Our environment, with each NAME=VALUE of `overrides` in place of its own.
+std::vector<std::string> environment_with(const std::vector<std::string>& overrides);
+/// As exec takes them.
+std::vector<char*> pointers_to(const std::vector<std::string>& texts);
+
 class Process {
  public:
   explicit Process(const Command& command);

@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, peers, search, standalone, sweeps, targets
+from benchmarks import advice, gate, peers, search, standalone, sweeps, targets
 
 STUDIES = {
     study.__name__: study
@@ -18,6 +18,7 @@ STUDIES = {
         targets.intervals,
         targets.cold,
         targets.scale,
+        advice.advice,
         gate.gate,
         gate.power,
     )

@@ -72,6 +72,8 @@ def _without_testing(old: Row, new: Row) -> Change | None:
         return unchecked(f"timed by {way_of_timing(old)} before, {way_of_timing(new)} now")
     if is_shared(old) or is_shared(new):
         return unchecked(f"another process shared the GPU {'now' if is_shared(new) else 'before'}")
+    if "rough" in old.warnings and "rough" in new.warnings:
+        return Change(old, new, "not compared", "tune dropped it early in both; see --no-race")
     if old.median == new.median == 0:
         return Change(old, new, "same")
     if not (old.median and new.median):

@@ -84,6 +84,7 @@ def why(tune):
         ("spills", "local memory"),
         ("contends", "with atomics"),
         ("repeats", "warp instructions"),
+        ("multiplies", "SLOW=0 uses the tensor cores"),
     ],
 )
 def test_counters_name_the_planted_fault_first(why, kernel, cause):

@@ -9,9 +9,10 @@ ORDER = [
     *("os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output", "trace"),
     "suites",
     *("tune/job", "tune/compile", "tune/device", "tune/search", "tune/verdict", "tune"),
-    "cli",
+    *("record", "advise", "inject", "cli"),
 ]
 WITHOUT_CUDA = {"os", "core", "run", "output", "trace", "tune/search", "tune/verdict"}
+WITHOUT_CUDA |= {"record", "advise"}
 CUDA = re.compile(
     r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar)|tune/device/"
     r"|launchbench/(?!benchmark|measurement|random))"

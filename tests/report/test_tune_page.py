@@ -75,3 +75,13 @@ def test_importance_finds_the_planted_axes():
     ]
     assert by_importance(rows, ["idle", "mild", "strong", "absent"]) == ["strong", "mild", "idle"]
     assert importance(rows, "idle") == 0
+
+
+def test_the_gate_judges_the_contenders_and_passes_over_rough_rows(report, tmp_path):
+    assert "dropped it early" in report("compare", MATMUL, MATMUL).expect(0).stdout
+    results = json.loads(MATMUL.read_text(encoding="utf-8"))
+    for row in results["benchmarks"] + results["summaries"]:
+        times = {"real_time", "median_ns", "min_ns", "p99_ns", "ci_low_ns", "ci_high_ns"}
+        row |= {key: 1.5 * row[key] for key in times if row.get(key)}
+    (tmp_path / "slow.json").write_text(json.dumps(results))
+    report("compare", MATMUL, tmp_path / "slow.json").expect(1)

@@ -61,11 +61,11 @@ TEST(CounterDifferences, WiderLoadsAreNoScatteringAndEqualCountersSayNothing) {
 TEST(CounterDifferences, StrayCyclesAreNoUseOfTheTensorCores) {
   const auto with = [](const char* label, double tensor_cycles) {
     return Counted{label,
-                   {{counters::tensor_cycles, tensor_cycles}, {counters::active_cycles, 1e9}}};
+                   {{counters::tensor_cycles, tensor_cycles}, {counters::warp_instructions, 1e8}}};
   };
   EXPECT_TRUE(holds(counter_differences(with("plain", 40'000), with("mma", 5e8)),
                     {"mma uses the tensor cores, and plain does not."}));
-  EXPECT_TRUE(holds(counter_differences(with("plain", 0), with("other", 8'000)), {}));
+  EXPECT_TRUE(holds(counter_differences(with("plain", 0), with("moves", 2e7)), {}));
 }
 
 TEST(Blame, TakesOnlyWhatTheLogNames) {

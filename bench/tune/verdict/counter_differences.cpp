@@ -17,8 +17,10 @@ constexpr std::size_t most_sentences = 3;
 // Traffic that is less than this share of a kernel's loads and stores explains nothing.
 constexpr double least_share = 0.1;
 constexpr double least_memory_bytes = 1e6;
-// The tensor pipe counts a few cycles in kernels that never use it.
-constexpr double least_tensor_share = 0.001;
+// The compiler also sends moves and half-precision arithmetic through the tensor pipe, at up to one
+// cycle for each instruction of a kernel. Matrix instructions take many more.
+constexpr double tensor_cycles_when_used = 1.2;
+constexpr double tensor_cycles_when_unused = 0.3;
 
 // One quantity of both. What cannot be known is NaN, for which no comparison holds.
 struct Pair {
@@ -43,8 +45,8 @@ class Comparison {
   Comparison(const Counted& slow, const Counted& fast) : slow_{slow}, fast_{fast} {}
 
   std::vector<std::string> sentences() {
-    if (const Pair tensor = of(tensor_cycles) / of(active_cycles);
-        tensor.slow < least_tensor_share && tensor.fast >= least_tensor_share)
+    if (const Pair tensor = of(tensor_cycles) / of(warp_instructions);
+        tensor.slow < tensor_cycles_when_unused && tensor.fast > tensor_cycles_when_used)
       found_.push_back(
           fmt::format("{} uses the tensor cores, and {} does not.", fast_.label, slow_.label));
     const bool scatters_loads = compare_coalescing(load_sectors, load_requests, "load");

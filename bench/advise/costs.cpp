@@ -1,0 +1,185 @@
+#include "advise/costs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "core/build_info.hpp"
+#include "core/digest.hpp"
+#include "core/json.hpp"
+#include "core/selection.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "os/files.hpp"
+
+namespace launchbench::advise {
+namespace {
+
+constexpr int long_chain = 100;
+constexpr std::array<double, 4> copy_sizes{4, 65'536, 1'048'576, 16'777'216};
+constexpr std::array<double, 4> wait_lengths_us{10, 100, 1000, 10'000};
+constexpr const char* spin_case = "kernel/spin/us:0/timer:kernel";
+constexpr const char* queued_case = "event/between/flags:no_event/timer:event";
+constexpr const char* building_case = "graph/break_even/against:wait_each/nodes:100/timer:host";
+
+std::string replay_case(const char* via, int nodes, const char* timer) {
+  return fmt::format("graph/replay/via:{}/nodes:{}/timer:{}", via, nodes, timer);
+}
+
+std::string copy_case(const std::string& direction, double bytes) {
+  return fmt::format("transfer/copy/direction:{}/memory:pinned/bytes:{:.0f}/timer:host", direction,
+                     bytes);
+}
+
+std::string wait_case(const char* mode, double us) {
+  return fmt::format("sync/mode/mode:{}/wait:stream/us:{:.0f}/timer:host", mode, us);
+}
+
+std::vector<std::string> needed_cases() {
+  std::vector<std::string> names{spin_case, queued_case, building_case};
+  for (const char* via : {"graph", "stream"}) {
+    for (const char* timer : {"host", "enqueue"}) names.push_back(replay_case(via, 1, timer));
+  }
+  for (const int nodes : {1, long_chain}) names.push_back(replay_case("graph", nodes, "event"));
+  for (const double bytes : copy_sizes) {
+    for (const char* direction : {"to_device", "to_host"})
+      names.push_back(copy_case(direction, bytes));
+  }
+  for (const double us : wait_lengths_us) {
+    for (const char* mode : {"spin", "block"}) names.push_back(wait_case(mode, us));
+  }
+  return names;
+}
+
+// On the line through the two nearest points.
+template <class Function>
+double interpolate(const std::array<double, 4>& points, double at, const Function& value_at) {
+  const auto* const high = std::lower_bound(points.begin() + 1, points.end() - 1, at);
+  const double low = *std::prev(high);
+  return std::lerp(value_at(low), value_at(*high), (std::max(at, points[0]) - low) / (*high - low));
+}
+
+std::string plain_uuid(const std::string& uuid) {
+  return replace_all(replace_all(uuid, "GPU-", ""), "-", "");
+}
+
+std::optional<fs::path> cache_file(const std::string& uuid) {
+  const auto folder = cache_folder();
+  if (!folder) return std::nullopt;
+  std::string driver;
+  std::getline(std::ifstream{"/proc/driver/nvidia/version"}, driver);
+  const Digest key = Digest{}.add(uuid).add(host_name()).add(driver).add(build_info().commit);
+  return *folder / ("costs-" + key.text() + ".json");
+}
+
+std::optional<Costs> cached_costs(const std::string& uuid) {
+  try {
+    const auto file = cache_file(uuid);
+    if (!file) return std::nullopt;
+    return Costs{Json::parse(read_file(*file, 1U << 20U)).get<std::map<std::string, double>>()};
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+Costs measure(const Device& device, Executor& executor) {
+  Plan plan{.settings = {.device = device.index, .budget_s = 0.05}, .repetitions = 1};
+  const std::vector<std::string> needed = needed_cases();
+  std::ranges::copy_if(select_cases(declared_families(), {}, {}), std::back_inserter(plan.cases),
+                       [&](const Case& each) { return std::ranges::count(needed, each.name) > 0; });
+  const auto records = collect(executor, plan);
+  std::map<std::string, double> medians;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const Record& record = records[i].front();
+    const std::string& name = plan.cases[i].name;
+    if (record.outcome != Outcome::measured || record.timer != plan.cases[i].point.timer)
+      throw std::runtime_error{fmt::format("{} could not be measured: {}", name, record.note)};
+    if (record.warnings.contains(Warning::gpu_shared))
+      throw std::runtime_error{"another process is using the GPU"};
+    medians[name] = median(record.samples_ns);
+  }
+  return Costs{medians};
+}
+
+}  // namespace
+
+Costs::Costs(std::map<std::string, double> medians) : medians_{std::move(medians)} {
+  for (const std::string& name : needed_cases()) {
+    if (!medians_.contains(name) || !(medians_[name] > 0 && medians_[name] < 1e12))
+      throw UsageError{"the costs have no time for " + name};
+  }
+}
+
+double Costs::replay(const char* via, int nodes, const char* timer) const {
+  return medians_.at(replay_case(via, nodes, timer));
+}
+
+double Costs::least_kernel() const {
+  return medians_.at(spin_case);
+}
+
+double Costs::stream_gap() const {
+  return std::max(0.0, medians_.at(queued_case) - least_kernel());
+}
+
+double Costs::graph_gap() const {
+  const double each =
+      (replay("graph", long_chain, "event") - replay("graph", 1, "event")) / (long_chain - 1);
+  return std::max(0.0, each - least_kernel());
+}
+
+double Costs::stream_latency() const {
+  return std::max(0.0,
+                  replay("stream", 1, "host") - replay("stream", 1, "enqueue") - least_kernel());
+}
+
+double Costs::graph_latency() const {
+  return std::max(0.0, replay("graph", 1, "host") - graph_launch() - least_kernel());
+}
+
+double Costs::graph_launch() const {
+  return replay("graph", 1, "enqueue");
+}
+
+double Costs::graph_building(std::size_t nodes) const {
+  return medians_.at(building_case) * static_cast<double>(nodes) / long_chain;
+}
+
+double Costs::pinned_copy(const std::string& direction, double bytes) const {
+  return interpolate(copy_sizes, bytes,
+                     [&](double size) { return medians_.at(copy_case(direction, size)); });
+}
+
+double Costs::blocking_penalty(double wait_ns) const {
+  const double us = std::min(wait_ns / 1000, wait_lengths_us.back());
+  return std::max(0.0, interpolate(wait_lengths_us, us, [&](double length) {
+                    return medians_.at(wait_case("block", length)) -
+                           medians_.at(wait_case("spin", length));
+                  }));
+}
+
+Costs costs_of(const std::string& gpu_uuid, Executor& executor, bool may_measure) {
+  if (auto known = cached_costs(gpu_uuid)) return *known;
+  if (!may_measure) throw std::runtime_error{"they cannot be measured while the program runs"};
+  const auto devices = executor.devices(false);
+  const auto device = std::ranges::find_if(devices, [&](const Device& each) {
+    return gpu_uuid.empty() || plain_uuid(each.uuid) == gpu_uuid;
+  });
+  if (device == devices.end()) throw std::runtime_error{"the program's GPU is not visible"};
+  if (auto known = cached_costs(plain_uuid(device->uuid))) return *known;
+  Costs costs = measure(*device, executor);
+  try {
+    if (const auto file = cache_file(plain_uuid(device->uuid))) {
+      fs::create_directories(file->parent_path());
+      write_file(*file, dump(costs.medians()));
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // They are measured again next time.
+  }
+  return costs;
+}
+
+}  // namespace launchbench::advise

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace launchbench::advise {
+
+struct Options {
+  std::vector<std::string> command{};
+  std::string from{};
+  std::string range{};
+  std::optional<double> delay_s{};
+  std::optional<double> duration_s{};
+  bool try_waits{false};
+};
+
+}  // namespace launchbench::advise

@@ -1,0 +1,21 @@
+// Reads a driver call's arguments and surroundings, from inside CUPTI's callback.
+#pragma once
+
+#include <cupti.h>
+
+#include <string_view>
+
+#include "record/probe.hpp"
+
+namespace launchbench::inject {
+
+/// `other` for the calls that are not watched.
+record::CallKind kind_of_call(std::string_view name);
+/// The kernel or graph that a call launches, or nullptr.
+const void* launched_by(record::CallKind kind, CUpti_CallbackId id, const void* arguments);
+record::CallDetail detail_of(record::CallKind kind, CUpti_CallbackId id,
+                             const CUpti_CallbackData& call);
+/// Of the calling thread's context.
+record::Gpu current_gpu();
+
+}  // namespace launchbench::inject

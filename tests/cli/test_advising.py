@@ -1,0 +1,176 @@
+"""`advise` without a GPU: what passes through it, and the analysis of real recordings.
+
+The recordings are of examples/advise/loops.cu and tests/fixtures/endings.cu on an H200. The costs
+are those of the published H200 run.
+"""
+
+import json
+import shutil
+import signal
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from programs import DATA, strict_json, wait_for
+
+ADVISED = DATA / "advised"
+
+
+def recording(name):
+    return json.loads((ADVISED / name / "recording-1.json").read_text())
+
+
+@pytest.fixture
+def analyse(launchbench, tmp_path):
+    def run(recorded):
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        shutil.copy(ADVISED / "costs.json", tmp_path)
+        text = recorded if isinstance(recorded, str) else json.dumps(recorded)
+        (tmp_path / "recording-1.json").write_text(text)
+        return launchbench("advise", "--from", ".", out="out")
+
+    return run
+
+
+def advised(done):
+    (process,) = strict_json((done.expect(0).folder / "advice.json").read_text())["processes"]
+    return process
+
+
+def test_input_output_and_status_pass_through(launchbench):
+    script = 'cat; echo "$1" >&2; exit 7'
+    done = launchbench("advise", "--", "sh", "-c", script, "sh", "--benchmark_x", input="in")
+    assert done.expect(7).stdout == "in"
+    assert done.stderr.startswith("--benchmark_x\n")
+    assert "did not start CUDA" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [(["no-such-program"], 127), (["/dev/null"], 126), (["sh", "-c", "kill -9 $$"], 137), ([], 2)],
+)
+def test_a_program_that_cannot_run_or_is_killed(launchbench, command, code):
+    assert launchbench("advise", "--", *command).expect(code).stderr.startswith("launchbench")
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_goes_to_the_program_which_ends_as_it_likes(launchbench, tmp_path, sent):
+    script = "trap 'exit 9' INT TERM; touch ready; while :; do sleep 0.02; done"
+    process = subprocess.Popen(
+        [launchbench.path, "advise", "--", "sh", "-c", script],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for((tmp_path / "ready").exists)
+    process.send_signal(sent)
+    assert process.wait(10) == 9
+
+
+def test_earlier_results_are_not_overwritten(launchbench, tmp_path):
+    (tmp_path / "kept").touch()
+    assert "not empty" in launchbench("advise", "--out", ".", "--", "true").expect(2).stderr
+
+
+def test_the_costs_come_from_cases_that_exist(launchbench, analyse):
+    (costs,) = json.loads((ADVISED / "costs.json").read_text()).values()
+    assert set(costs) <= set(launchbench("list").stdout.split())
+    assert advised(analyse(recording("launches")))["step"]["is_predicted"]
+
+
+def test_a_launch_bound_step_gets_a_graph(analyse):
+    done = analyse(recording("launches"))
+    process = advised(done)
+    step, graph = process["step"], process["advice"][0]
+    assert (step["bound"], graph["kind"], graph["obstacles"]) == ("launch-bound", "graph", [])
+    assert step["busy_ns"] + sum(step["idle_ns"].values()) == pytest.approx(step["ns"], rel=0.02)
+    assert step["busy_ns"] < graph["predictions"][0]["step_ns"] < 2 * step["busy_ns"]
+    events = strict_json((done.folder / "step-1.json").read_text())["traceEvents"]
+    assert sum(event.get("cat") == "gpu" for event in events) == 20
+
+
+def test_a_gpu_bound_step_has_nothing_to_gain(analyse):
+    process = advised(analyse(recording("gpu_bound")))
+    assert (process["step"]["bound"], process["advice"]) == ("GPU-bound", [])
+
+
+def test_obstacles_places_and_empty_warps_are_named(analyse):
+    words = " ".join(analyse(recording("endings")).expect(0).stderr.split())
+    for part in ("bytes of 1 kernel differ", "(endings.cu:32) in the range 'pair'", "1 of a warp"):
+        assert part in words
+
+
+def test_host_work_between_launches_gives_two_figures(analyse):
+    recorded = recording("launches")
+    loop = recorded["loops"][0]
+    for call in loop["calls"][:20]:
+        call["gap_ns"] += 50_000
+    loop["step_ns"] = [ns + 1e6 for ns in loop["step_ns"]]
+    hopeful, cautious = advised(analyse(recorded))["advice"][0]["predictions"]
+    assert "only dispatches" in hopeful["condition"]
+    assert hopeful["step_ns"] < 40_000
+    assert cautious["step_ns"] > 950_000
+
+
+def copy_of(size, is_pageable):
+    return {"kernel": "", "direction": "to_device", "bytes": size, "is_pageable": is_pageable}
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "planted", "operation", "saved_ns"),
+    [
+        ("allocations", 1, {"kind": "allocate", "ns": 300e3}, None, 300e3),
+        ("pageable", 1, {"kind": "copy", "ns": 1400e3}, copy_of(2**24, True), 1090e3),
+        ("small_copies", 101, {"kind": "copy", "ns": 4e3}, copy_of(64, False), 400e3),
+    ],
+)
+def test_each_planted_cost_is_found(analyse, kind, count, planted, operation, saved_ns):
+    recorded = recording("gpu_bound")
+    loop = recorded["loops"][0]
+    like = loop["calls"][0]
+    operations = [like["operations"][0] | operation | {"ns": 500}] if operation else []
+    for each in operations:
+        each["traced_end_ns"] = each["traced_start_ns"]
+    call = like | planted | {"api": "cuMemcpyAsync", "gap_ns": 0, "operations": operations}
+    loop["calls"][:0] = [call] * count
+    loop["step_ns"] = [ns + count * call["ns"] for ns in loop["step_ns"]]
+    process = advised(analyse(recorded))
+    (advice,) = [each for each in process["advice"] if each["kind"] == kind]
+    saved = process["step"]["ns"] - advice["predictions"][0]["step_ns"]
+    assert saved == pytest.approx(saved_ns, rel=0.1)
+
+
+def test_a_step_that_the_model_cannot_explain_gets_no_prediction(analyse):
+    recorded = recording("gpu_bound")
+    recorded["loops"][0]["step_ns"] = [600e3] * 10
+    done = analyse(recorded)
+    assert not advised(done)["step"]["is_predicted"]
+    assert "Nothing is predicted" in done.stderr
+    assert "would gain" not in done.stderr
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[" * 100_000, '{"format_version": 2'])
+def test_a_damaged_recording_gets_one_line(analyse, text):
+    assert analyse(text[:50_000]).expect(2).stderr.count("\n") == 1
+
+
+def places_in(value):
+    members = value.items() if isinstance(value, dict) else enumerate(value[:4])
+    for key, member in members:
+        yield value, key
+        if isinstance(member, (dict, list)):
+            yield from places_in(member)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_no_recording_crashes_the_analysis(analyse, data):
+    recorded = recording("endings")
+    places = list(places_in(recorded))
+    values = st.sampled_from([None, -1, 0, 1e9, 1e300, "", "\x1b[2J", "wait", [], {}, True])
+    for index in data.draw(st.lists(st.integers(0, len(places) - 1), min_size=1, max_size=3)):
+        parent, key = places[index]
+        parent[key] = data.draw(values)
+    done = analyse(recorded)
+    assert done.code in (0, 2), done.stderr
+    assert "\x1b" not in done.stderr

@@ -1,0 +1,106 @@
+"""`advise` on real programs. The programs' own results must not change, whatever they do."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from programs import NVCC, ROOT
+
+pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("advise needs CUPTI to itself")]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("advised")
+    sources = [ROOT / "examples/advise/loops.cu", ROOT / "tests/fixtures/endings.cu"]
+    builds = [
+        subprocess.Popen([NVCC, "-O2", "-g", "-arch=native", "-o", folder / source.stem, source])
+        for source in sources
+    ]
+    assert [build.wait() for build in builds] == [0, 0]
+    return folder
+
+
+@pytest.fixture
+def advise(launchbench, built, tmp_path):
+    def run(program, *arguments, options=(), **more):
+        # One cache for all, so that the costs are measured once.
+        env = {"LAUNCHBENCH_CACHE": str(built / "cache")}
+        command = ["--out", "out", *options, "--", built / program, *arguments]
+        done = launchbench("advise", *command, env=env, **more)
+        path = tmp_path / "out/advice.json"
+        return done, json.loads(path.read_text())["processes"] if path.exists() else []
+
+    return run
+
+
+def test_an_allocation_is_named_with_its_line(advise):
+    done, (process,) = advise("loops", "allocations")
+    assert done.expect(0).stdout.strip().isdecimal()
+    (advice,) = [each for each in process["advice"] if each["kind"] == "allocations"]
+    assert "cuMemAlloc at" in advice["evidence"][0]
+    assert "(loops.cu:" in advice["evidence"][0]
+
+
+def test_a_busy_gpu_has_nothing_to_gain(advise):
+    done, (process,) = advise("loops", "gpu_bound")
+    assert (process["step"]["bound"], process["advice"]) == ("GPU-bound", [])
+    assert "Only faster kernels will help" in " ".join(done.stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"), [("return", 5), ("_exit", 6), ("crash", 139), ("fork", 5)]
+)
+def test_any_ending_passes_through_and_leaves_advice(advise, ending, code):
+    done, (process,) = advise("endings", ending)
+    assert done.expect(code).stdout == "right\n"
+    assert process["step"]["calls"] == 4
+    assert process["advice"][0]["kind"] == "graph"
+    assert ("did not exit normally" in str(process["doubts"])) == (ending in ("_exit", "crash"))
+    flags = {kernel["name"].split("(")[0]: kernel["flag"] for kernel in process["kernels"]}
+    assert flags["count"] == "its blocks fill 1 of a warp's 32 lanes"
+
+
+def test_a_parameter_that_changes_is_an_obstacle(advise):
+    _, (process,) = advise("endings", "return")
+    assert "bytes of 1 kernel differ" in str(process["advice"][0]["obstacles"])
+
+
+def test_a_range_sets_the_step(advise):
+    _, (process,) = advise("endings", "return", options=["--range", "pair"])
+    assert sum(kernel["launches"] for kernel in process["kernels"]) == 6
+    (waits,) = [each for each in process["advice"] if each["kind"] == "waits"]
+    assert "in the range 'pair'" in waits["evidence"][0]
+
+
+def test_each_child_has_a_recording(advise, built):
+    _, processes = advise("/bin/sh", "-c", '"$0" return; "$0" return', built / "endings")
+    assert [process["step"]["calls"] for process in processes] == [4, 4]
+
+
+def test_a_window_is_advised_while_the_program_runs_on(advise):
+    done, (process,) = advise("endings", "linger", options=["--delay", 0.1, "--duration", 2])
+    assert done.expect(5).stderr.index("A step takes") < done.stderr.index("leaving")
+    assert process["advice"][0]["kind"] == "graph"
+
+
+def test_threads_that_launch_at_once_get_no_prediction(advise):
+    done, (process,) = advise("endings", "threads")
+    assert done.expect(5).stdout == "right\n"
+    assert process["advice"] == []
+
+
+def test_wait_modes_are_tried_on_the_program(advise, tmp_path):
+    advise("loops", "gpu_bound", options=["--try-waits"])
+    rows = {row["mode"]: row for row in json.loads((tmp_path / "out/waits.json").read_text())}
+    assert rows["block"]["cpu_percent"] < rows["spin"]["cpu_percent"]
+    assert "yield" in rows
+
+
+def test_a_file_size_limit_does_not_reach_the_program(advise, built):
+    script = "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9));"
+    script += "import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
+    script += "os.execv(sys.argv[1], sys.argv[1:])"
+    done, processes = advise(sys.executable, "-c", script, built / "endings", "return")
+    assert (done.expect(5).stdout, processes) == ("right\n", [])
