@@ -108,7 +108,7 @@ Costs measure(const Device& device, Executor& executor) {
 
 Costs::Costs(std::map<std::string, double> medians) : medians_{std::move(medians)} {
   for (const std::string& name : needed_cases()) {
-    if (!medians_.contains(name) || !(medians_[name] > 0 && medians_[name] < 1e12))
+    if (!medians_.contains(name) || medians_[name] <= 0 || medians_[name] > 1e12)
       throw UsageError{"the costs have no time for " + name};
   }
 }

@@ -78,8 +78,8 @@ void print_advice(const Analysis& analysis, Console& console) {
                         Style::plain, 3);
     }
     std::string details = join(advice.evidence, " ");
-    if (advice.repaid_after_steps)
-      details += fmt::format(" Repaid by step {:.0f}.", *advice.repaid_after_steps);
+    if (const auto steps = advice.repaid_after_steps)
+      details += fmt::format(" Repaid by step {:.0f}.", *steps);
     console.paragraph(details + " Use " + advice.call_to_use + ".", Style::plain, 3);
     for (const std::string& obstacle : advice.obstacles)
       console.paragraph(obstacle, Style::warning, 3);

@@ -57,8 +57,7 @@ class Module {
 
   template <class Function>
   void set(unsigned id, const Function& function) const {
-    if (id < size_)
-      *table_[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(+function));
+    if (id < size_) *table_[id] = reinterpret_cast<NvtxFunctionPointer>(+function);
   }
 
  private:

@@ -30,7 +30,17 @@ def _percent(text: str) -> float:
 
 
 def _plot(options: argparse.Namespace) -> int:
-    runs = load_all(options.results)
+    files = {path: path / "advice.json" if path.is_dir() else path for path in options.results}
+    advised = {
+        path: file for path, file in files.items() if file.name == "advice.json" and file.exists()
+    }
+    if advised:
+        from launchbench_report.advice_page import write_advice_page
+
+        print(f"The advice is in {write_advice_page(list(advised.values()), options.out)}")
+    if len(advised) == len(files):
+        return 0
+    runs = load_all([path for path in files if path not in advised])
     from launchbench_report.page import MAX_RUNS, write_report
 
     if len(runs) > MAX_RUNS:

@@ -79,10 +79,7 @@ def _metrics_of(row: Row) -> str:
     )
 
 
-def write_report(runs: list[Run], folder: Path) -> list[Section]:
-    folder.mkdir(parents=True, exist_ok=True)
-    sections = [_section_for(run) for run in runs]
-    charts, undrawn = draw_all(runs, folder)
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("launchbench_report"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -98,9 +95,16 @@ def write_report(runs: list[Run], folder: Path) -> list[Section]:
         "metric_text": _metric_text,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
+    return environment.get_template(name)
+
+
+def write_report(runs: list[Run], folder: Path) -> list[Section]:
+    folder.mkdir(parents=True, exist_ok=True)
+    sections = [_section_for(run) for run in runs]
+    charts, undrawn = draw_all(runs, folder)
     table = [(run, row) for run in runs for row in run.rows]
     for name in ("index.html", "summary.md"):
-        page = environment.get_template(name).render(
+        page = template(name).render(
             sections=sections,
             charts=charts,
             stems={chart.family: chart.stem for chart in charts},
@@ -111,7 +115,7 @@ def write_report(runs: list[Run], folder: Path) -> list[Section]:
         )
         (folder / name).write_text(page, encoding="utf-8", errors="replace")
     if tuned := tuned_sections(runs, folder):
-        page = environment.get_template("tune.html").render(
+        page = template("tune.html").render(
             tuned=tuned,
             figures=_TUNED_FIGURES,
             problem_count=sum(len(problems) for _, problems in tuned),

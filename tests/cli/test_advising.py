@@ -174,3 +174,15 @@ def test_no_recording_crashes_the_analysis(analyse, data):
     done = analyse(recorded)
     assert done.code in (0, 2), done.stderr
     assert "\x1b" not in done.stderr
+
+
+def test_the_page_has_the_advice_and_a_timeline_and_names_stay_text(analyse, report, tmp_path):
+    folder = analyse(recording("endings") | {"program": "<img src=x>"}).expect(0).folder
+    report("plot", folder, "--out", tmp_path / "page").expect(0)
+    page = (tmp_path / "page/advise.html").read_text(encoding="utf-8")
+    assert "<h1>&lt;img src=x&gt;</h1>" in page
+    assert "1. Capture the step in a CUDA graph" in page
+    assert "GPU stream" in (tmp_path / "page/step1.svg").read_text(encoding="utf-8")
+
+    (folder / "advice.json").write_text('{"processes": [{"recording": "none"}]}')
+    assert report("plot", folder, "--out", tmp_path / "page").expect(2).stderr.count("\n") == 1
