@@ -4,7 +4,6 @@ import argparse
 import io
 import math
 import sys
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,14 +41,11 @@ def _plot(options: argparse.Namespace) -> int:
         return 0
     runs = load_all([path for path in files if path not in advised])
     from launchbench_report.page import MAX_RUNS, write_report
+    from launchbench_report.plot_output import headlines
 
     if len(runs) > MAX_RUNS:
         raise InputError(f"that is {len(runs)} runs, and a report holds {MAX_RUNS}; try fleet")
-    for section in write_report(runs, options.out):
-        print(printable(f"{section.run.label}. {section.totals}"))
-        for finding in section.findings:
-            line = printable(f"- {finding.title}: {finding.text}")
-            print(textwrap.fill(line, 100, subsequent_indent="  "))
+    print(headlines(write_report(runs, options.out)))
     print(f"The report is {options.out / 'index.html'}")
     if any(run.tuning for run in runs):
         print(f"The verdict and its charts are in {options.out / 'tune.html'}")
@@ -73,11 +69,10 @@ def _compare(options: argparse.Namespace) -> int:
     from launchbench_report.compare_output import as_json, as_prose
 
     result = compare(old, new, options.threshold)
-    print(
-        as_json(result)
-        if options.format == "json"
-        else as_prose(result, options.format == "markdown")
-    )
+    if options.format == "json":
+        print(as_json(result))
+    else:
+        print(as_prose(result, options.format == "markdown", every_case=options.all))
     return _exit_code(result.fails, result.unchecked)
 
 
@@ -106,6 +101,9 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("old", type=Path, metavar="OLD")
     compare.add_argument("new", type=Path, metavar="NEW")
     compare.add_argument("--format", choices=["text", "markdown", "json"], default="text")
+    compare.add_argument(
+        "--all", action="store_true", help="list every case, as JSON always does, not only changes"
+    )
     compare.set_defaults(command=_compare)
 
     fleet = commands.add_parser(

@@ -117,6 +117,8 @@ class TunedProblem:
     arithmetic: Usage | None = None
     """In GFLOP/s."""
     ncu_command: str = ""
+    undecided: set[str] = field(default_factory=set)
+    """Those that were too noisy to tell from the best."""
 
 
 @dataclass

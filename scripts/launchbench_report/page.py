@@ -11,6 +11,8 @@ from launchbench_report import text
 from launchbench_report.charts import MAX_CHARTS, draw_all
 from launchbench_report.findings import Finding, findings_of
 from launchbench_report.model import Row, Run
+from launchbench_report.outline import chapters_of
+from launchbench_report.topics import place_of
 from launchbench_report.tune_page import MAX_PROBLEMS_DRAWN, tuned_sections
 
 MAX_RUNS = 8
@@ -91,6 +93,7 @@ def template(name: str) -> jinja2.Template:
     environment.filters |= {
         "duration": text.duration,
         "markdown": text.markdown,
+        "unbroken": text.unbroken,
         "metrics": _metrics_of,
         "metric_text": _metric_text,
         "base64": lambda data: base64.b64encode(data).decode(),
@@ -102,12 +105,15 @@ def write_report(runs: list[Run], folder: Path) -> list[Section]:
     folder.mkdir(parents=True, exist_ok=True)
     sections = [_section_for(run) for run in runs]
     charts, undrawn = draw_all(runs, folder)
-    table = [(run, row) for run in runs for row in run.rows]
+    findings = [(each.run.label, finding) for each in sections for finding in each.findings]
+    chapters = chapters_of(findings, charts)
+    table = [
+        (run, row) for run in runs for row in sorted(run.rows, key=lambda r: place_of(r.family))
+    ]
     for name in ("index.html", "summary.md"):
         page = template(name).render(
             sections=sections,
-            charts=charts,
-            stems={chart.family: chart.stem for chart in charts},
+            chapters=chapters,
             undrawn=undrawn,
             max_charts=MAX_CHARTS,
             table=table[:MAX_TABLE_ROWS],

@@ -25,6 +25,17 @@ class Standing(Enum):
     def is_clear(self) -> bool:
         return self in (Standing.FASTER, Standing.SLOWER)
 
+    @property
+    def in_brief(self) -> str:
+        """To stand where a figure would."""
+        return {
+            Standing.FASTER: "faster",
+            Standing.SLOWER: "slower",
+            Standing.SAME: "no difference",
+            Standing.TOO_NOISY: "too noisy to tell",
+            Standing.OTHER_TIMER: "not timed alike",
+        }[self]
+
 
 def standing(row: Row, other: Row, across_timers: bool = False) -> Standing:
     if row is other:

@@ -35,14 +35,19 @@ def compact(value: AxisValue) -> str:
     return str(value)
 
 
-def listed(items: Sequence[str], most: int = 8) -> str:
+def listed(items: Sequence[str], most: int = 8, conjunction: str = "and") -> str:
     if len(items) > most:
         items = [*items[:most], f"{len(items) - most} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(count: float, noun: str) -> str:
     return f"{count:g} {noun}{'' if count == 1 else 's'}"
+
+
+def unbroken(text: str) -> str:
+    """Keeps each time on one line with its unit, where a page wraps the text."""
+    return re.sub(r"(?<=\d) (?=(ns|µs|ms|s)\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def printable(text: str, most: int = 2000) -> str:

@@ -22,6 +22,7 @@ def _problem(entry: dict[str, Any], rows: dict[str, Row]) -> TunedProblem:
         memory=_usage(entry.get("memory")),
         arithmetic=_usage(entry.get("arithmetic")),
         ncu_command=str(entry.get("ncu_command", "")),
+        undecided=set(map(str, entry.get("undecided", []))),
     )
 
 

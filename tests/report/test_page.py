@@ -11,6 +11,7 @@ from programs import ROOT
 
 from launchbench_report.load import load
 from launchbench_report.page import write_report
+from launchbench_report.topics import OTHER, topic_of
 
 HOSTILE = "../<img src=x onerror=alert(1)>|$\\frac$ [a](b)"
 
@@ -26,6 +27,7 @@ PROBE = """<iframe src="index.html" style="width: WIDTHpx; height: 800px; border
   document.body.textContent = JSON.stringify({
     overflows: page.documentElement.scrollWidth > WIDTH,
     images: [...page.images].map((image) => image.naturalWidth > 0),
+    order: [...page.querySelectorAll('nav .topic')].map((link) => link.textContent),
     links: [...page.links].every((link) => page.getElementById(link.hash.slice(1))),
     names: shown().map((row) => row.cells[0].textContent),
   });"></iframe>"""
@@ -50,9 +52,9 @@ def test_every_family_has_both_images_and_the_page_needs_no_network(published):
         "kernel-add": ["memory peak", "H100", "H200"],
         "sync-mode": ["CPU use"],
         "graph-break_even": ["measured crossing"],
-        "transfer-pipeline": ["share of the GPU pipeline"],
+        "transfer-pipeline": ["share of the GPU pipeline", "overlapped pinned copies"],
         "launch-block_shape": ["block.x"],
-        "sync-contention": ["quartiles"],
+        "sync-contention": ["quartiles", "the other thread keeps"],
     }.items():
         drawing = (published / f"{chart}.svg").read_text(encoding="utf-8")
         assert all(word in drawing for word in words), chart
@@ -70,8 +72,72 @@ def test_in_a_browser(published, tmp_path, width):
     seen = json.loads(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1])
     assert not seen["overflows"]
     assert seen["links"]
+    assert seen["order"][:4] == ["Launch shape", "Waiting", "Timing", "Graphs"]
     assert seen["images"] == [True] * len(list(published.glob("*.svg")))
     assert seen["names"] == [f"kernel/spin/us:{us}/timer:kernel" for us in (100, 10, 1, 0)]
+
+
+def test_the_page_follows_the_users_questions_and_their_own_families_come_last(tmp_path):
+    families = ["graph/search", "event/timing", "graph/replay", "sync/persistent", "sync/barrier"]
+    families += ["launch/waves", "host/add"]
+    results = write(tmp_path / "run", [case(f"{name}/n:1", [5, 6]) for name in families])
+    write_report([load(results / "results.json")], tmp_path)
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert re.findall(r'id="(?:topic|chart)-([^"]+)"', page) == [
+        *("launch-shape", "launch-waves"),
+        *("waiting", "sync-barrier", "sync-persistent"),
+        *("timing", "event-timing"),
+        *("graphs", "graph-replay"),
+        *("memory", "host-add"),
+        *("other", "graph-search"),
+    ]
+
+
+def test_every_published_family_has_a_topic():
+    families = load(ROOT / "reports/h100/results.json").families
+    assert [family for family in families if topic_of(family) is OTHER] == []
+
+
+def test_each_finding_keeps_its_full_account_behind_its_headline(tmp_path):
+    run = load(ROOT / "reports/h100/results.json")
+    rows = [replace(row, stated_warnings={"gpu_shared": ""}) for row in run.families["sync/mode"]]
+    (section,) = write_report([replace(run, rows=rows)], tmp_path)
+    (finding,) = section.findings
+    for name in ("index.html", "summary.md"):
+        page = (tmp_path / name).read_text(encoding="utf-8").replace("\N{NO-BREAK SPACE}", " ")
+        before, details, after = re.split(
+            r"<summary>Details</summary>(.*?)</details>", page, flags=re.S
+        )
+        assert finding.headline in before
+        assert "Measured with the warning gpu_shared" in before
+        assert all(value in before for _, value in finding.figures)
+        assert finding.text in details
+        assert "sync-mode" in after
+
+
+@pytest.mark.parametrize(
+    ("cache", "percent", "reason"),
+    [
+        ("warm", 156, "stays in the L2 cache"),
+        ("cold", 110, "written back untimed"),
+        ("cold", 170, "by more than the L2 cache"),
+        ("cold", 95, None),
+    ],
+)
+def test_a_rate_above_the_peak_is_explained_on_its_chart(tmp_path, cache, percent, reason):
+    cases = [
+        case(
+            f"kernel/add/impl:plain/n:{n}/cache:{cache}",
+            [100, 101],
+            bandwidth_gb_s=30 * share,
+            percent_of_peak=share,
+        )
+        for n, share in ((1, 10), (2, percent), (4, 90))
+    ]
+    write_report([load(write(tmp_path / "run", cases) / "results.json")], tmp_path)
+    drawing = (tmp_path / "kernel-add.svg").read_text(encoding="utf-8")
+    assert "memory peak" in drawing
+    assert reason in drawing if reason else "Above the peak" not in drawing
 
 
 def test_csv_gives_the_same_charts_as_json(tmp_path):

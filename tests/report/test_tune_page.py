@@ -10,6 +10,7 @@ import pytest
 from programs import ROOT
 
 from launchbench_report.effects import by_importance, importance
+from launchbench_report.findings import findings_of
 from launchbench_report.load import load
 
 MATMUL = ROOT / "tests/data/tuned/matmul.json"
@@ -37,6 +38,18 @@ def test_the_verdict_comes_first_then_the_ranking_and_the_charts(report, tmp_pat
     heat = (tmp_path / "out/tuned1-heat.svg").read_text(encoding="utf-8")
     assert {"each", "tile", "525 µs"} <= set(re.findall(r">([^<]+)</text>", heat))
     assert 'href="tune.html"' in (tmp_path / "out/index.html").read_text(encoding="utf-8")
+
+
+def test_the_finding_repeats_what_the_verdict_doubts(tmp_path):
+    results = json.loads(MATMUL.read_text(encoding="utf-8"))
+    assert "the best is variant=cublas" in findings_of(load(MATMUL))[0].headline
+    problem = results["tuning"]["problems"][0]
+    problem["undecided"] = problem["ranking"][1:3]
+    problem["verdict"].append({"text": "A doubt.", "is_doubt": True})
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    (finding,) = findings_of(load(tmp_path / "results.json"))
+    assert finding.headline.endswith("reads fastest, but it is too noisy to rule out 2 others")
+    assert finding.doubts == ["A doubt."]
 
 
 def test_a_variants_name_stays_text(report, tmp_path):

@@ -20,6 +20,7 @@ MAX_CHARTS = 120
 # A larger sweep is unreadable point by point; its own page has the charts for it.
 MAX_TUNED_ROWS = 64
 SINGLE_CASES = "single cases"
+_COMPANIONS = {"transfer/pipeline": "transfer/overlap"}
 
 
 @dataclass
@@ -43,6 +44,9 @@ def _subjects_in(runs: list[Run]) -> list[Subject]:
             subject = subjects.setdefault(row.family, Subject(row.family, "", {}))
             subject.question = subject.question or run.questions.get(row.family, "")
             subject.rows.setdefault(run.label, []).append(row)
+    for family, companion in _COMPANIONS.items():
+        if family in subjects and companion in subjects:
+            subjects[family].companions = subjects[companion].rows
     return list(subjects.values())
 
 

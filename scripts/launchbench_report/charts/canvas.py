@@ -4,7 +4,7 @@ import itertools
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from matplotlib.axes import Axes
@@ -21,6 +21,8 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("-", "--", ":", "-.")
 GREY = "#555555"
 WIDTH = 9.0
+MAX_PANELS = 12
+MAX_CELLS = 16
 
 STYLE: Any = {
     "font.size": 9,
@@ -46,6 +48,8 @@ class Subject:
     question: str
     rows: dict[str, list[Row]]
     """The measured rows of each run, by its label."""
+    companions: dict[str, list[Row]] = field(default_factory=dict)
+    """Likewise, those of another family that this one's finding sets beside them."""
 
     @property
     def all_rows(self) -> list[Row]:
@@ -54,6 +58,12 @@ class Subject:
 
 def label(value: AxisValue, most: int = 48) -> str:
     return printable(compact(value), most)
+
+
+def kernel_of(microseconds: AxisValue) -> str:
+    if isinstance(microseconds, str) or microseconds < 1000:
+        return f"kernel of {label(microseconds)} µs"
+    return f"kernel of {microseconds / 1000:g} ms"
 
 
 def frame(
@@ -79,10 +89,35 @@ def key(name: str, **style: Any) -> Line2D:
     return Line2D([], [], label=" " + name, **style)
 
 
+def values_of(rows: list[Row], axis: str) -> list[AxisValue]:
+    return list(dict.fromkeys(row.axes[axis] for row in rows))
+
+
+def all_have(subject: Subject, axes: set[str], metrics: set[str]) -> bool:
+    return all(
+        axes == row.axes.keys() and metrics <= row.metrics.keys() for row in subject.all_rows
+    )
+
+
+def run_keys(subject: Subject) -> list[Line2D]:
+    names = list(subject.rows) if len(subject.rows) > 1 else []
+    return [
+        key(label(name), color=GREY, marker="o", linestyle="", **fill_of(run))
+        for run, name in enumerate(names)
+    ]
+
+
+def fill_of(run: int) -> dict[str, Any]:
+    """Every second run is a larger ring, so that both show where two runs agree."""
+    return {"markerfacecolor": "none", "markersize": 6.5} if run % 2 else {}
+
+
 def add_legend(figure: Figure, keys: Sequence[Line2D]) -> None:
     if keys:
         longest = max(len(str(entry.get_label())) for entry in keys)
-        columns = max(1, min(len(keys), 150 // (longest + 8)))
+        most_columns = max(1, 150 // (longest + 8))
+        lines = math.ceil(len(keys) / most_columns)
+        columns = math.ceil(len(keys) / lines)
         figure.legend(handles=keys, loc="outside lower center", ncols=columns)
 
 
@@ -118,6 +153,11 @@ def scale_values(
     (axes.set_xlim if side == "x" else axes.set_ylim)(*limits)
 
 
+def _powers_among(values: Iterable[float], base: int) -> set[float]:
+    exponents = {value: math.log(value, base) for value in values}
+    return {value for value, power in exponents.items() if math.isclose(power, round(power))}
+
+
 def scale_sizes(axes: Axes, values: Iterable[float], most_ticks: int) -> None:
     """An x axis of axis values, with ticks at values that were measured."""
     sizes = sorted(set(values))
@@ -129,10 +169,10 @@ def scale_sizes(axes: Axes, values: Iterable[float], most_ticks: int) -> None:
     places = [float(x) for x in axes.xaxis.get_transform().transform(sizes)]
     least_gap = (places[-1] - places[0]) / most_ticks
     ticks: list[tuple[float, float]] = []
-    # Powers of two get their tick first.
-    for size, place in sorted(
-        zip(sizes, places, strict=True), key=lambda pair: math.frexp(pair[0])[0] > 0.5
-    ):
+    # Round values get their tick first: powers of two or of ten, whichever the axis has more of.
+    powers = max(_powers_among(positive, 2), _powers_among(positive, 10), key=len) | {0}
+    pairs = zip(sizes, places, strict=True)
+    for size, place in sorted(pairs, key=lambda pair: pair[0] not in powers):
         if all(abs(place - taken) >= least_gap for _, taken in ticks):
             ticks.append((size, place))
     axes.set_xticks([size for size, _ in ticks], [label(size) for size, _ in ticks])

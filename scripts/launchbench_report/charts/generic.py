@@ -10,12 +10,17 @@ from matplotlib.figure import Figure
 
 from launchbench_report.charts import canvas
 from launchbench_report.charts.canvas import COLOURS, DASHES, GREY, MARKERS, Subject, label
+from launchbench_report.charts.peak import explain_excess, mark_peaks
 from launchbench_report.model import AxisValue, Row
 from launchbench_report.text import duration
 
 _MAX_PANELS = 9
 _MAX_DOTS = 40
+# By the number of panels. Four are drawn two to a line.
+_MOST_TICKS = {1: 18, 2: 10, 4: 10}
 _MAX_MARKED_POINTS = 60
+# The scale makes room for an interval up to this many times its centre, and cuts off the rest.
+_LONGEST_REACH = 2
 
 Key = tuple[AxisValue, ...]
 
@@ -24,6 +29,11 @@ class Reading(NamedTuple):
     centre: float
     low: float
     high: float
+
+    @property
+    def reach(self) -> float:
+        """The end of its interval, as far as a scale should follow that."""
+        return min(self.high, _LONGEST_REACH * self.centre) if self.high > 0 else self.centre
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,7 @@ def _phrase(axis: str, value: AxisValue) -> str:
     if axis == "timer":
         return f"{label(value)} timer"
     if axis == "us":
-        return f"kernel of {label(value)} µs"
+        return canvas.kernel_of(value)
     is_word = isinstance(value, str) and value not in ("on", "off")
     return label(value) if is_word else f"{label(axis, 20)} {label(value)}"
 
@@ -125,7 +135,7 @@ class _Plot:
         index = (run if self.runs_in_colour else series) % len(COLOURS)
         style: dict[str, Any] = {"color": COLOURS[index], "marker": MARKERS[index]}
         style["linestyle"] = "none" if self.layout.dots else DASHES[run % len(DASHES)]
-        return style | ({"markerfacecolor": "white"} if run % 2 else {})
+        return style | canvas.fill_of(run)
 
     def groups(
         self, panel_axes: Sequence[str], panel: Key
@@ -147,6 +157,10 @@ class _Plot:
     def readings(self, rows: Sequence[Row]) -> tuple[list[float], list[list[float]]]:
         centres, lows, highs = zip(*map(self.layout.quantity.read, rows), strict=True)
         return list(centres), canvas.error_bars(centres, lows, highs)
+
+    def extent(self, rows: Sequence[Row]) -> list[float]:
+        readings = map(self.layout.quantity.read, rows)
+        return [value for reading in readings for value in (reading.centre, reading.reach)]
 
     def draw_lines(
         self, axes: Axes, groups: list[tuple[dict[str, Any], list[Row]]], ticks: int
@@ -174,11 +188,11 @@ class _Plot:
             axes.errorbar(centres, heights, xerr=errors, elinewidth=0.9, **style)
             written = duration if self.layout.quantity.is_time else "{:,g}".format
             if len(groups) <= 3:
-                for centre, error, height in zip(centres, errors[1], heights, strict=True):
-                    spot = (min(centre + error, 1.15 * centre), height)
+                for row, height in zip(shown, heights, strict=True):
+                    reading = self.layout.quantity.read(row)
                     axes.annotate(
-                        written(centre),
-                        spot,
+                        written(reading.centre),
+                        (reading.reach, height),
                         (6, 0),
                         textcoords="offset points",
                         va="center",
@@ -204,21 +218,6 @@ class _Plot:
         return keys
 
 
-def _mark_peaks(axes: Axes, subject: Subject) -> list[float]:
-    peaks = {}
-    for name, rows in subject.rows.items():
-        row = max(rows, key=lambda row: row.metrics.get("percent_of_peak", 0))
-        if row.metric("percent_of_peak") > 0 and "bandwidth_gb_s" in row.metrics:
-            peaks[round(100 * row.metric("bandwidth_gb_s") / row.metric("percent_of_peak"))] = name
-    for peak, name in peaks.items():
-        axes.axhline(peak, color=GREY, linewidth=0.8)
-        text = f" memory peak, {label(name, 24) if len(peaks) > 1 else f'{peak:,}'}"
-        axes.text(
-            0, peak, text, transform=axes.get_yaxis_transform(), va="bottom", size=7.5, color=GREY
-        )
-    return list(peaks)
-
-
 def draw(subject: Subject, layout: Layout | None = None) -> Figure:
     layout = layout or choose_layout(subject.all_rows)
     plot = _Plot(subject, layout)
@@ -241,20 +240,27 @@ def draw(subject: Subject, layout: Layout | None = None) -> Figure:
     )
     figure, all_axes = canvas.frame(subject, len(panels), height, y=True)
     shown = set(keys)
-    values = [quantity.read(row).centre for row in plot.rows if _key(row, layout.across) in shown]
+    values = plot.extent([row for row in plot.rows if _key(row, layout.across) in shown])
+    to_explain = []
     for axes, panel in zip(all_axes, panels, strict=True):
         axes.set_title(_name(panel_axes, panel))
+        groups = plot.groups(panel_axes, panel)
+        own_rows = [row for _, rows in groups for row in rows]
         if layout.dots:
-            groups = plot.groups(panel_axes, panel)
             plot.draw_dots(axes, groups, keys)
-            own = [quantity.read(row).centre for _, rows in groups for row in rows]
+            own = plot.extent(own_rows)
             canvas.scale_values(
                 axes, "x", own if layout.linear else values, quantity.is_time, layout.linear
             )
         else:
-            plot.draw_lines(axes, plot.groups(panel_axes, panel), 18 if len(panels) == 1 else 7)
-            peaks = _mark_peaks(axes, subject) if quantity is BANDWIDTH else []
+            plot.draw_lines(axes, groups, _MOST_TICKS.get(len(panels), 7))
+            peaks = mark_peaks(axes, subject) if quantity is BANDWIDTH else []
             canvas.scale_values(axes, "y", values + peaks, quantity.is_time, layout.linear)
+            if peaks:
+                to_explain.append((axes, own_rows))
+    # The panels share a scale, so room for a note is made only after the last has set it.
+    for axes, rows in to_explain:
+        explain_excess(axes, rows, layout.across[0])
     if layout.dots:
         all_axes[len(all_axes) // 2 if len(all_axes) < 4 else -1].set_xlabel(caption)
     else:

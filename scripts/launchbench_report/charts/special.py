@@ -2,140 +2,34 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from launchbench_report.charts import canvas, generic
-from launchbench_report.charts.canvas import COLOURS, GREY, MARKERS, Subject, label
-from launchbench_report.charts.generic import BANDWIDTH, BEYOND_NOMINAL, QUEUE_DEPTH, Layout
-from launchbench_report.model import AxisValue, Row
+from launchbench_report.charts import canvas, generic, waiting
+from launchbench_report.charts.canvas import (
+    COLOURS,
+    MAX_CELLS,
+    MAX_PANELS,
+    Subject,
+    all_have,
+    fill_of,
+    label,
+    run_keys,
+    values_of,
+)
+from launchbench_report.charts.generic import BANDWIDTH, QUEUE_DEPTH, Layout
+from launchbench_report.model import Row
 from launchbench_report.text import duration
 
-_MAX_PANELS = 12
-_MAX_CELLS = 16
 _PHASES = ("allocate", "copy_in", "add", "copy_out", "free")
-
-
-def _values(rows: list[Row], axis: str) -> list[AxisValue]:
-    return list(dict.fromkeys(row.axes[axis] for row in rows))
-
-
-def _have(subject: Subject, axes: set[str], metrics: set[str]) -> bool:
-    return all(
-        axes == row.axes.keys() and metrics <= row.metrics.keys() for row in subject.all_rows
-    )
-
-
-def _run_keys(subject: Subject) -> list[Any]:
-    names = list(subject.rows) if len(subject.rows) > 1 else []
-    return [
-        canvas.key(label(name), color=GREY, marker="o", linestyle="", **_fill(run))
-        for run, name in enumerate(names)
-    ]
-
-
-def _fill(run: int) -> dict[str, Any]:
-    return {"markerfacecolor": "white"} if run % 2 else {}
-
-
-def _latency_against_cpu(subject: Subject) -> Figure | None:
-    if not _have(subject, {"mode", "wait", "us"}, {"cpu_percent", "added_latency_ns"}):
-        return None
-    rows = subject.all_rows
-    lengths, modes, waits = (_values(rows, axis) for axis in ("us", "mode", "wait"))
-    if len(lengths) > _MAX_PANELS or max(len(modes), len(waits)) > len(COLOURS):
-        return None
-    figure, panels = canvas.frame(
-        subject, len(lengths), 3.6 if len(lengths) < 7 else 2.5, 6, y=True
-    )
-    for run, own in enumerate(subject.rows.values()):
-        for row in own:
-            centre, low, high = BEYOND_NOMINAL.read(row)
-            panels[lengths.index(row.axes["us"])].errorbar(
-                row.metric("cpu_percent"),
-                centre,
-                yerr=canvas.error_bars([centre], [low], [high]),
-                color=COLOURS[modes.index(row.axes["mode"])],
-                marker=MARKERS[waits.index(row.axes["wait"])],
-                elinewidth=0.6,
-                alpha=0.85,
-                **_fill(run),
-            )
-    for axes, length in zip(panels, lengths, strict=True):
-        axes.set(
-            title=f"kernel of {label(length)} µs",
-            xlabel="CPU use, %",
-            xlim=(-8, 110),
-            xticks=[0, 50, 100],
-        )
-        canvas.scale_values(axes, "y", [row.metric("added_latency_ns") for row in rows])
-    figure.supylabel("added latency, with 95% intervals", fontsize=9)
-    keys = [canvas.key(label(mode), color=COLOURS[i], linewidth=5) for i, mode in enumerate(modes)]
-    keys += [
-        canvas.key(f"{label(wait)} wait", color=GREY, marker=MARKERS[i], linestyle="")
-        for i, wait in enumerate(waits)
-    ]
-    canvas.add_legend(figure, keys + _run_keys(subject))
-    return figure
-
-
-def _distributions(subject: Subject) -> Figure | None:
-    rows = subject.all_rows
-    axis = next(iter(rows[0].axes), "")
-    if not _have(subject, {axis, "us"}, {"p25_ns", "p75_ns", "added_latency_ns", "cpu_percent"}):
-        return None
-    lengths, ways = _values(rows, "us"), _values(rows, axis)
-    if len(lengths) > _MAX_PANELS or len(ways) > _MAX_CELLS:
-        return None
-    runs = len(subject.rows)
-    figure, panels = canvas.frame(
-        subject, len(lengths), 1.0 + len(ways) * (0.2 + 0.12 * runs), y=True
-    )
-    extent = []
-    for run, own in enumerate(subject.rows.values()):
-        colour = COLOURS[run % len(COLOURS)]
-        for row in own:
-            nominal = row.median - row.metric("added_latency_ns")
-            times = (row.minimum, row.metric("p25_ns"), row.median, row.metric("p75_ns"), row.p99)
-            least, lower, middle, upper, tail = (time - nominal for time in times)
-            height = ways.index(row.axes[axis]) + 0.7 * ((run + 0.5) / runs - 0.5)
-            axes = panels[lengths.index(row.axes["us"])]
-            axes.plot([least, tail], [height] * 2, color=colour, linewidth=0.9, marker="|")
-            axes.plot(
-                [lower, upper], [height] * 2, color=colour, linewidth=6, solid_capstyle="butt"
-            )
-            axes.plot(middle, height, marker="o", color=colour, markerfacecolor="white")
-            text = f"{row.metric('cpu_percent'):.0f}% CPU"
-            axes.text(
-                1,
-                height,
-                text,
-                transform=axes.get_yaxis_transform(),
-                va="center",
-                size=7,
-                color=GREY,
-            )
-            extent += [least, tail]
-    for axes, length in zip(panels, lengths, strict=True):
-        axes.set(title=f"kernel of {label(length)} µs", ylim=(len(ways) - 0.5, -0.5))
-        axes.set_yticks(range(len(ways)), [label(way) for way in ways])
-        canvas.scale_values(axes, "x", extent)
-    panels[len(panels) // 2].set_xlabel("added latency: minimum, quartiles, median and p99")
-    names = subject.rows if runs > 1 else []
-    canvas.add_legend(
-        figure,
-        [canvas.key(label(name), color=COLOURS[i % len(COLOURS)]) for i, name in enumerate(names)],
-    )
-    return figure
 
 
 def _heat_map(subject: Subject) -> Figure | None:
     rows = subject.all_rows
-    if not _have(subject, {"block", "side"}, set()) or len(_values(rows, "side")) > 1:
+    if not all_have(subject, {"block", "side"}, set()) or len(values_of(rows, "side")) > 1:
         return None
     # A 3-D block sits in a row of its own: y×z.
     cells = {row.name: str(row.axes["block"]).partition("x")[::2] for row in rows}
@@ -147,7 +41,7 @@ def _heat_map(subject: Subject) -> Figure | None:
         for i in (0, 1)
     )
     fastest, slowest = min(row.median for row in rows), max(row.median for row in rows)
-    if not 0 < fastest < slowest or max(len(widths), len(heights), len(subject.rows)) > _MAX_CELLS:
+    if not 0 < fastest < slowest or max(len(widths), len(heights), len(subject.rows)) > MAX_CELLS:
         return None
     figure, panels = canvas.frame(subject, len(subject.rows), 1.0 + 0.5 * len(heights), 2)
     shades = LogNorm(fastest, slowest)
@@ -192,7 +86,7 @@ def _draw_costs(axes: Axes, row: Row, run: int, last: int) -> None:
         )
     crossing = row.metric("measured_replays")
     cost = row.metric("graph_first_ns") + (crossing - 1) * row.metric("graph_pass_ns")
-    axes.plot(crossing, cost, marker="o", color="black", **_fill(run))
+    axes.plot(crossing, cost, marker="o", color="black", **fill_of(run))
     measured, predicted = (
         f"{row.metrics[name]:g}" if name in row.metrics else "never"
         for name in ("measured_replays", "predicted_replays")
@@ -210,7 +104,7 @@ def _draw_costs(axes: Axes, row: Row, run: int, last: int) -> None:
 def _cumulative_cost(subject: Subject) -> Figure | None:
     lines = {"stream_first_ns", "stream_pass_ns", "graph_first_ns", "graph_pass_ns"}
     cases = list(dict.fromkeys(row.name for row in subject.all_rows))
-    if not _have(subject, {"against", "nodes"}, lines) or len(cases) > _MAX_PANELS:
+    if not all_have(subject, {"against", "nodes"}, lines) or len(cases) > MAX_PANELS:
         return None
     figure, panels = canvas.frame(subject, len(cases), 2.3, 5)
     for axes, case in zip(panels, cases, strict=True):
@@ -237,19 +131,49 @@ def _cumulative_cost(subject: Subject) -> Figure | None:
         canvas.key("build, then replay", color=COLOURS[0]),
     ]
     keys.append(canvas.key("measured crossing", color="black", marker="o", linestyle=""))
-    canvas.add_legend(figure, keys + _run_keys(subject))
+    canvas.add_legend(figure, keys + run_keys(subject))
     return figure
 
 
+def _overlapped(subject: Subject, run: str) -> list[Row]:
+    rows = subject.companions.get(run, [])
+    return [row for row in rows if row.axes.get("schedule") == "streams" and row.number("n") > 0]
+
+
+def _draw_totals(axes: Axes, subject: Subject, run: str) -> None:
+    total, cpu = (
+        [row for row in subject.rows[run] if row.axes["phase"] == phase]
+        for phase in ("total", "cpu")
+    )
+    overlapped = _overlapped(subject, run)
+    for name, rows, colour, dashes in (
+        ("GPU, pageable copies", total, "black", "-"),
+        ("GPU, overlapped pinned copies", overlapped, COLOURS[5], "-"),
+        ("one core", cpu, COLOURS[7], "--"),
+    ):
+        if rows:
+            rows.sort(key=lambda row: row.number("n"))
+            medians, lows, highs = zip(*map(generic.TIME.read, rows), strict=True)
+            errors = canvas.error_bars(medians, lows, highs)
+            sizes = [row.number("n") for row in rows]
+            axes.errorbar(
+                sizes, medians, errors, color=colour, linestyle=dashes, marker="o", label=name
+            )
+    drawn = total + overlapped + cpu
+    canvas.scale_sizes(axes, [row.number("n") for row in drawn], 9)
+    canvas.scale_values(axes, "y", [row.median for row in drawn])
+    axes.legend(loc="lower right", fontsize=8)
+
+
 def _stacked_phases(subject: Subject) -> Figure | None:
-    if not _have(subject, {"phase", "n"}, set()) or 2 * len(subject.rows) > _MAX_PANELS:
+    if not all_have(subject, {"phase", "n"}, set()) or 2 * len(subject.rows) > MAX_PANELS:
         return None
     tables = [
         {(row.axes["phase"], row.number("n")): row for row in own} for own in subject.rows.values()
     ]
     sizes = sorted({row.number("n") for row in subject.all_rows})
     wanted = [(phase, size) for phase in (*_PHASES, "total", "cpu") for size in sizes]
-    if len(sizes) > _MAX_CELLS or not all(
+    if len(sizes) > MAX_CELLS or not all(
         key in table and table[key].median > 0 for table in tables for key in wanted
     ):
         return None
@@ -272,40 +196,23 @@ def _stacked_phases(subject: Subject) -> Figure | None:
         shares.set(
             title=label(name) if len(tables) > 1 else "",
             xlabel="floats",
-            ylabel="share of the GPU pipeline, %",
+            ylabel="share of the GPU pipeline (pageable), %",
         )
         shares.grid(False)
-        for phase, colour, dashes in (("total", "black", "-"), ("cpu", COLOURS[7], "--")):
-            medians, lows, highs = zip(
-                *(generic.TIME.read(table[phase, size]) for size in sizes), strict=True
-            )
-            totals.errorbar(
-                sizes,
-                medians,
-                canvas.error_bars(medians, lows, highs),
-                color=colour,
-                linestyle=dashes,
-                marker="o",
-            )
-        canvas.scale_sizes(totals, sizes, 9)
-        canvas.scale_values(totals, "y", [row.median for row in table.values()])
+        _draw_totals(totals, subject, name)
         totals.set(xlabel="floats", ylabel="median time, with 95% intervals")
     keys = [
         canvas.key(phase, color=colour, linewidth=6)
         for phase, colour in zip(_PHASES, COLOURS, strict=False)
-    ]
-    keys += [
-        canvas.key("GPU total", color="black"),
-        canvas.key("one core", color=COLOURS[7], linestyle="--"),
     ]
     canvas.add_legend(figure, keys)
     return figure
 
 
 _DRAWINGS: dict[str, Callable[[Subject], Figure | None]] = {
-    "sync/mode": _latency_against_cpu,
-    "sync/method": _distributions,
-    "sync/contention": _distributions,
+    "sync/mode": waiting.latency_and_cpu,
+    "sync/method": waiting.distributions,
+    "sync/contention": waiting.distributions,
     "launch/block_shape": _heat_map,
     "graph/break_even": _cumulative_cost,
     "transfer/pipeline": _stacked_phases,

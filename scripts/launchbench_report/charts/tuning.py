@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from launchbench_report.charts.canvas import COLOURS, GREY, WIDTH, label, scale_values
 from launchbench_report.effects import by_value, importance
@@ -123,6 +123,9 @@ def roofline(problem: TunedProblem, leaders: dict[str, Row]) -> Figure | None:
         text = f" {label(name)}, {figure(point[1])} GFLOP/s"
         axes.plot(*point, "o", color=colour, markersize=7, label=text)
     axes.set(xlabel="operations for each byte", ylabel="GFLOP/s", xlim=(left, right))
+    bottom, top = axes.get_ylim()
+    if top < 100 * bottom:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: figure(value)))
         axis.set_minor_formatter(NullFormatter())
