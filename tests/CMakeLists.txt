@@ -43,3 +43,28 @@ function(launchbench_stand_in target source folder file_name)
 endfunction()
 launchbench_stand_in(launchbench_nvtx_log fixtures/nvtx_log.cpp nvtx libnvtx_log.so)
 launchbench_stand_in(launchbench_old_driver fixtures/old_driver.cpp old_driver libcuda.so.1)
+
+# A driver and a CUPTI that run nothing, and a program for them, to test the injected library.
+# Like that library, they are loaded into programs that are not sanitized.
+block()
+  set(LAUNCHBENCH_SANITIZE OFF)
+  add_library(launchbench_pretend_cupti SHARED fixtures/pretend/cupti.cpp)
+  add_library(launchbench_pretend_driver SHARED fixtures/pretend/driver.cpp)
+  add_executable(launchbench_pretend_program fixtures/pretend/program.cpp)
+  foreach(part cupti driver program)
+    launchbench_configure(launchbench_pretend_${part})
+    target_include_directories(launchbench_pretend_${part} SYSTEM PRIVATE
+      "${LAUNCHBENCH_CUPTI_INCLUDE}" ${CUDAToolkit_INCLUDE_DIRS})
+    set_target_properties(launchbench_pretend_${part} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/pretend"
+      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/pretend")
+  endforeach()
+  set_target_properties(launchbench_pretend_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+  set_target_properties(launchbench_pretend_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+  target_link_libraries(launchbench_pretend_driver PUBLIC launchbench_pretend_cupti ${CMAKE_DL_LIBS})
+  target_link_libraries(launchbench_pretend_program PRIVATE
+    launchbench_pretend_driver Threads::Threads)
+  # As distributions build, so that the table of addresses is read-only.
+  target_link_options(launchbench_pretend_program PRIVATE "LINKER:-z,now,-z,relro")
+  target_compile_options(launchbench_pretend_program PRIVATE -g1)
+endblock()

@@ -14,7 +14,9 @@ namespace {
 using record::Loop;
 
 constexpr double busy_share_when_gpu_bound = 0.8;
+constexpr double busy_share_when_full = 0.95;
 constexpr double worst_fit = 0.15;
+constexpr double minor_share = 0.2;
 constexpr double noisy_spread = 0.15;
 constexpr double warp_size = 32;
 
@@ -81,6 +83,29 @@ std::string bound_of(const Model& model, const Played& played) {
   return std::ranges::max_element(causes, {}, [](const auto& each) { return each.second; })->first;
 }
 
+// The kernels alone fill the step, so no change on the host can gain, however it waits.
+bool kernels_fill_the_step(const Analysis& analysis) {
+  double busy_ns = analysis.busy_ns.value_or(0);
+  for (const auto& call : analysis.loop->calls) {
+    for (const auto& each : call.operations) busy_ns -= each.kernel.empty() ? each.ns : 0;
+  }
+  const double share = busy_ns / analysis.step_ns;
+  return share >= busy_share_when_full && share <= 1 + worst_fit;
+}
+
+// What the other threads do on the GPU is not in the step.
+void confine_to_its_thread(Analysis& analysis) {
+  analysis.bound.clear();
+  analysis.idle_ns.clear();
+  analysis.is_predicted = !analysis.advice.empty();
+  for (Advice& advice : analysis.advice) {
+    for (Prediction& each : advice.predictions) {
+      each.condition += each.condition.empty() ? "if" : ", and";
+      each.condition += " the other threads leave the GPU free";
+    }
+  }
+}
+
 void predict(Analysis& analysis, const Costs& costs, double noise) {
   const Model model = model_of(*analysis.loop, costs);
   analysis.step_ns = model.step_ns;
@@ -88,11 +113,11 @@ void predict(Analysis& analysis, const Costs& costs, double noise) {
     analysis.doubts.emplace_back(
         "The host ran ahead of the GPU, so the step's time is that of its traced work.");
   if (!(std::abs(model.fit - 1) <= worst_fit)) {
-    analysis.doubts.push_back(
-        fmt::format("Nothing is predicted: one thread feeding one queue would take {} for this "
-                    "step. Its threads "
-                    "or streams may overlap, or its time may have changed while it was watched.",
-                    format_duration(model.fit * model.step_ns)));
+    if (kernels_fill_the_step(analysis)) return;
+    analysis.doubts.push_back(fmt::format(
+        "Nothing is predicted: one thread feeding one queue would take {} for this step. Its "
+        "threads or streams may overlap, or its time may have changed while it was watched.",
+        format_duration(model.fit * model.step_ns)));
     return;
   }
   const Played played = play(model.actions);
@@ -100,6 +125,31 @@ void predict(Analysis& analysis, const Costs& costs, double noise) {
   analysis.bound = bound_of(model, played);
   analysis.advice = advice_for(model, costs, analysis.recording->gpu, noise);
   analysis.is_predicted = true;
+  const std::string remark = remark_on_spinning(model, costs, analysis.loop->cpu_share);
+  if (!remark.empty() && !analysis.recording->gpu.blocks_in_waits)
+    analysis.remarks.push_back(remark);
+}
+
+void place_among_the_rest(Analysis& analysis) {
+  const Loop& loop = *analysis.loop;
+  double in_loops_ns = 0;
+  for (const Loop& other : analysis.recording->loops) {
+    in_loops_ns += total_time(other);
+    if (&other == &loop || total_time(other) < minor_share * total_time(loop)) continue;
+    analysis.doubts.push_back(fmt::format(
+        "Another loop, of {} a step, ran for about {}; pick it with --range or --delay.",
+        format_duration(step_time(other)), format_duration(total_time(other))));
+  }
+  const double since_ns = analysis.recording->watched_ns - loop.startup_ns - loop.warmup_ns;
+  analysis.is_minor = in_loops_ns < minor_share * since_ns;
+  if (analysis.is_minor) {
+    analysis.doubts.push_back(
+        fmt::format("This loop took only {} of the {} from its start; the rest did not repeat.",
+                    format_duration(total_time(loop)), format_duration(since_ns)));
+  }
+  if (loop.shares_the_gpu)
+    analysis.doubts.emplace_back(
+        "This is one thread's step. Other threads queue work too, which is not counted here.");
 }
 
 }  // namespace
@@ -114,17 +164,14 @@ Analysis analyse(const record::Recording& recording, const std::optional<Costs>&
   auto& doubts = analysis.doubts;
   if (!recording.problem.empty()) doubts.push_back("Watching stopped: " + recording.problem + ".");
   if (!recording.is_finished)
-    doubts.emplace_back("The process did not exit normally, so this is what was saved before.");
+    doubts.emplace_back(
+        "The process did not exit normally, or its disk was full, so this is what was saved "
+        "before.");
   if (analysis.loop == nullptr) return analysis;
 
   const Loop& loop = *analysis.loop;
   analysis.step_ns = step_time(loop);
-  for (const Loop& other : recording.loops) {
-    if (&other == &loop || total_time(other) < 0.2 * total_time(loop)) continue;
-    doubts.push_back(fmt::format(
-        "Another loop, of {} a step, ran for about {}; pick it with --range or --delay.",
-        format_duration(step_time(other)), format_duration(total_time(other))));
-  }
+  place_among_the_rest(analysis);
   if (loop.step_ns.empty()) {
     doubts.emplace_back(
         "The loop was too short to be timed undisturbed or traced, so this time may be "
@@ -150,6 +197,11 @@ Analysis analyse(const record::Recording& recording, const std::optional<Costs>&
   analysis.busy_ns = busy_time(loop);
   analysis.kernels = kernels_of(loop, recording.gpu);
   if (costs) predict(analysis, *costs, noise);
+  if (!analysis.is_predicted && kernels_fill_the_step(analysis)) {
+    analysis.bound = "GPU-bound";
+    analysis.is_predicted = true;
+  }
+  if (loop.shares_the_gpu) confine_to_its_thread(analysis);
   return analysis;
 }
 

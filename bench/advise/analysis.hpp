@@ -27,7 +27,9 @@ struct Analysis {
   std::vector<KernelUse> kernels{};  ///< By their share.
   bool is_predicted{false};          ///< Only then does a lack of advice mean nothing to gain.
   std::vector<Advice> advice{};
+  std::vector<std::string> remarks{};
   std::vector<std::string> doubts{};
+  bool is_minor{false};  ///< The loop is a small part of what was watched.
 };
 
 /// The loop that took longest, or nullptr.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "core/text.hpp"
 
@@ -20,6 +21,8 @@ constexpr double readback_bytes = 4096;
 constexpr std::size_t most_places_named = 3;
 // A step that never waits can share a graph with the following ones.
 constexpr double operations_in_a_long_graph = 100;
+// Entering a framework's model passes through more layers than going from one operator to the next.
+constexpr double deepest_dispatch = 3;
 
 bool is_wait(const Action& action) {
   return action.call->kind == CallKind::wait;
@@ -48,6 +51,15 @@ bool can_be_captured(const Action& action) {
 // The host's other work before it stays.
 void remove(Action& action) {
   action = {.call = action.call, .gap_ns = action.gap_ns};
+}
+
+std::size_t streams_in(const Actions& actions) {
+  std::set<std::uint32_t> streams;
+  for (const Action& action : actions) {
+    if (action.call->kind == CallKind::graph || !can_be_captured(action)) continue;
+    for (const record::Operation& each : action.call->operations) streams.insert(each.stream);
+  }
+  return streams.size();
 }
 
 // "3 × cuMemAlloc at main (a.cu:12)", for the commonest places.
@@ -120,12 +132,27 @@ class Adviser {
     return index;
   }
 
+  // Host work before the first launch or after the last, such as preparing an input, stays.
+  [[nodiscard]] Actions without_dispatch() const {
+    double longest_ns = 0;
+    bool follows_a_launch = can_be_captured(now_.back());
+    for (const Action& action : now_) {
+      if (action.call->kind == CallKind::range) continue;
+      if (follows_a_launch && can_be_captured(action))
+        longest_ns = std::max(longest_ns, action.gap_ns);
+      follows_a_launch = can_be_captured(action);
+    }
+    Actions changed = now_;
+    for (Action& action : changed)
+      action.gap_ns = std::max(0.0, action.gap_ns - deepest_dispatch * longest_ns);
+    return changed;
+  }
+
   // Each run of calls that can be captured becomes one launch.
-  [[nodiscard]] Actions as_graphs(bool keeps_host_work) const {
+  [[nodiscard]] Actions as_graphs(const Actions& actions) const {
     Actions changed;
     bool is_open = false;
-    for (Action action : now_) {
-      if (!keeps_host_work) action.gap_ns = 0;
+    for (Action action : actions) {
       if (!can_be_captured(action)) {
         if (is_wait(action) && !gpu_.blocks_in_waits) action.own_ns = 0;
         changed.push_back(action);
@@ -167,11 +194,16 @@ class Adviser {
         "Synchronous and pageable copies stay outside a graph");
     if (const auto varying = count([](const Action& each) { return each.call->parameters_vary; });
         varying > 0) {
+      obstacles.push_back(
+          fmt::format("The code, grid or parameter bytes of {} differ between steps. A replay "
+                      "repeats the captured ones, so keep shapes and buffers fixed, and pass "
+                      "changing values through device memory.",
+                      counted(varying, "kernel")));
+    }
+    if (const std::size_t streams = streams_in(now_); streams > 1) {
       obstacles.push_back(fmt::format(
-          "The grid or the parameter bytes of {} differ between steps. A replay repeats the "
-          "captured "
-          "ones, so keep buffers in place and pass changing values through device memory.",
-          counted(varying, "kernel")));
+          "Its work is on {} streams, which must fork from the capturing one and rejoin it.",
+          streams));
     }
     if (count([](const Action& each) { return each.call->uses_legacy_stream; }) > 0)
       obstacles.emplace_back(
@@ -185,14 +217,15 @@ class Adviser {
       return;
     const bool is_open_ended = count(&Action::blocks) == 0 &&
                                static_cast<double>(now_.size()) < operations_in_a_long_graph;
-    Advice advice{"graph",
-                  is_open_ended ? "Capture about 100 launches, of several steps, in a CUDA graph"
-                                : "Capture the step in a CUDA graph",
-                  "cudaStreamBeginCapture and cudaGraphLaunch, or torch.cuda.graph",
-                  {predict(as_graphs(false), "if the host only dispatches between launches"),
-                   predict(as_graphs(true), "if its other work must stay")},
-                  {},
-                  obstacles_to_capture()};
+    Advice advice{
+        "graph",
+        is_open_ended ? "Capture about 100 launches, of several steps, in a CUDA graph"
+                      : "Capture the step in a CUDA graph",
+        "cudaStreamBeginCapture and cudaGraphLaunch, or torch.cuda.graph",
+        {predict(as_graphs(without_dispatch()), "if the host only dispatches between launches"),
+         predict(as_graphs(now_), "if its other work must stay")},
+        {},
+        obstacles_to_capture()};
     auto& figures = advice.predictions;
     // Where the two are alike, the cautious one stands for both.
     if (figures[1].step_ns < (1 + least_gain) * figures[0].step_ns) {
@@ -319,6 +352,22 @@ class Adviser {
 };
 
 }  // namespace
+
+std::string remark_on_spinning(const Model& model, const Costs& costs, double cpu_share) {
+  double waiting_ns = 0;
+  double waking_ns = 0;
+  for (const Action& action : model.actions) {
+    if (!is_wait(action)) continue;
+    waiting_ns += action.waited_ns;
+    waking_ns += costs.blocking_penalty(action.waited_ns);
+  }
+  // A program that waits on blocking events uses little CPU, whatever its context's mode.
+  if (waiting_ns < model.step_ns / 2 || cpu_share < 0.5 || waking_ns > model.step_ns / 2) return "";
+  return fmt::format(
+      "The host spins in waits for {} of the step. cudaDeviceScheduleBlockingSync would free that "
+      "core, and add about {}; --try-waits measures it.",
+      format_duration(waiting_ns), format_duration(waking_ns));
+}
 
 std::vector<Advice> advice_for(const Model& model, const Costs& costs, const record::Gpu& gpu,
                                double noise) {

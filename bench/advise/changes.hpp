@@ -25,6 +25,9 @@ struct Advice {
   std::optional<double> repaid_after_steps{};
 };
 
+/// What blocking would trade for CPU time, where spinning takes most of the step. Otherwise empty.
+std::string remark_on_spinning(const Model& model, const Costs& costs, double cpu_share);
+
 /// Those that gain at least 5%, the largest gain first. `noise` is the step's relative spread.
 std::vector<Advice> advice_for(const Model& model, const Costs& costs, const record::Gpu& gpu,
                                double noise);

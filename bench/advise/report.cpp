@@ -161,7 +161,9 @@ void print(const Analysis& analysis, Console& console) {
     print_breakdown(analysis, console);
   }
   for (const std::string& doubt : analysis.doubts) console.paragraph(doubt, Style::warning);
+  if (analysis.is_minor) print_totals(*analysis.recording, console);
   print_advice(analysis, console);
+  for (const std::string& remark : analysis.remarks) console.paragraph(remark);
   print_kernels(analysis, console);
 }
 
@@ -170,7 +172,8 @@ Json as_json(const Analysis& analysis) {
   Json json{{"program", recording.program},   {"gpu", recording.gpu.name},
             {"headline", headline(analysis)}, {"doubts", analysis.doubts},
             {"totals", recording.totals},     {"step", nullptr},
-            {"advice", Json::array()},        {"kernels", Json::array()}};
+            {"advice", Json::array()},        {"kernels", Json::array()},
+            {"remarks", analysis.remarks}};
   for (const Advice& advice : analysis.advice) json["advice"].push_back(as_json(advice));
   for (const KernelUse& use : analysis.kernels) json["kernels"].push_back(as_json(use));
   if (const record::Loop* loop = analysis.loop) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "inject/library.hpp"
+#include "inject/python_line.hpp"
 #include "inject/ranges.hpp"
 
 namespace launchbench::inject {
@@ -133,10 +134,19 @@ const void* launched_by(CallKind kind, CUpti_CallbackId id, const void* argument
   return kind == CallKind::launch ? launch_of(id, arguments).function : nullptr;
 }
 
+std::uint64_t destination_of(std::string_view name, const void* arguments) {
+  // All forms of this call begin with it.
+  return name.starts_with("cuMemcpyHtoD") && name.find("_v2") != std::string_view::npos
+             ? static_cast<const cuMemcpyHtoD_v2_params*>(arguments)->dstDevice
+             : 0;
+}
+
 record::CallDetail detail_of(CallKind kind, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   record::CallDetail detail{.correlation = call.correlationId, .range = innermost_range()};
   if (kind != CallKind::launch) {
-    if (kind != CallKind::graph && kind != CallKind::fill) detail.frames = callers();
+    if (kind == CallKind::graph || kind == CallKind::fill) return detail;
+    detail.site = python_line();
+    if (detail.site.empty()) detail.frames = callers();
     return detail;
   }
   if (*static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) return detail;

@@ -1,6 +1,9 @@
 #include "inject/cupti_probe.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
@@ -18,7 +21,8 @@ using record::CallKind;
 constexpr std::size_t buffer_bytes = std::size_t{1} << 20U;
 // For the call at which a change of callbacks is due. After that, its loop has probably ended.
 constexpr std::int64_t patience_ns = 1'000'000'000;
-constexpr std::size_t most_waiting = 1'000'000;
+constexpr std::size_t most_calls_waiting = 250'000;
+constexpr std::size_t most_operations_waiting = 500'000;
 constexpr const char* range_api = "NVTX range";
 constexpr std::array traced_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                   CUPTI_ACTIVITY_KIND_MEMSET};
@@ -37,8 +41,12 @@ struct State {
   std::atomic<bool> is_silent{false};
   std::atomic<bool> is_tracing{false};
   std::atomic<bool> wants_gpu{true};
+  std::atomic<bool> has_seen_the_range{false};
+  std::atomic<std::size_t> dropped_calls{0};
   std::atomic<const char*> changes_at{nullptr};  // The call at which callbacks are due to change.
+  std::atomic<record::ThreadId> changes_on{record::any_thread};
   std::int64_t change_wanted_ns{0};
+  bool has_traced{false};
   std::mutex changing;
 
   std::mutex mutex;  // For the rest.
@@ -68,10 +76,20 @@ std::int64_t clock_ns(clockid_t clock) {
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
+record::ThreadId this_thread() {
+  thread_local const record::ThreadId id = gettid();
+  return id;
+}
+
 void add(record::SeenCall call) {
+  call.thread = this_thread();
   const std::scoped_lock lock{state().mutex};
-  const bool is_wanted = state().only == nullptr || state().only == call.api;
-  if (is_wanted && state().calls.size() < most_waiting) state().calls.push_back(std::move(call));
+  if (state().only != nullptr && state().only != call.api) return;
+  if (state().calls.size() < most_calls_waiting) {
+    state().calls.push_back(std::move(call));
+  } else {
+    ++state().dropped_calls;
+  }
 }
 
 void enable_wanted_callbacks() {
@@ -90,8 +108,10 @@ void enable_wanted_callbacks() {
 // A thread whose call loses its callback halfway keeps that call's correlation for good, and its
 // kernels can no longer be matched. So callbacks change inside a call whose own stays enabled.
 void change_callbacks_if_due(const char* api) {
-  if (state().changes_at == api && state().changes_at.exchange(nullptr) != nullptr)
-    enable_wanted_callbacks();
+  if (state().changes_at != api) return;
+  const record::ThreadId thread = state().changes_on;
+  if (thread != record::any_thread && thread != this_thread()) return;
+  if (state().changes_at.exchange(nullptr) != nullptr) enable_wanted_callbacks();
 }
 
 void note_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -107,6 +127,7 @@ void note_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const auto target =
       reinterpret_cast<std::uintptr_t>(launched_by(watched.kind, id, data.functionParams));
   record::SeenCall call{watched.kind, watched.api, (target << 10U) ^ id, start_ns, end_ns};
+  call.destination = destination_of(watched.api, data.functionParams);
   if (state().is_tracing)
     call.detail = std::make_shared<record::CallDetail>(detail_of(watched.kind, id, data));
   add(std::move(call));
@@ -121,15 +142,18 @@ void note_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
 void CUPTIAPI on_call(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                       const void* data) {
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || state().is_silent) return;
+  const int errno_before = errno;
   try {
     note_call(id, *static_cast<const CUpti_CallbackData*>(data));
   } catch (const std::exception&) {
     state().is_silent = true;  // Nothing may be thrown into the program.
   }
+  errno = errno_before;
 }
 
 void on_range(const char* name) {
   if (state().is_silent || state().step_range != name) return;
+  state().has_seen_the_range = true;
   change_callbacks_if_due(range_api);
   const std::int64_t now = monotonic_ns();
   add({CallKind::range, range_api, 0, now, now,
@@ -184,14 +208,15 @@ void CUPTIAPI read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::
     record::SeenOperation seen = operation_of(*activity);
     const std::scoped_lock lock{state().mutex};
     if (seen.start_ns != 0 && seen.end_ns >= seen.start_ns &&
-        state().operations.size() < most_waiting)
+        state().operations.size() < most_operations_waiting)
       state().operations.push_back(std::move(seen));
   }
   std::free(buffer);
 }
 
+// A callback cannot be taken back, so CUPTI's next client gets its usual clock from this one.
 std::uint64_t CUPTIAPI timestamp() {
-  return static_cast<std::uint64_t>(monotonic_ns());
+  return static_cast<std::uint64_t>(clock_ns(state().is_silent ? CLOCK_REALTIME : CLOCK_MONOTONIC));
 }
 
 // Two copies in one process would not know of each other, so one that is loaded comes first.
@@ -238,19 +263,21 @@ std::int64_t CuptiProbe::cpu_ns() {
   return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-void CuptiProbe::watch(const char* api) {
+void CuptiProbe::watch(const char* api, record::ThreadId thread) {
   const std::scoped_lock lock{state().mutex};
   const char* before = std::exchange(state().only, api);
   state().calls.clear();
   state().wants_gpu = api == nullptr;
   if (before == api) return;
   state().change_wanted_ns = monotonic_ns();
+  state().changes_on = thread;
   state().changes_at = api != nullptr ? api : before;
 }
 
 void CuptiProbe::set_tracing(bool is_on) {
   if (state().is_tracing == is_on) return;
   if (is_on) {
+    state().has_traced = true;
     // An earlier client may have left its own clock, in whose units every duration would then be.
     check(LB_CUPTI(cuptiActivityRegisterTimestampCallback, timestamp), "take our clock");
     check(LB_CUPTI(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer), "take our buffers");
@@ -263,8 +290,8 @@ void CuptiProbe::set_tracing(bool is_on) {
 }
 
 std::vector<record::SeenCall> CuptiProbe::take_calls() {
-  if (monotonic_ns() > state().change_wanted_ns + patience_ns)
-    change_callbacks_if_due(state().changes_at);
+  const bool is_overdue = monotonic_ns() > state().change_wanted_ns + patience_ns;
+  if (is_overdue && state().changes_at.exchange(nullptr) != nullptr) enable_wanted_callbacks();
   // With room made here, the program's threads seldom allocate.
   std::vector<record::SeenCall> room;
   room.reserve(2048);
@@ -284,12 +311,22 @@ record::Gpu CuptiProbe::gpu() {
   return state().gpu;
 }
 
+bool CuptiProbe::has_seen_the_range() {
+  return state().has_seen_the_range;
+}
+
+std::size_t CuptiProbe::dropped_calls() {
+  return state().dropped_calls;
+}
+
 // Never cuptiFinalize: it has crashed programs that use graphs.
 void CuptiProbe::release() {
   fall_silent();
   if (state().is_tracing) {
     for (const auto kind : traced_kinds) LB_CUPTI(cuptiActivityDisable, kind);
   }
+  // The next client must not be handed a buffer of ours.
+  if (state().has_traced) LB_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   LB_CUPTI(cuptiUnsubscribe, state().subscriber);
 }
 

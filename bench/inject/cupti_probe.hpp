@@ -12,7 +12,7 @@ class CuptiProbe : public record::Probe {
 
   std::int64_t now_ns() override;
   std::int64_t cpu_ns() override;
-  void watch(const char* api) override;
+  void watch(const char* api, record::ThreadId thread) override;
   void set_tracing(bool is_on) override;
   std::vector<record::SeenCall> take_calls() override;
   std::vector<record::SeenOperation> take_operations(bool gives_up) override;
@@ -20,6 +20,9 @@ class CuptiProbe : public record::Probe {
   /// That of the latest launch at which it was read: the first after each change of what is
   /// watched.
   static record::Gpu gpu();
+  static bool has_seen_the_range();
+  /// Those that came faster than they were taken.
+  static std::size_t dropped_calls();
   /// Gives CUPTI back.
   static void release();
   /// For a forked child, where our thread does not exist and its locks may be held.

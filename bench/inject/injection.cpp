@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "inject/cupti_probe.hpp"
+#include "inject/handover.hpp"
 #include "inject/library.hpp"
 #include "record/watcher.hpp"
 
@@ -21,17 +22,34 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds tick{2};
 constexpr std::int64_t saving_interval_ns = 250'000'000;
-constexpr std::int64_t longest_exit_ns = 2'000'000'000;
+constexpr std::int64_t longest_stop_ns = 2'000'000'000;
+constexpr const char* cupti_wanted =
+    "the program started a profiler of its own, and CUPTI serves one client";
 
 std::atomic<bool> is_exiting{false};
+std::atomic<bool> is_cupti_wanted{false};  // By the program.
 std::atomic<bool> is_running{false};
+
+bool must_stop() {
+  return is_exiting || is_cupti_wanted;
+}
+
+// A process keeps its number over exec, and may start CUDA again.
+fs::path new_recording_in(const fs::path& folder) {
+  std::string name = "recording-" + std::to_string(getpid());
+  std::error_code ignored;
+  while (fs::exists(folder / (name + ".json"), ignored)) name += "+";
+  return folder / (name + ".json");
+}
 
 // A failure, as on a full disk, leaves the last whole recording in place.
 void save(record::Recording& recording, const record::Orders& orders) {
   recording.program = program_invocation_short_name;
   recording.gpu = CuptiProbe::gpu();
-  const fs::path path =
-      fs::path{orders.folder} / ("recording-" + std::to_string(getpid()) + ".json");
+  if (const std::size_t dropped = CuptiProbe::dropped_calls(); dropped > 0)
+    recording.totals["too fast to log"].count = static_cast<double>(dropped);
+  // Never destroyed, since the last save comes while the process ends.
+  static const fs::path& path = *new fs::path{new_recording_in(orders.folder)};
   const fs::path unfinished = path.string() + ".part";
   const std::string text =
       nlohmann::json(recording).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -57,7 +75,7 @@ void force_wait_mode(const std::string& mode) {
 void watch(record::Watcher& watcher, const record::Orders& orders) {
   save(watcher.recording(), orders);
   std::int64_t next_save_ns = 0;
-  while (!is_exiting && (orders.until_ns == 0 || monotonic_ns() < orders.until_ns)) {
+  while (!must_stop() && (orders.until_ns == 0 || monotonic_ns() < orders.until_ns)) {
     std::this_thread::sleep_for(tick);
     const std::int64_t before_ns = monotonic_ns();
     if (watcher.advance() || before_ns > next_save_ns) {
@@ -67,6 +85,8 @@ void watch(record::Watcher& watcher, const record::Orders& orders) {
     }
   }
   watcher.finish();
+  if (!orders.range.empty() && !CuptiProbe::has_seen_the_range())
+    throw std::runtime_error{"no NVTX range named '" + orders.range + "' began"};
 }
 
 struct Watch {
@@ -81,11 +101,13 @@ void run(const record::Orders& orders, std::unique_ptr<Watch> started, const std
   record::Recording recording{.problem = problem};
   try {
     if (!orders.wait_mode.empty()) force_wait_mode(orders.wait_mode);
-    while (!is_exiting && monotonic_ns() < orders.from_ns) std::this_thread::sleep_for(tick);
+    while (!must_stop() && monotonic_ns() < orders.from_ns) std::this_thread::sleep_for(tick);
+    if (is_cupti_wanted && started == nullptr) throw std::runtime_error{cupti_wanted};
     if (monotonic_ns() < orders.from_ns)
       throw std::runtime_error{"the program ended before --delay had passed"};
     if (started == nullptr && problem.empty()) started = std::make_unique<Watch>(orders);
     if (started != nullptr) watch(started->watcher, orders);
+    if (is_cupti_wanted) recording.problem = cupti_wanted;
   } catch (const std::exception& error) {
     recording.problem = error.what();
   }
@@ -93,15 +115,15 @@ void run(const record::Orders& orders, std::unique_ptr<Watch> started, const std
     started->watcher.recording().problem = recording.problem;
     recording = started->watcher.recording();
   }
-  recording.is_finished = true;
-  save(recording, orders);
   if (started != nullptr && !is_exiting) CuptiProbe::release();
   CuptiProbe::fall_silent();
+  recording.is_finished = true;
+  save(recording, orders);
 }
 
-void wait_for_the_recording() {
-  is_exiting = true;
-  const std::int64_t deadline_ns = monotonic_ns() + longest_exit_ns;
+void stop_watching(std::atomic<bool>& cause) {
+  cause = true;
+  const std::int64_t deadline_ns = monotonic_ns() + longest_stop_ns;
   while (is_running && monotonic_ns() < deadline_ns) std::this_thread::sleep_for(tick / 2);
 }
 
@@ -138,7 +160,8 @@ void start() {
     is_running = false;
     CuptiProbe::fall_silent();
   });
-  std::atexit(wait_for_the_recording);
+  std::atexit([] { stop_watching(is_exiting); });
+  before_program_takes_cupti([] { stop_watching(is_cupti_wanted); });
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 
 namespace launchbench::record {
 
+using ThreadId = std::int32_t;
+inline constexpr ThreadId any_thread = -1;
+
 /// What costs too much to gather outside a traced window.
 struct CallDetail {
   std::uint32_t correlation{0};
@@ -16,6 +19,7 @@ struct CallDetail {
   int resident_blocks{0};
   std::string range{};
   std::vector<Frame> frames{};
+  std::string site{};  ///< The line of a Python program.
 };
 
 struct SeenCall {
@@ -25,6 +29,8 @@ struct SeenCall {
   std::int64_t start_ns{0};
   std::int64_t end_ns{0};
   std::shared_ptr<const CallDetail> detail{};
+  ThreadId thread{0};
+  std::uint64_t destination{0};  ///< Of a copy to the device; otherwise 0.
 };
 using SeenCalls = std::span<const SeenCall>;
 
@@ -43,7 +49,8 @@ class Probe {
   virtual std::int64_t now_ns() = 0;
   virtual std::int64_t cpu_ns() = 0;
   /// Watches the calls of this name alone, or all with nullptr. Calls not yet taken are dropped.
-  virtual void watch(const char* api) = 0;
+  /// The step is on `thread`, which must not be caught in another call by the change.
+  virtual void watch(const char* api, ThreadId thread) = 0;
   virtual void set_tracing(bool is_on) = 0;
   virtual std::vector<SeenCall> take_calls() = 0;
   /// Once tracing is off. `gives_up` also takes those that are held back beside unfinished ones.

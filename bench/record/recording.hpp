@@ -104,9 +104,10 @@ struct Loop {
   double warmup_ns{0};   ///< From there until it repeated exactly.
   bool is_traced{false};
   bool follows_tracing{false};  ///< Another loop had been traced before this one was timed.
+  bool shares_the_gpu{false};   ///< It is one thread's loop, and other threads queue work too.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, calls, step_ns, cpu_share, repeats, startup_ns, warmup_ns,
-                                   is_traced, follows_tracing)
+                                   is_traced, follows_tracing, shares_the_gpu)
 
 struct Total {
   double count{0};

@@ -1,21 +1,33 @@
 #include "record/repetition.hpp"
 
 #include <algorithm>
-#include <functional>
 
 namespace launchbench::record {
 namespace {
 
-constexpr std::size_t least_repeats = 5;
+using Sequence = std::vector<std::uint64_t>;
 
-Pattern symbols_of(SeenCalls calls) {
-  Pattern symbols(calls.size());
+constexpr std::size_t least_repeats = 5;
+// More, so that a step of two such halves is found whole first.
+constexpr std::size_t least_inexact_repeats = 12;
+constexpr double most_kernels_changed = 0.25;
+
+Sequence symbols_of(SeenCalls calls) {
+  Sequence symbols(calls.size());
   std::ranges::transform(calls, symbols.begin(), &SeenCall::symbol);
   return symbols;
 }
 
+Sequence names_of(SeenCalls calls) {
+  Sequence names(calls.size());
+  std::ranges::transform(calls, names.begin(), [](const SeenCall& call) {
+    return reinterpret_cast<std::uintptr_t>(call.api);
+  });
+  return names;
+}
+
 // For each shift, how far the sequence matches itself: the Z algorithm.
-std::vector<std::size_t> self_matches(const Pattern& symbols) {
+std::vector<std::size_t> self_matches(const Sequence& symbols) {
   std::vector<std::size_t> lengths(symbols.size());
   std::size_t left = 0;
   std::size_t right = 0;
@@ -44,30 +56,82 @@ bool has_work(SeenCalls calls) {
   return std::ranges::any_of(calls, queues_work, &SeenCall::kind);
 }
 
-}  // namespace
+bool is_made_of_repeats(const Sequence& sequence) {
+  const auto matches = self_matches(sequence);
+  for (std::size_t shift = 1; shift < sequence.size(); ++shift) {
+    if (sequence.size() % shift == 0 && shift + matches[shift] == sequence.size()) return true;
+  }
+  return false;
+}
 
-std::optional<Repetition> repetition_at_end(SeenCalls calls) {
-  Pattern reversed = symbols_of(calls);
-  std::ranges::reverse(reversed);
-  const auto matches = self_matches(reversed);
+// `sequence` has an element for each call.
+std::optional<Repetition> repeating_end(SeenCalls calls, Sequence sequence, std::size_t repeats) {
+  std::ranges::reverse(sequence);
+  const auto matches = self_matches(sequence);
   std::size_t period = 0;
   std::size_t covered = 0;
   for (std::size_t shift = 1; shift < std::min(calls.size(), most_calls_in_a_step + 1); ++shift) {
     const std::size_t length = shift + matches[shift];
-    if (length >= least_repeats * shift && length > covered) {
+    if (length >= repeats * shift && length > covered) {
       period = shift;
       covered = length;
     }
   }
-  const SeenCalls last = calls.last(period);
-  if (!has_work(last)) return std::nullopt;
-  Pattern pattern = symbols_of(last);
-  std::ranges::rotate(pattern, pattern.begin() + static_cast<std::ptrdiff_t>(start_of_step(last)));
-  return Repetition{std::move(pattern), calls.size() - covered};
+  if (!has_work(calls.last(period))) return std::nullopt;
+  const SeenCalls step = calls.last(2 * period).subspan(start_of_step(calls.last(period)), period);
+  return Repetition{Pattern{step}, calls.size() - covered};
+}
+
+}  // namespace
+
+Pattern::Pattern(SeenCalls step)
+    : symbols_{symbols_of(step)},
+      names_{names_of(step)},
+      has_wait_{std::ranges::count(step, CallKind::wait, &SeenCall::kind) > 0},
+      allows_other_kernels_{has_wait_ && !is_made_of_repeats(names_)} {}
+
+bool Pattern::has_symbol(std::uint64_t symbol) const {
+  return std::ranges::find(symbols_, symbol) != symbols_.end();
+}
+
+bool Pattern::is_alike(SeenCalls step) const {
+  double queued = 0;
+  double changed = 0;
+  for (std::size_t i = 0; i < step.size(); ++i) {
+    queued += queues_work(step[i].kind) ? 1 : 0;
+    changed += step[i].symbol != symbols_[i] ? 1 : 0;
+  }
+  return changed <= most_kernels_changed * queued;
+}
+
+std::vector<SeenCalls> Pattern::steps_in(SeenCalls calls) const {
+  Sequence joined = allows_other_kernels_ ? names_ : symbols_;
+  const Sequence searched = allows_other_kernels_ ? names_of(calls) : symbols_of(calls);
+  joined.insert(joined.end(), searched.begin(), searched.end());
+  const auto matches = self_matches(joined);
+  std::vector<SeenCalls> steps;
+  for (std::size_t start = 0; start < calls.size();) {
+    const bool is_step =
+        matches[size() + start] >= size() && is_alike(calls.subspan(start, size()));
+    if (is_step) steps.push_back(calls.subspan(start, size()));
+    start += is_step ? size() : 1;
+  }
+  return steps;
+}
+
+std::optional<Repetition> repetition_at_end(SeenCalls calls) {
+  auto exact = repeating_end(calls, symbols_of(calls), least_repeats);
+  if (exact && exact->pattern.has_wait()) return exact;
+  auto inexact = repeating_end(calls, names_of(calls), least_inexact_repeats);
+  if (!inexact || !inexact->pattern.has_wait()) return exact;
+  const SeenCalls repeating = calls.subspan(inexact->first);
+  const std::size_t alike = inexact->pattern.steps_in(repeating).size();
+  const bool are_most_alike = 3 * alike * inexact->pattern.size() > 2 * repeating.size();
+  return are_most_alike ? inexact : exact;
 }
 
 std::optional<Repetition> repetition_of_ranges(SeenCalls calls) {
-  std::map<Pattern, std::vector<std::size_t>> starts;
+  std::map<Sequence, std::vector<std::size_t>> starts;
   std::optional<std::size_t> open;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (calls[i].kind != CallKind::range) continue;
@@ -79,26 +143,8 @@ std::optional<Repetition> repetition_of_ranges(SeenCalls calls) {
   const auto commonest =
       std::ranges::max_element(starts, {}, [](const auto& each) { return each.second.size(); });
   if (commonest == starts.end() || commonest->second.size() < least_repeats) return std::nullopt;
-  return Repetition{commonest->first, commonest->second.front()};
-}
-
-std::vector<SeenCalls> steps_in(SeenCalls calls, const Pattern& pattern) {
-  const Pattern symbols = symbols_of(calls);
-  const std::boyer_moore_searcher searcher{pattern.begin(), pattern.end()};
-  std::vector<SeenCalls> steps;
-  for (auto from = symbols.begin(); true;) {
-    const auto [start, end] = searcher(from, symbols.end());
-    if (start == symbols.end()) return steps;
-    steps.push_back(
-        calls.subspan(static_cast<std::size_t>(start - symbols.begin()), pattern.size()));
-    from = end;
-  }
-}
-
-bool is_same_cycle(const Pattern& one, const Pattern& other) {
-  Pattern twice = one;
-  twice.insert(twice.end(), one.begin(), one.end());
-  return one.size() == other.size() && !std::ranges::search(twice, other).empty();
+  const std::size_t first = commonest->second.front();
+  return Repetition{Pattern{calls.subspan(first, commonest->first.size())}, first};
 }
 
 }  // namespace launchbench::record

@@ -7,22 +7,35 @@
 
 namespace launchbench::record {
 
-using Pattern = std::vector<std::uint64_t>;
+/// The calls of one step.
+class Pattern {
+ public:
+  explicit Pattern(SeenCalls step);
+
+  [[nodiscard]] std::size_t size() const { return symbols_.size(); }
+  [[nodiscard]] bool has_wait() const { return has_wait_; }
+  [[nodiscard]] bool has_symbol(std::uint64_t symbol) const;
+  /// The stretches of `calls` that are this step, without overlap. Where its waits leave no doubt
+  /// about its start, a few kernels may differ, as they do when a library picks them by size.
+  [[nodiscard]] std::vector<SeenCalls> steps_in(SeenCalls calls) const;
+
+ private:
+  [[nodiscard]] bool is_alike(SeenCalls step) const;
+
+  std::vector<std::uint64_t> symbols_;
+  std::vector<std::uint64_t> names_;  ///< Of the calls, whatever they launch.
+  bool has_wait_;
+  bool allows_other_kernels_;
+};
 
 struct Repetition {
-  Pattern pattern{};
+  Pattern pattern;
   std::size_t first{0};  ///< The call from which it has repeated.
 };
 
-/// The step that repeats exactly over the longest end of `calls`. It ends with a wait, if it has
-/// one.
+/// The step that repeats over the longest end of `calls`. It ends with a wait, if it has one.
 std::optional<Repetition> repetition_at_end(SeenCalls calls);
 /// The commonest sequence from one range to the next.
 std::optional<Repetition> repetition_of_ranges(SeenCalls calls);
-
-/// The stretches of `calls` that are this step, without overlap.
-std::vector<SeenCalls> steps_in(SeenCalls calls, const Pattern& pattern);
-/// Whether one is the other from another starting point.
-bool is_same_cycle(const Pattern& one, const Pattern& other);
 
 }  // namespace launchbench::record

@@ -49,7 +49,7 @@ std::vector<TracedStep> whole_steps(SeenCalls calls, const Pattern& pattern,
   std::map<std::uint32_t, Operations> unclaimed;
   for (const SeenOperation& each : operations) unclaimed[each.correlation].push_back(&each);
   std::map<std::vector<std::size_t>, std::vector<TracedStep>> by_counts;
-  for (const SeenCalls step : steps_in(calls, pattern)) {
+  for (const SeenCalls step : pattern.steps_in(calls)) {
     if (const auto whole = traced(step, unclaimed)) by_counts[whole->counts()].push_back(*whole);
   }
   const auto commonest =
@@ -61,7 +61,7 @@ std::vector<TracedStep> whole_steps(SeenCalls calls, const Pattern& pattern,
 
 std::vector<Call> typical_calls(SeenCalls calls, const Pattern& pattern) {
   // The first call has none before it to measure its gap from.
-  const auto steps = steps_in(calls.subspan(std::min<std::size_t>(1, calls.size())), pattern);
+  const auto steps = pattern.steps_in(calls.subspan(std::min<std::size_t>(1, calls.size())));
   std::vector<Call> typical;
   for (std::size_t i = 0; steps.size() >= 2 && i < pattern.size(); ++i) {
     const auto gap = [&](SeenCalls step) {
@@ -87,12 +87,14 @@ bool add_trace(std::vector<Call>& step, SeenCalls calls, const Pattern& pattern,
     Call& call = step[i];
     const CallDetail& detail = *shown.calls[i].detail;
     call.parameters_vary = std::ranges::any_of(steps, [&](const TracedStep& each) {
-      return each.calls[i].detail->parameters != detail.parameters;
+      return each.calls[i].symbol != shown.calls[i].symbol ||
+             each.calls[i].detail->parameters != detail.parameters;
     });
     call.uses_legacy_stream = detail.uses_legacy_stream;
     call.resident_blocks = detail.resident_blocks;
     call.range = detail.range;
     call.frames = detail.frames;
+    call.site = detail.site;
     call.traced_start_ns = since_start(shown.calls[i].start_ns);
     call.traced_end_ns = since_start(shown.calls[i].end_ns);
     for (std::size_t j = 0; j < shown.operations[i].size(); ++j) {

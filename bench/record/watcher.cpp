@@ -1,7 +1,6 @@
 #include "record/watcher.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "record/typical_step.hpp"
@@ -13,9 +12,7 @@ constexpr std::size_t most_calls_kept = 12 * most_calls_in_a_step;
 constexpr std::size_t most_loops = 16;
 constexpr std::size_t most_step_times = 1000;
 
-// The least that each stage lasts, in steps and in time. The layers of one step repeat too, but
-// not for as long.
-constexpr double steady_ns = 15e6;
+// The least that each stage lasts, in steps and in time.
 constexpr std::size_t timed_steps = 6;
 constexpr double timing_ns = 40e6;
 constexpr double counting_ns = 100e6;
@@ -32,6 +29,12 @@ double step_length_ns(const Loop& loop) {
   return total;
 }
 
+bool others_queue_work(SeenCalls calls, ThreadId thread) {
+  return thread != any_thread && std::ranges::any_of(calls, [&](const SeenCall& call) {
+           return call.thread != thread && queues_work(call.kind);
+         });
+}
+
 }  // namespace
 
 Watcher::Watcher(Probe& probe, bool steps_are_ranges)
@@ -43,7 +46,7 @@ Watcher::Watcher(Probe& probe, bool steps_are_ranges)
 void Watcher::gather() {
   const std::vector<SeenCall> fresh = probe_.take_calls();
   recording_.watched_ns = static_cast<double>(probe_.now_ns() - start_ns_);
-  has_new_calls_ = !fresh.empty();
+  calls_since_search_ += fresh.size();
   if (stage_ != Stage::timing) {
     for (const SeenCall& call : fresh) {
       Total& total = recording_.totals[call.api];
@@ -52,9 +55,9 @@ void Watcher::gather() {
     }
   }
   if (calls_.size() > most_calls_kept && stage_ == Stage::tracing) return;
-  if (calls_.size() > most_calls_kept)
-    calls_.erase(calls_.begin(), calls_.begin() + most_calls_kept / 2);
   calls_.insert(calls_.end(), fresh.begin(), fresh.end());
+  if (calls_.size() > most_calls_kept && stage_ != Stage::tracing)
+    calls_.erase(calls_.begin(), calls_.end() - most_calls_kept / 2);
 }
 
 void Watcher::enter(Stage stage) {
@@ -64,7 +67,7 @@ void Watcher::enter(Stage stage) {
   }
   // A search goes on with the calls of the look that failed.
   if (stage != Stage::searching) {
-    probe_.watch(stage == Stage::timing ? marker_ : nullptr);
+    probe_.watch(stage == Stage::timing ? marker_ : nullptr, thread_);
     calls_.clear();
   }
   stage_ = stage;
@@ -79,17 +82,21 @@ bool Watcher::has_seen(std::size_t steps, double least_ns) const {
   // A loop that has ended must not keep the next one from being found.
   const double overdue_ns =
       patience_ns + 4 * static_cast<double>(steps) * step_length_ns(recording_.loops[current_]);
-  return (calls_.size() > (steps + 1) * in_a_step && lasted_ns >= least_ns) ||
-         lasted_ns > overdue_ns ||
-         (stage_ == Stage::timing && calls_.empty() &&
-          lasted_ns > overdue_ns - patience_ns + least_ns);
+  // Markers that had to be dropped would be missing from the count of steps.
+  if (stage_ == Stage::timing && calls_.size() > most_calls_kept / 2) return true;
+  if (lasted_ns < least_ns) return false;
+  const std::size_t seen = own_calls().size();
+  const bool has_ended =
+      stage_ == Stage::timing && seen == 0 && lasted_ns > overdue_ns - patience_ns + least_ns;
+  return seen > (steps + 1) * in_a_step || lasted_ns > overdue_ns || has_ended;
 }
 
 bool Watcher::advance() {
   gather();
   switch (stage_) {
     case Stage::searching:
-      if (!has_new_calls_ || !search(false)) return false;
+      // A search takes time in proportion to all calls, so it waits for a share of new ones.
+      if (calls_since_search_ <= calls_.size() / 16 || !search(false)) return false;
       enter(Stage::timing);
       return false;
     case Stage::timing:
@@ -113,22 +120,18 @@ bool Watcher::advance() {
 }
 
 bool Watcher::search(bool is_last_chance) {
-  // A program frees its memory after its last step.
-  while (is_last_chance && !calls_.empty() && calls_.back().kind != CallKind::launch &&
-         calls_.back().kind != CallKind::graph)
-    calls_.pop_back();
-  const auto found = steps_are_ranges_ ? repetition_of_ranges(calls_) : repetition_at_end(calls_);
+  calls_since_search_ = 0;
+  const auto found = find_step(calls_, steps_are_ranges_, is_last_chance);
   if (!found) return false;
-  const auto lasted_ns = static_cast<double>(calls_.back().end_ns - calls_[found->first].start_ns);
-  if (lasted_ns < steady_ns && !is_last_chance) return false;
-
-  const auto known = std::ranges::find_if(
-      patterns_, [&](const Pattern& each) { return is_same_cycle(each, found->pattern); });
-  if (known == patterns_.end() && patterns_.size() == most_loops) return false;
+  const SeenCalls steady = found->steady_calls();
+  const auto known = std::ranges::find_if(patterns_, [&](const Pattern& each) {
+    return each.size() == found->pattern.size() && each.steps_in(steady).size() >= 2;
+  });
   current_ = static_cast<std::size_t>(known - patterns_.begin());
-  if (known == patterns_.end()) adopt(*found);
+  if (known == patterns_.end() && !adopt(*found)) return false;
+  thread_ = found->thread;
 
-  const auto steps = steps_in(SeenCalls{calls_}.subspan(found->first), patterns_[current_]);
+  const auto steps = patterns_[current_].steps_in(steady);
   loop().repeats += static_cast<double>(steps.size());
   std::map<const char*, std::size_t> counts;
   for (const SeenCall& call : steps.front()) {
@@ -139,54 +142,68 @@ bool Watcher::search(bool is_last_chance) {
   return true;
 }
 
-void Watcher::adopt(const Repetition& found) {
-  const std::set<std::uint64_t> symbols{found.pattern.begin(), found.pattern.end()};
-  const std::int64_t steady_from = calls_[found.first].start_ns;
-  const auto first_use = std::ranges::find_if(calls_, [&](const SeenCall& call) {
+bool Watcher::adopt(const FoundStep& found) {
+  auto& loops = recording_.loops;
+  if (loops.size() == most_loops) {
+    // The loop that mattered least makes room, unless it was traced.
+    const auto least = std::ranges::min_element(loops, {}, [](const Loop& each) {
+      return std::pair{each.is_traced, each.repeats * step_length_ns(each)};
+    });
+    if (least->is_traced) return false;
+    patterns_.erase(patterns_.begin() + (least - loops.begin()));
+    loops.erase(least);
+  }
+  const std::int64_t steady_from = found.calls[found.first].start_ns;
+  const auto first_use = std::ranges::find_if(found.calls, [&](const SeenCall& call) {
     return call.start_ns >= steady_from ||
-           (call.kind == CallKind::launch && symbols.contains(call.symbol));
+           (call.kind == CallKind::launch && found.pattern.has_symbol(call.symbol));
   });
+  current_ = loops.size();
   patterns_.push_back(found.pattern);
-  recording_.loops.push_back(
-      {.calls = typical_calls(SeenCalls{calls_}.subspan(found.first), found.pattern),
-       .startup_ns =
-           static_cast<double>(std::max<std::int64_t>(0, first_use->start_ns - start_ns_)),
-       .warmup_ns = static_cast<double>(steady_from - first_use->start_ns),
-       .follows_tracing = has_traced_});
+  loops.push_back({.calls = typical_calls(found.steady_calls(), found.pattern),
+                   .startup_ns = static_cast<double>(
+                       std::max<std::int64_t>(0, first_use->start_ns - start_ns_)),
+                   .warmup_ns = static_cast<double>(steady_from - first_use->start_ns),
+                   .follows_tracing = has_traced_});
+  return true;
 }
 
 void Watcher::end_timing() {
+  const std::vector<SeenCall> markers = own_calls();
   const std::size_t stride = markers_in_a_step_;
   unconfirmed_ = {};
-  for (std::size_t i = stride; i < std::min(calls_.size(), stride * most_step_times); i += stride)
+  for (std::size_t i = stride; i < std::min(markers.size(), stride * most_step_times); i += stride)
     unconfirmed_.step_ns.push_back(
-        static_cast<double>(calls_[i].start_ns - calls_[i - stride].start_ns));
-  unconfirmed_.repeats = static_cast<double>(calls_.size()) / static_cast<double>(stride);
+        static_cast<double>(markers[i].start_ns - markers[i - stride].start_ns));
+  unconfirmed_.repeats = static_cast<double>(markers.size()) / static_cast<double>(stride);
   unconfirmed_.cpu_share =
       static_cast<double>(probe_.cpu_ns() - stage_start_cpu_ns_) /
       static_cast<double>(std::max<std::int64_t>(1, probe_.now_ns() - stage_start_ns_));
+  unconfirmed_.shares_the_gpu = others_queue_work(calls_, thread_);
 }
 
 void Watcher::end_looking() {
   const Pattern& pattern = patterns_[current_];
-  const std::size_t steps = steps_in(calls_, pattern).size();
+  const std::vector<SeenCall> calls = own_calls();
+  const std::size_t steps = pattern.steps_in(calls).size();
   // A part of a step lies at each end of the window.
-  const bool is_unbroken = calls_.size() < (steps + 2) * pattern.size() - 1;
-  const bool is_most = 2 * steps * pattern.size() > calls_.size();
+  const bool is_unbroken = calls.size() < (steps + 2) * pattern.size() - 1;
+  const bool is_most = 2 * steps * pattern.size() > calls.size();
   const bool is_first_look = loop().step_ns.empty();
   if (steps < 2 || !(is_first_look && !steps_are_ranges_ ? is_unbroken : is_most)) {
     enter(Stage::searching);
     return;
   }
   loop().repeats += unconfirmed_.repeats +
-                    static_cast<double>(calls_.size()) / static_cast<double>(pattern.size());
+                    static_cast<double>(calls.size()) / static_cast<double>(pattern.size());
+  loop().shares_the_gpu |= unconfirmed_.shares_the_gpu || others_queue_work(calls_, thread_);
   if (is_first_look) {
     loop().step_ns = unconfirmed_.step_ns;
     loop().cpu_share = unconfirmed_.cpu_share;
     loop().follows_tracing = has_traced_;
     // These are warmer than the steps that the search saw.
-    if (auto calls = typical_calls(calls_, pattern); !calls.empty())
-      loop().calls = std::move(calls);
+    if (auto typical = typical_calls(calls, pattern); !typical.empty())
+      loop().calls = std::move(typical);
   }
   unconfirmed_ = {};
   const bool traces = !loop().is_traced && !loop().step_ns.empty() && traces_left_ > 0;
@@ -197,13 +214,14 @@ bool Watcher::try_to_end_tracing(bool is_last_chance) {
   probe_.set_tracing(false);
   std::ranges::move(probe_.take_operations(is_last_chance), std::back_inserter(operations_));
   const Pattern& pattern = patterns_[current_];
-  loop().is_traced = add_trace(loop().calls, calls_, pattern, operations_);
+  const std::vector<SeenCall> calls = own_calls();
+  loop().is_traced = add_trace(loop().calls, calls, pattern, operations_);
   if (!loop().is_traced && !is_last_chance) {
     // The GPU may be far behind the host.
     tracing_at_least_ns_ = 1.5 * static_cast<double>(probe_.now_ns() - stage_start_ns_);
     return false;
   }
-  loop().repeats += static_cast<double>(steps_in(calls_, pattern).size());
+  loop().repeats += static_cast<double>(pattern.steps_in(calls).size());
   operations_.clear();
   has_traced_ = true;
   --traces_left_;

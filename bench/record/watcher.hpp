@@ -1,7 +1,7 @@
 // Decides how closely to watch a program, so that its step is timed before tracing slows it.
 #pragma once
 
-#include "record/repetition.hpp"
+#include "record/step_search.hpp"
 
 namespace launchbench::record {
 
@@ -23,11 +23,12 @@ class Watcher {
   void gather();
   void enter(Stage stage);
   bool search(bool is_last_chance);
-  void adopt(const Repetition& found);
+  bool adopt(const FoundStep& found);
   void end_timing();
   void end_looking();
   bool try_to_end_tracing(bool is_last_chance);
   [[nodiscard]] bool has_seen(std::size_t steps, double least_ns) const;
+  [[nodiscard]] std::vector<SeenCall> own_calls() const { return calls_on(thread_, calls_); }
   Loop& loop() { return recording_.loops[current_]; }
 
   Probe& probe_;
@@ -35,6 +36,7 @@ class Watcher {
   Recording recording_;
   std::vector<Pattern> patterns_;  ///< One for each loop.
   std::size_t current_{0};
+  ThreadId thread_{any_thread};  ///< The one that the step is on.
   const char* marker_{nullptr};  ///< The step's rarest call.
   std::size_t markers_in_a_step_{1};
   Loop unconfirmed_;  ///< What timing found, until a look shows that it was the same step.
@@ -44,7 +46,7 @@ class Watcher {
   std::int64_t stage_start_ns_;
   std::int64_t stage_start_cpu_ns_{0};
   std::vector<SeenCall> calls_;  ///< Of this stage.
-  bool has_new_calls_{false};
+  std::size_t calls_since_search_{0};
   std::vector<SeenOperation> operations_;
   double tracing_at_least_ns_{0};
   int traces_left_{4};
