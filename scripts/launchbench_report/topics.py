@@ -62,7 +62,7 @@ TOPICS = (
         _in("startup", "phase") + _in("jit", "compile load first_launch steady"),
     ),
 )
-OTHER = Topic("Other", "Other benchmarks")
+OTHER = Topic("Your own", "Your own benchmarks")
 
 _TOPIC_OF = {family: topic for topic in TOPICS for family in topic.families}
 _PLACE_OF = {family: place for place, family in enumerate(_TOPIC_OF)}

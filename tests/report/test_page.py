@@ -29,6 +29,7 @@ PROBE = """<iframe src="index.html" style="width: WIDTHpx; height: 800px; border
     images: [...page.images].map((image) => image.naturalWidth > 0),
     order: [...page.querySelectorAll('nav .topic')].map((link) => link.textContent),
     links: [...page.links].every((link) => page.getElementById(link.hash.slice(1))),
+    chartWidth: (page.querySelector('figure').focus(), page.images[0].width),
     names: shown().map((row) => row.cells[0].textContent),
   });"></iframe>"""
 
@@ -72,6 +73,7 @@ def test_in_a_browser(published, tmp_path, width):
     seen = json.loads(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1])
     assert not seen["overflows"]
     assert seen["links"]
+    assert seen["chartWidth"] > 700, "a tapped chart is large enough to read"
     assert seen["order"][:4] == ["Launch shape", "Waiting", "Timing", "Graphs"]
     assert seen["images"] == [True] * len(list(published.glob("*.svg")))
     assert seen["names"] == [f"kernel/spin/us:{us}/timer:kernel" for us in (100, 10, 1, 0)]
@@ -89,7 +91,7 @@ def test_the_page_follows_the_users_questions_and_their_own_families_come_last(t
         *("timing", "event-timing"),
         *("graphs", "graph-replay"),
         *("memory", "host-add"),
-        *("other", "graph-search"),
+        *("your-own", "graph-search"),
     ]
 
 

@@ -97,7 +97,9 @@ def _phrase(axis: str, value: AxisValue) -> str:
 
 
 def _name(axes: Sequence[str], key: Key) -> str:
-    return ", ".join(map(_phrase, axes, key))
+    """Leaves out the axes that this case lacks, as one variant lacks another's."""
+    pairs = zip(axes, key, strict=True)
+    return ", ".join(_phrase(axis, value) for axis, value in pairs if value != "")
 
 
 def _varying(rows: Sequence[Row]) -> list[str]:

@@ -19,7 +19,7 @@ _WHEN_UNEXPLAINED = (
 )
 # An add reads two arrays and writes one, so sparing every write gains only this much.
 _MOST_COLD_PERCENT = 150
-_HEADROOM = 1.12
+_HEADROOM = 1.35
 
 
 def mark_peaks(axes: Axes, subject: Subject) -> list[float]:
@@ -33,8 +33,17 @@ def mark_peaks(axes: Axes, subject: Subject) -> list[float]:
         axes.axhline(peak, color=GREY, linewidth=0.8)
         card = label(name.removeprefix("NVIDIA "), 20)
         text = f" memory peak, {card}" if len(peaks) > 1 else f" memory peak, {peak:,} GB/s"
-        axes.text(
-            0, peak, text, transform=axes.get_yaxis_transform(), va="bottom", size=7.5, color=GREY
+        # Two cards' lines can be close, so the lower one has its label beneath it.
+        is_beneath = len(peaks) > 1 and peak == min(peaks)
+        axes.annotate(
+            text,
+            (0, peak),
+            (0, -2 if is_beneath else 1),
+            xycoords=axes.get_yaxis_transform(),
+            textcoords="offset points",
+            va="top" if is_beneath else "bottom",
+            size=7.5,
+            color=GREY,
         )
     return list(peaks)
 
@@ -53,7 +62,8 @@ def explain_excess(axes: Axes, rows: Sequence[Row], across: str) -> None:
     highest = max(above, key=lambda row: row.metric("percent_of_peak"))
     is_linear = axes.get_yscale() == "linear"
     if is_linear:
-        axes.set_ylim(top=_HEADROOM * axes.get_ylim()[1])
+        room_for_note = _HEADROOM * max(row.metric("bandwidth_gb_s") for row in above)
+        axes.set_ylim(top=max(axes.get_ylim()[1], room_for_note))
     axes.annotate(
         _reason_for(highest),
         (highest.number(across), highest.metric("bandwidth_gb_s")),

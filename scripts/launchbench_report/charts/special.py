@@ -75,7 +75,7 @@ def _heat_map(subject: Subject) -> Figure | None:
     return figure
 
 
-def _draw_costs(axes: Axes, row: Row, run: int, last: int) -> None:
+def _draw_costs(axes: Axes, row: Row, run: int, last: int, is_alone: bool) -> None:
     passes = np.array([1, last])
     for colour, first, each in (
         (COLOURS[1], row.metric("stream_first_ns"), row.metric("stream_pass_ns")),
@@ -91,10 +91,11 @@ def _draw_costs(axes: Axes, row: Row, run: int, last: int) -> None:
         f"{row.metrics[name]:g}" if name in row.metrics else "never"
         for name in ("measured_replays", "predicted_replays")
     )
+    mark = "" if is_alone else ("○ " if fill_of(run) else "● ")
     axes.text(
         0.04,
         0.97 - 0.19 * run,
-        f"measured {measured}\npredicted {predicted}",
+        f"{mark}measured {measured}\npredicted {predicted}",
         transform=axes.transAxes,
         size=7.5,
         va="top",
@@ -116,7 +117,7 @@ def _cumulative_cost(subject: Subject) -> Figure | None:
         ]
         last = int(max(5, *(2 * row.metrics.get("measured_replays", 0) for _, row in rows)))
         for run, row in rows:
-            _draw_costs(axes, row, run, last)
+            _draw_costs(axes, row, run, last, is_alone=len(subject.rows) == 1)
             axes.set_title(
                 f"{label(row.axes['against'])}\nnodes: {label(row.axes['nodes'])}", size=8.5
             )
