@@ -19,8 +19,16 @@ BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
 LAUNCHBENCH = BUILD / "bin/launchbench"
 FAULTY = BUILD / "bin/launchbench_faulty"
 NVCC = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+CUDA_MAJOR = int(
+    re.search(r"release (\d+)", subprocess.check_output([NVCC, "--version"], text=True))[1]
+)
 DATA = ROOT / "tests/data"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def toolkit_has(header):
+    toolkit = Path(NVCC).resolve().parent.parent
+    return any([*toolkit.glob(f"include/{header}"), *toolkit.glob(f"targets/*/include/{header}")])
 
 
 def strict_json(text):

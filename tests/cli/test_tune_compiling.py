@@ -26,7 +26,7 @@ def cache_entries():
 def test_an_invalid_variant_takes_no_other_down(tune, host_code):
     source = """template <int V> __global__ void k(int* y) {
         static_assert(V != 2, "two");
-        __shared__ volatile int cells[V == 3 ? 20000 : 1];
+        __shared__ volatile int cells[V == 3 ? 60000 : 1];
         if (V == 5) asm("no such instruction;");
         *y = cells[*y]; }"""
     one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}

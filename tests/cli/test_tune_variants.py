@@ -1,7 +1,7 @@
 """Variants, entries and computed values, through --dry-run."""
 
 import pytest
-from programs import ROOT
+from programs import CUDA_MAJOR, ROOT, toolkit_has
 
 DRY = ["--dry-run", "--arch", "sm_90"]
 ENTRIES = ROOT / "tests/fixtures/entries.cu"
@@ -71,6 +71,7 @@ def test_a_mistake_names_its_line_or_its_variant(job, config, cause):
     assert cause in job(config).expect(2).stderr
 
 
+@pytest.mark.skipif(not toolkit_has("cublas_v2.h"), reason="the toolkit has no cuBLAS")
 def test_the_example_links_cublas(launchbench):
     config = ROOT / "examples/tune/matmul.toml"
     plan = launchbench("tune", "--config", config, *DRY, "--axis=depth=8", "--axis=each=4").expect(
@@ -141,10 +142,11 @@ def test_a_swept_flag_reaches_the_compiler(tune, flag):
         (ROOT / "tests/fixtures/slow.cu").read_text().replace("__maxnreg__(SLOW ? 24 : 128)", "")
     )
     options = ["--kernel", "spills", "--args", "null, null, 0", "-DSLOW=0", "--block", 32]
-    rows = plan_of(tune(source, *options, "--grid", 1, "--axis=regs=24,32", f"--flag={flag}"))
-    assert starts(rows, ["24 32 1 0 24 ", "32 32 1 0 32 "])
+    rows = plan_of(tune(source, *options, "--grid", 1, "--axis=regs=32,40", f"--flag={flag}"))
+    assert starts(rows, ["32 32 1 0 32 ", "40 32 1 0 40 "])
 
 
+@pytest.mark.skipif(CUDA_MAJOR < 13, reason="needs __block_size__")
 def test_a_required_block_and_cluster_are_honoured(tune):
     source = "__global__ void __block_size__((48, 2, 1), (2, 1, 1)) k() {}"
     assert starts(plan_of(tune(source, "--grid", "960/block.x").expect(0)), ["48x2 20 "])
