@@ -1,15 +1,17 @@
 """Scores `launchbench advise` on programs that can really make the advised change."""
 
-import csv
 import json
-import subprocess
+import math
+import shutil
 import sys
-import time
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from benchmarks.commands import LAUNCHBENCH, ROOT
+import numpy as np
+
+from benchmarks.commands import LAUNCHBENCH, ROOT, timed
 
 LOOPS = {
     "launches": "graph",
@@ -19,11 +21,14 @@ LOOPS = {
     "small_copies": "small_copies",
     "allocations": "allocations",
     "wait_mode": "wait_mode",
-    "gpu_bound": "none",
+    "gpu_bound": "graph",
     "graphed": "none",
 }
 MODELS = ("resnet18", "mobilenet_v3_small", "vit_b_32")
 NEEDS_ITS_HOST_WORK = {"host_work"}
+NOTHING_TO_GAIN = {"gpu_bound", "graphed"}
+ROUNDS = 3
+NSYS = ("profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true")
 
 
 @dataclass
@@ -32,47 +37,120 @@ class Timed:
     seconds: float
 
 
+@dataclass
+class Score:
+    """A row of advice.csv. Each figure is the median of the rounds, and NaN if one gave none."""
+
+    program: str
+    change: str
+    plain_step_ns: float
+    reported_step_ns: float
+    nsys_step_ns: float
+    predicted_step_ns: float
+    changed_step_ns: float
+    promised_step_ns: float
+    """The shortest that any round predicted with no condition."""
+    plain_ms: float
+    advise_ms: float
+
+
 def _run(command: list[Any]) -> Timed:
-    start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise RuntimeError(f"{command[-1]} failed: {done.stderr[-500:]}")
-    return Timed(float(done.stdout.split()[-1]), time.perf_counter() - start)
+    output, seconds = timed(command)
+    (step_ns,) = [line for line in output.splitlines() if line.isdecimal()]
+    return Timed(float(step_ns), seconds)
 
 
-def _predicted(process: dict[str, Any], program: str, change: str) -> float | None:
+def _nsys() -> str:
+    bundled = sorted(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-*/nsys"))
+    return shutil.which("nsys") or str(bundled[-1] if bundled else "nsys")
+
+
+def _predicted(process: dict[str, Any], program: str, change: str) -> float:
     """The figure whose condition the program meets. With no advice, the step stays as it is."""
     for advice in process["advice"]:
-        if change in (advice["kind"], "none"):
+        if advice["kind"] == change:
             return float(advice["predictions"][-(program in NEEDS_ITS_HOST_WORK)]["step_ns"])
     step = process["step"]
-    return float(step["ns"]) if step and step["is_predicted"] else None
+    return float(step["ns"]) if step and step["is_predicted"] else math.nan
 
 
-def _score(program: str, change: str, command: list[Any], out: Path) -> dict[str, Any]:
-    plain = _run(command)
-    watched = _run([LAUNCHBENCH, "advise", "--out", out / program, "--", *command])
-    changed = _run([*command, "mended"])
-    (process,) = json.loads((out / program / "advice.json").read_text())["processes"]
-    predicted = _predicted(process, program, change)
+def _promised(processes: list[dict[str, Any]]) -> float:
+    predictions = [
+        each
+        for process in processes
+        for advice in process["advice"]
+        for each in advice["predictions"]
+    ]
+    return min((each["step_ns"] for each in predictions if not each["condition"]), default=math.nan)
+
+
+def _score(program: str, change: str, command: list[Any], out: Path) -> Score:
+    plain, watched, changed, processes = [], [], [], []
+    for round_ in range(ROUNDS):
+        folder = out / f"{program}-{round_}"
+        plain.append(_run(command))
+        watched.append(_run([LAUNCHBENCH, "advise", "--out", folder, "--", *command]))
+        changed.append(_run([*command, "mended"]))
+        processes += json.loads((folder / "advice.json").read_text())["processes"]
+    traced = _run([_nsys(), *NSYS, "--output", out / "trace", *command])
+    return Score(
+        program,
+        change,
+        plain_step_ns=_median(each.step_ns for each in plain),
+        reported_step_ns=_median(
+            each["step"]["ns"] if each["step"] else math.nan for each in processes
+        ),
+        nsys_step_ns=traced.step_ns,
+        predicted_step_ns=_median(_predicted(each, program, change) for each in processes),
+        changed_step_ns=_median(each.step_ns for each in changed),
+        promised_step_ns=_promised(processes),
+        plain_ms=_median(1000 * each.seconds for each in plain),
+        advise_ms=_median(1000 * each.seconds for each in watched),
+    )
+
+
+def _median(values: Iterable[float]) -> float:
+    return float(np.median(list(values)))
+
+
+def misses(scores: list[Score]) -> dict[str, list[str]]:
+    """The programs that miss each target. A figure that is missing is a miss."""
+
+    def is_within(value: float, true: float, share: float) -> bool:
+        return abs(value / true - 1) <= share
+
+    def promises_too_much(each: Score) -> bool:
+        has_no_gain = each.program in NOTHING_TO_GAIN
+        return has_no_gain and each.promised_step_ns < 0.95 * each.plain_step_ns
+
+    targets: dict[str, Callable[[Score], bool]] = {
+        "step within 10%": lambda each: is_within(each.reported_step_ns, each.plain_step_ns, 0.1),
+        "prediction within 10%": (
+            lambda each: is_within(each.predicted_step_ns, each.changed_step_ns, 0.1)
+        ),
+        "prediction within 25%": (
+            lambda each: is_within(each.predicted_step_ns, each.changed_step_ns, 0.25)
+        ),
+        "no empty promise": lambda each: not promises_too_much(each),
+        "adds under 1 s + 10%": lambda each: each.advise_ms < 1000 + 1.1 * each.plain_ms,
+    }
     return {
-        "program": program,
-        "change": change,
-        "plain_step_ns": round(plain.step_ns),
-        "reported_step_ns": round(process["step"]["ns"]) if process["step"] else "",
-        "predicted_step_ns": round(predicted) if predicted else "",
-        "changed_step_ns": round(changed.step_ns),
-        "plain_s": f"{plain.seconds:.2f}",
-        "advise_s": f"{watched.seconds:.2f}",
+        target: [each.program for each in scores if not is_met(each)]
+        for target, is_met in targets.items()
     }
 
 
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if math.isnan(value) else f"{value:.0f}"
+
+
 def advice(out: Path) -> None:
-    """Twelve programs: alone, under advise, and really changed. Prints CSV. Needs torchvision."""
+    """Twelve programs: alone, under advise and nsys, and really changed. Needs torchvision."""
     out.mkdir(parents=True)
     loops = out / "loops"
-    source = ROOT / "examples/advise/loops.cu"
-    subprocess.run(["nvcc", "-O2", "-g", "-arch=native", "-o", loops, source], check=True)
+    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", loops, ROOT / "examples/advise/loops.cu"])
     # This fills the cache of costs.
     _run([LAUNCHBENCH, "advise", "--out", out / "first", "--", loops, "launches"])
     infer = [sys.executable, ROOT / "examples/advise/infer.py"]
@@ -80,10 +158,11 @@ def advice(out: Path) -> None:
         *((name, change, [loops, name]) for name, change in LOOPS.items()),
         *((name, "graph", [*infer, name]) for name in MODELS),
     ]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    for index, (name, change, command) in enumerate(programs):
-        row = _score(name, change, command, out)
-        if index == 0:
-            writer.writerow(row)
-        writer.writerow(row.values())
-        sys.stdout.flush()
+    print(",".join(field.name for field in fields(Score)))
+    scores = []
+    for name, change, command in programs:
+        scores.append(_score(name, change, command, out))
+        print(",".join(map(_cell, astuple(scores[-1]))), flush=True)
+    for target, missed in misses(scores).items():
+        met = len(scores) - len(missed)
+        print(f"{target}: {met} of {len(scores)}", *missed, sep="; not ", file=sys.stderr)

@@ -112,6 +112,53 @@ def test_host_work_between_launches_gives_two_figures(analyse):
     assert cautious["step_ns"] > 950_000
 
 
+def test_host_work_before_the_first_launch_stays_in_both_figures(analyse):
+    recorded = recording("launches")
+    loop = recorded["loops"][0]
+    loop["calls"][0]["gap_ns"] += 400_000
+    loop["step_ns"] = [ns + 400_000 for ns in loop["step_ns"]]
+    (graph,) = advised(analyse(recorded))["advice"]
+    assert all(380_000 < each["step_ns"] < 460_000 for each in graph["predictions"])
+
+
+def test_one_threads_step_has_no_verdict_and_its_advice_a_condition(analyse):
+    recorded = recording("launches")
+    recorded["loops"][0]["shares_the_gpu"] = True
+    process = advised(analyse(recorded))
+    assert process["step"]["bound"] == ""
+    conditions = [each["condition"] for one in process["advice"] for each in one["predictions"]]
+    assert conditions
+    assert all(each.endswith("other threads leave the GPU free") for each in conditions)
+
+
+def test_several_streams_are_an_obstacle(analyse):
+    recorded = recording("launches")
+    recorded["loops"][0]["calls"][3]["operations"][0]["stream"] += 1
+    assert "on 2 streams" in str(advised(analyse(recorded))["advice"][0]["obstacles"])
+
+
+def test_a_full_gpu_is_told_even_where_the_model_does_not_fit(analyse):
+    # As with double buffering, the wait is not for the work just queued.
+    recorded = recording("gpu_bound")
+    loop = recorded["loops"][0]
+    loop["calls"][0]["gap_ns"] += loop["step_ns"][0]
+    process = advised(analyse(recorded))
+    assert (process["step"]["bound"], process["advice"]) == ("GPU-bound", [])
+    assert "Nothing is predicted" not in str(process["doubts"])
+
+
+def test_a_loop_that_is_a_small_part_of_the_run_says_so(analyse):
+    assert "did not repeat" not in analyse(recording("launches")).stderr
+    words = " ".join(analyse(recording("launches") | {"watched_ns": 60e9}).stderr.split())
+    assert "the rest did not repeat" in words
+    assert "cuLaunchKernel" in words
+
+
+def test_long_spinning_gets_the_price_of_blocking(analyse):
+    assert "would free that core" in str(advised(analyse(recording("gpu_bound")))["remarks"])
+    assert advised(analyse(recording("launches")))["remarks"] == []
+
+
 def copy_of(size, is_pageable):
     return {"kernel": "", "direction": "to_device", "bytes": size, "is_pageable": is_pageable}
 

@@ -1,8 +1,10 @@
 """`advise` on real programs. The programs' own results must not change, whatever they do."""
 
+import importlib.util
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from programs import NVCC, ROOT
@@ -85,10 +87,36 @@ def test_a_window_is_advised_while_the_program_runs_on(advise):
     assert process["advice"][0]["kind"] == "graph"
 
 
-def test_threads_that_launch_at_once_get_no_prediction(advise):
+def test_threads_that_launch_at_once_get_one_threads_step(advise):
     done, (process,) = advise("endings", "threads")
     assert done.expect(5).stdout == "right\n"
-    assert process["advice"] == []
+    assert (process["step"]["calls"], process["step"]["bound"]) == (4, "")
+    assert "Other threads queue work" in str(process["doubts"])
+
+
+def test_the_shared_runtime(advise, built):
+    source = ROOT / "tests/fixtures/endings.cu"
+    libraries = Path(NVCC).resolve().parent.parent / "lib64"
+    options = ["-arch=native", "-cudart=shared", f"-Xlinker=-rpath,{libraries}"]
+    subprocess.run([NVCC, *options, "-o", built / "shared", source], check=True)
+    _, (process,) = advise("shared", "return")
+    assert process["advice"][0]["kind"] == "graph"
+
+
+@pytest.mark.parametrize(
+    ("loop", "package"),
+    [(name, name) for name in ("torch", "triton", "cupy", "jax")]
+    + [("training", "torch"), ("profiler", "torch")],
+)
+def test_a_framework_is_advised_and_keeps_its_result(advise, loop, package):
+    if importlib.util.find_spec(package) is None:
+        pytest.skip(f"needs {package}")
+    command = [sys.executable, ROOT / "tests/fixtures/frameworks.py", loop]
+    alone = subprocess.check_output(command, text=True)
+    done, (process,) = advise(*command)
+    assert done.expect(0).stdout == alone
+    assert process["step"]["busy_ns"] > 0, done.stderr
+    assert "graph" in [each["kind"] for each in process["advice"]], done.stderr
 
 
 def test_wait_modes_are_tried_on_the_program(advise, tmp_path):
