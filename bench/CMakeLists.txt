@@ -63,8 +63,11 @@ launchbench_layer(tune SOURCES ${sources} USES launchbench_worker launchbench_ou
 sources_in(advise)
 launchbench_layer(advise SOURCES ${sources} USES launchbench_trace HEADER_ONLY ${json})
 
+sources_in(capture)
+launchbench_layer(capture SOURCES ${sources} USES launchbench_advise HEADER_ONLY ${json})
+
 sources_in(cli)
-launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_advise
+launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_capture
   HEADER_ONLY CLI11::CLI11)
 target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE

@@ -13,7 +13,8 @@ set(sample_cubin "${CMAKE_CURRENT_BINARY_DIR}/sample_kernels.cubin")
 add_custom_command(OUTPUT "${sample_cubin}" DEPENDS "${sample_source}" VERBATIM
   COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -arch=sm_90 -o "${sample_cubin}" "${sample_source}")
 target_sources(launchbench_unit_tests PRIVATE "${sample_cubin}")
-target_compile_definitions(launchbench_unit_tests PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\"")
+target_compile_definitions(launchbench_unit_tests PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\""
+  "TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
 gtest_discover_tests(launchbench_unit_tests DISCOVERY_MODE PRE_TEST)
 
 # The real command line around benchmarks that misbehave; the Python tests drive it.
@@ -44,14 +45,17 @@ endfunction()
 launchbench_stand_in(launchbench_nvtx_log fixtures/nvtx_log.cpp nvtx libnvtx_log.so)
 launchbench_stand_in(launchbench_old_driver fixtures/old_driver.cpp old_driver libcuda.so.1)
 
-# A driver and a CUPTI that run nothing, and a program for them, to test the injected library.
+# A driver and a CUPTI that run nothing, and programs for them, to test the injected library.
 # Like that library, they are loaded into programs that are not sanitized.
 block()
   set(LAUNCHBENCH_SANITIZE OFF)
   add_library(launchbench_pretend_cupti SHARED fixtures/pretend/cupti.cpp)
-  add_library(launchbench_pretend_driver SHARED fixtures/pretend/driver.cpp)
+  add_library(launchbench_pretend_driver SHARED
+    fixtures/pretend/driver.cpp fixtures/pretend/memory.cpp)
   add_executable(launchbench_pretend_program fixtures/pretend/program.cpp)
-  foreach(part cupti driver program)
+  add_executable(launchbench_pretend_sampler fixtures/pretend/sampler.cpp)
+  target_compile_definitions(launchbench_pretend_sampler PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\"")
+  foreach(part cupti driver program sampler)
     launchbench_configure(launchbench_pretend_${part})
     target_include_directories(launchbench_pretend_${part} SYSTEM PRIVATE
       "${LAUNCHBENCH_CUPTI_INCLUDE}" ${CUDAToolkit_INCLUDE_DIRS})
@@ -62,8 +66,10 @@ block()
   set_target_properties(launchbench_pretend_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
   set_target_properties(launchbench_pretend_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
   target_link_libraries(launchbench_pretend_driver PUBLIC launchbench_pretend_cupti ${CMAKE_DL_LIBS})
-  target_link_libraries(launchbench_pretend_program PRIVATE
-    launchbench_pretend_driver Threads::Threads)
+  foreach(part program sampler)
+    target_link_libraries(launchbench_pretend_${part} PRIVATE
+      launchbench_pretend_driver Threads::Threads)
+  endforeach()
   # As distributions build, so that the table of addresses is read-only.
   target_link_options(launchbench_pretend_program PRIVATE "LINKER:-z,now,-z,relro")
   target_compile_options(launchbench_pretend_program PRIVATE -g1)

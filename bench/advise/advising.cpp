@@ -6,16 +6,15 @@
 #include <csignal>
 #include <thread>
 
+#include "advise/capture_commands.hpp"
+#include "advise/injected_program.hpp"
 #include "advise/recordings.hpp"
 #include "advise/report.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "core/toolkit.hpp"
 #include "os/clock.hpp"
 #include "os/errors.hpp"
-#include "os/foreground.hpp"
 #include "os/interrupt.hpp"
-#include "os/process.hpp"
 #include "trace/chrome_trace.hpp"
 
 namespace launchbench::advise {
@@ -24,28 +23,18 @@ namespace {
 constexpr const char* costs_file = "costs.json";
 // For each process to save its last recording, after --duration.
 constexpr Seconds saving_time{0.3};
-constexpr int exit_not_found = 127;
-constexpr int exit_not_executable = 126;
 
-std::vector<std::string> variables_for(const Options& options, const fs::path& folder,
-                                       const std::string& wait_mode) {
-  const fs::path library =
-      own_executable().parent_path().parent_path() / "lib/launchbench/liblaunchbench_inject.so";
-  if (!fs::exists(library)) throw UsageError{"advise needs " + library.string()};
-  if (environment("CUDA_INJECTION64_PATH"))
-    throw UsageError{
-        "CUDA_INJECTION64_PATH is set, so another tool is attached; run advise without it"};
+ForegroundProgram start(const Options& options, const fs::path& folder,
+                        const std::string& wait_mode) {
   const auto in_ns = [](double seconds) { return static_cast<std::int64_t>(seconds * 1e9); };
   const std::int64_t from_ns = posix_clock_ns(CLOCK_MONOTONIC) + in_ns(options.delay_s.value_or(0));
-  record::Orders orders{fs::absolute(folder),
-                        options.range,
-                        from_ns,
-                        options.duration_s ? from_ns + in_ns(*options.duration_s) : 0,
-                        wait_mode,
-                        toolkit_library("libcupti.so.13")};
-  std::ranges::copy(toolkit_library("libcupti.so.12"), std::back_inserter(orders.cupti));
-  return {"CUDA_INJECTION64_PATH=" + library.string(), "NVTX_INJECTION64_PATH=" + library.string(),
-          fmt::format("{}={}", record::orders_variable, dump(orders))};
+  const record::Orders orders{fs::absolute(folder),
+                              options.range,
+                              from_ns,
+                              options.duration_s ? from_ns + in_ns(*options.duration_s) : 0,
+                              wait_mode,
+                              cupti_paths()};
+  return start_injected(options.command, record::orders_variable, dump(orders));
 }
 
 // A GPU's costs, by its UUID.
@@ -53,7 +42,7 @@ using CostsByGpu = std::map<std::string, std::map<std::string, double>>;
 
 // Prints first, so that a full disk costs only the files.
 void report(const Recordings& recordings, const CostsByGpu& costs, const fs::path& out,
-            Console& console) {
+            const std::string& command, Console& console) {
   Json processes = Json::array();
   std::map<fs::path, std::vector<TraceEvent>> timelines;
   for (const auto& [path, recording] : recordings) {
@@ -65,6 +54,7 @@ void report(const Recordings& recordings, const CostsByGpu& costs, const fs::pat
                                   recording.gpu.name.empty() ? "" : " on " + recording.gpu.name),
                       Style::dim);
     print(analysis, console);
+    print_capture_commands(analysis, command, console);
     processes.push_back(as_json(analysis));
     processes.back()["recording"] = path.filename();
     if (analysis.busy_ns)
@@ -84,7 +74,14 @@ void report(const Recordings& recordings, const CostsByGpu& costs, const fs::pat
   console.paragraph("Results are in " + out.string(), Style::dim);
 }
 
-void conclude(const fs::path& folder, Executor& executor, bool has_ended, Console& console) {
+std::string as_typed(const std::vector<std::string>& command) {
+  std::vector<std::string> words(command.size());
+  std::ranges::transform(command, words.begin(), quoted_for_shell);
+  return join(words, " ");
+}
+
+void conclude(const Options& options, const fs::path& folder, Executor& executor, bool has_ended,
+              Console& console) {
   Recordings recordings = read_recordings(folder);
   if (recordings.empty()) {
     console.paragraph(
@@ -106,7 +103,7 @@ void conclude(const fs::path& folder, Executor& executor, bool has_ended, Consol
           Style::warning);
     }
   }
-  report(recordings, costs, folder, console);
+  report(recordings, costs, folder, as_typed(options.command), console);
   write_file(folder / costs_file, dump(costs));
   for (const auto& [path, recording] : recordings) write_file(path, dump(recording));
 }
@@ -116,7 +113,7 @@ void try_waits(const Options& options, const fs::path& folder, Console& console)
   Json rows = Json::array();
   for (const char* mode : {"spin", "yield", "block"}) {
     fs::create_directories(folder / mode);
-    ForegroundProgram program{options.command, variables_for(options, folder / mode, mode)};
+    ForegroundProgram program = start(options, folder / mode, mode);
     if (program.exit_status(true) != 0)
       throw std::runtime_error{fmt::format("the program failed in wait mode {}", mode)};
     for (const auto& [path, recording] : read_recordings(folder / mode)) {
@@ -167,22 +164,21 @@ int watch_and_advise(const Options& options, const fs::path& folder, Executor& e
   // The GPU will not be idle when the advice is due.
   if (options.duration_s) attempt([&] { costs_of("", executor, true); });
 
-  std::optional<ForegroundProgram> program;
-  try {
-    program.emplace(options.command, variables_for(options, folder, ""));
-  } catch (const std::system_error& failure) {
-    console.paragraph(std::string{"launchbench: "} + failure.what());
-    fs::remove(folder, error);
-    return failure.code() == std::errc::no_such_file_or_directory ? exit_not_found
-                                                                  : exit_not_executable;
-  }
-  const bool has_ended = wait_for_the_window(options, *program);
+  ForegroundProgram program = [&] {
+    try {
+      return start(options, folder, "");
+    } catch (const std::runtime_error&) {
+      fs::remove(folder, error);
+      throw;
+    }
+  }();
+  const bool has_ended = wait_for_the_window(options, program);
   // The program may have closed a pipe or filled a disk that we share with it.
   const auto on_broken_pipe = std::signal(SIGPIPE, SIG_IGN);
   const auto on_large_file = std::signal(SIGXFSZ, SIG_IGN);
   if (has_ended) catch_interrupts();
-  attempt([&] { conclude(folder, executor, has_ended, console); });
-  const int status = program->exit_status(true).value_or(1);
+  attempt([&] { conclude(options, folder, executor, has_ended, console); });
+  const int status = program.exit_status(true).value_or(1);
   if (options.try_waits && status == 0 && !was_interrupted()) {
     std::signal(SIGPIPE, on_broken_pipe);
     std::signal(SIGXFSZ, on_large_file);
@@ -204,7 +200,7 @@ void advise_again(const fs::path& from, const fs::path& out, Console& console) {
   if (costs.empty())
     console.paragraph("Nothing is predicted: the folder holds no costs.", Style::warning);
   if (!out.empty()) fs::create_directories(out);
-  report(recordings, costs, out, console);
+  report(recordings, costs, out, "PROGRAM ARGUMENTS", console);
 }
 
 }  // namespace launchbench::advise

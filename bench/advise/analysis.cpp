@@ -53,6 +53,7 @@ std::vector<KernelUse> kernels_of(const Loop& loop, const record::Gpu& gpu) {
       KernelUse& use = uses[{each.kernel, each.grid, each.block}];
       if (use.launches++ == 0)
         use = {demangle(each.kernel), each.grid, each.block, each.registers, {}, 1};
+      use.symbol = each.kernel;
       use.ns += each.ns;
       use.flag = flag_for(use, gpu);
       const double threads = std::ceil(volume(each.block) / warp_size) * warp_size;

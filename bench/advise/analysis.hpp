@@ -15,6 +15,7 @@ struct KernelUse {
   std::size_t launches{0};
   double ns{0};        ///< In a step.
   std::string flag{};  ///< How it leaves the GPU or a warp empty, if it does.
+  std::string symbol{};
 };
 
 struct Analysis {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "advise/injected_program.hpp"
 #include "cli/commands.hpp"
 #include "core/text.hpp"
 #include "launchbench/launchbench.hpp"
@@ -49,6 +50,7 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   for (const auto& warning : options->warnings) complain(warning);
   if (options->subcommand == Subcommand::list) return list_command(*options);
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
+  if (options->subcommand == Subcommand::capture) return capture_command(*options);
   if (options->subcommand == Subcommand::advise) {
     // The program's signals and children are its own.
     Supervisor supervisor;
@@ -89,6 +91,9 @@ int run_command_line(int argc, char** argv) {
   } catch (const NoGpu& problem) {
     complain(std::string{"no usable GPU: "} + problem.what());
     return exit_no_gpu;
+  } catch (const advise::CannotStart& failure) {
+    complain(failure.what());
+    return failure.status;
   } catch (const Interrupted&) {
     complain("interrupted");
     return exit_interrupted;

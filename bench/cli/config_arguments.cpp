@@ -102,7 +102,8 @@ std::string from_folder(const fs::path& folder, const std::string& option,
                         const std::string& value) {
   if (value.empty()) return value;
   if (option == "out" || option == "trace") return fs::path{replace_all(folder, "%", "%%")} / value;
-  if (option == "file" || option == "include" || option == "nsys") return folder / value;
+  if (option == "file" || option == "include" || option == "nsys" || option == "capture")
+    return folder / value;
   return value;
 }
 

@@ -25,7 +25,7 @@ struct Described {
   const char* purpose;
 };
 
-constexpr std::array<Described, 8> subcommands{{
+constexpr std::array<Described, 9> subcommands{{
     {Subcommand::run, "run", "Measure the selected cases (the default)"},
     {Subcommand::list, "list", "Print one case name a line; needs no GPU"},
     {Subcommand::devices, "devices", "Show each GPU, and whether this binary has code for it"},
@@ -34,6 +34,7 @@ constexpr std::array<Described, 8> subcommands{{
     {Subcommand::tune, "tune", "Sweep the launch configurations of your own kernel"},
     {Subcommand::advise, "advise",
      "Watch a program, and say what would make it faster (a preview)"},
+    {Subcommand::capture, "capture", "Lift one launch out of a program, for tune (a preview)"},
     {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
 }};
 
@@ -127,6 +128,9 @@ void add_tuning(CLI::App& app, Options& options) {
   app.add_option("--kernel", tune.kernel, "name, ns::name<float,TILE> or name(float*,int)");
   app.add_option("--entry", tune.entry,
                  "Instead of a kernel, a host function that launches the work");
+  app.add_option("--capture", tune.capture,
+                 "Instead of --args, the data and launch that capture took")
+      ->type_name("DIR");
   add_list(app, "--link", tune.links, "A library for --entry, such as cublas");
   app.add_option("--args", tune.arguments, "One entry a parameter: 'n, 2.0, in[n], inout[n]'");
   add_list(app, "--axis", tune.axes, "NAME=VALUES, or NAME=EXPRESSION of other axes");
@@ -199,11 +203,31 @@ void add_advising(CLI::App& app, Options& options) {
       ->excludes(from);
 }
 
+void add_capturing(CLI::App& app, Options& options) {
+  capturing::Options& capture = options.capture;
+  app.footer(
+      "The program and its arguments follow --. A capture holds the program's data and code.");
+  app.add_option("--kernel", capture.kernel, "Part of the kernel's name, or its whole symbol")
+      ->type_name("REGEX")
+      ->required();
+  app.add_option("--skip", capture.skip, "Launches of it to let pass first (default 0)")
+      ->check(between(0, 1e12, true));
+  app.add_option("--out", options.out, "A new folder for the capture")
+      ->type_name("DIR")
+      ->required();
+  app.add_option("--max-bytes", capture.most_bytes, "The most memory to take (default 2Gi)")
+      ->type_name("SIZE");
+}
+
 void add_options(CLI::App& app, Options& options, bool& list_only) {
   const Subcommand subcommand = options.subcommand;
   if (subcommand == Subcommand::devices) return;
   if (subcommand == Subcommand::advise) {
     add_advising(app, options);
+    return;
+  }
+  if (subcommand == Subcommand::capture) {
+    add_capturing(app, options);
     return;
   }
   if (subcommand == Subcommand::tune) {
@@ -310,11 +334,13 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     rest.erase(rest.begin());
   }
   // A watched program's arguments are not ours to parse.
-  const auto dashes =
-      described->subcommand == Subcommand::advise ? std::ranges::find(rest, "--") : rest.end();
+  const bool takes_a_program =
+      described->subcommand == Subcommand::advise || described->subcommand == Subcommand::capture;
+  const auto dashes = takes_a_program ? std::ranges::find(rest, "--") : rest.end();
   auto options = parse_for(*described, {rest.begin(), dashes}, true);
   if (options) {
     if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());
+    options->capture.command = options->advise.command;
     options->arguments = arguments;
     options->tune.repeat_command = repeat_command(arguments, *options);
     options->command_line = fs::path{arguments.front()}.filename();

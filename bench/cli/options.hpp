@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "advise/options.hpp"
+#include "capture/capturing.hpp"
 #include "core/selection.hpp"
 #include "tune/job/options.hpp"
 
@@ -19,6 +20,7 @@ enum class Subcommand : std::uint8_t {
   profile,
   tune,
   advise,
+  capture,
   debug
 };
 
@@ -49,6 +51,7 @@ struct Options {
 
   tune::Options tune{};
   advise::Options advise{};
+  capturing::Options capture{};
 };
 
 /// Nothing when it has already answered, as for --help. Throws UsageError.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "inject/launch_call.hpp"
 #include "inject/library.hpp"
 #include "inject/python_line.hpp"
 #include "inject/ranges.hpp"
@@ -17,55 +18,10 @@ using record::CallKind;
 
 constexpr std::size_t most_frames = 10;
 
-struct Launch {
-  CUfunction function{nullptr};
-  std::array<unsigned, 3> grid{};
-  std::array<unsigned, 3> block{};
-  unsigned shared_bytes{0};
-  CUstream stream{nullptr};
-  void** parameters{nullptr};
-};
-
-template <class Shaped>
-Launch launch_with(const Shaped& shape, CUfunction function, void** parameters) {
-  return {function,
-          {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
-          {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
-          shape.sharedMemBytes,
-          shape.hStream,
-          parameters};
-}
-
-Launch launch_of(CUpti_CallbackId id, const void* arguments) {
-  if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx ||
-      id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz) {
-    const auto& given = *static_cast<const cuLaunchKernelEx_params*>(arguments);
-    return given.config == nullptr ? Launch{}
-                                   : launch_with(*given.config, given.f, given.kernelParams);
-  }
-  // The arguments of cuLaunchKernel begin with these.
-  const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(arguments);
-  return launch_with(given, given.f, given.kernelParams);
-}
-
-std::uint64_t digest_of(const Launch& launch) {
+std::uint64_t digest_of(const LaunchCall& launch) {
   std::string bytes{reinterpret_cast<const char*>(launch.grid.data()), sizeof launch.grid};
-  // The handle is often a CUkernel, which the function's query does not take.
-  const auto size_of = [&](std::size_t index) -> std::size_t {
-    std::size_t offset = 0;
-    std::size_t size = 0;
-    auto* const kernel = reinterpret_cast<CUkernel>(launch.function);
-    const bool exists =
-        LB_CALL(driver(), cuKernelGetParamInfo, kernel, index, &offset, &size) == CUDA_SUCCESS ||
-        LB_CALL(driver(), cuFuncGetParamInfo, launch.function, index, &offset, &size) ==
-            CUDA_SUCCESS;
-    return exists ? size : 0;
-  };
-  for (std::size_t i = 0; launch.parameters != nullptr; ++i) {
-    const std::size_t size = size_of(i);
-    if (size == 0) break;
-    bytes.append(static_cast<const char*>(launch.parameters[i]), size);
-  }
+  for (const record::RawBytes& parameter : launch.parameter_bytes())
+    bytes.append(parameter.begin(), parameter.end());
   return std::hash<std::string>{}(bytes);
 }
 
@@ -150,7 +106,7 @@ record::CallDetail detail_of(CallKind kind, CUpti_CallbackId id, const CUpti_Cal
     return detail;
   }
   if (*static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) return detail;
-  const Launch launch = launch_of(id, call.functionParams);
+  const LaunchCall launch = launch_of(id, call.functionParams);
   const bool is_per_thread = std::string_view{call.functionName}.ends_with("_ptsz");
   detail.uses_legacy_stream =
       launch.stream == CU_STREAM_LEGACY || (launch.stream == nullptr && !is_per_thread);

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "inject/call_detail.hpp"
-#include "inject/library.hpp"
+#include "inject/cupti_client.hpp"
 #include "inject/ranges.hpp"
 
 namespace launchbench::inject {
@@ -34,7 +34,6 @@ struct Watched {
 
 // CUPTI's callbacks carry no pointer of ours, and may come while the process ends.
 struct State {
-  void* cupti{nullptr};
   CUpti_SubscriberHandle subscriber{nullptr};
   std::string step_range;
   std::map<CUpti_CallbackId, Watched> watched;
@@ -59,15 +58,6 @@ struct State {
 State& state() {
   static auto* const kept = new State;
   return *kept;
-}
-
-#define LB_CUPTI(...) LB_CALL(state().cupti, __VA_ARGS__)
-
-void check(CUptiResult status, const std::string& what) {
-  if (status == CUPTI_SUCCESS) return;
-  const char* name = "an error";
-  LB_CUPTI(cuptiGetResultString, status, &name);
-  throw std::runtime_error{"CUPTI could not " + what + ": " + name};
 }
 
 std::int64_t clock_ns(clockid_t clock) {
@@ -219,17 +209,6 @@ std::uint64_t CUPTIAPI timestamp() {
   return static_cast<std::uint64_t>(clock_ns(state().is_silent ? CLOCK_REALTIME : CLOCK_MONOTONIC));
 }
 
-// Two copies in one process would not know of each other, so one that is loaded comes first.
-void* open_cupti(const std::vector<std::string>& paths) {
-  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
-    if (void* loaded = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return loaded;
-  }
-  for (const std::string& path : paths) {
-    if (void* opened = dlopen(path.c_str(), RTLD_LAZY)) return opened;
-  }
-  throw std::runtime_error{"libcupti was not found; set CUDA_HOME to a CUDA Toolkit"};
-}
-
 }  // namespace
 
 std::int64_t monotonic_ns() {
@@ -237,16 +216,9 @@ std::int64_t monotonic_ns() {
 }
 
 CuptiProbe::CuptiProbe(const record::Orders& orders) {
-  state().cupti = open_cupti(orders.cupti);
   state().step_range = orders.range;
-  const CUptiResult status = LB_CUPTI(cuptiSubscribe, &state().subscriber, on_call, nullptr);
-  if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-    throw std::runtime_error{"the program or a profiler is using CUPTI, which serves one client"};
-  check(status, "subscribe");
-  for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
-    const char* name = nullptr;
-    if (LB_CUPTI(cuptiGetCallbackName, CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS)
-      continue;
+  state().subscriber = subscribe(orders.cupti, on_call);
+  for (const auto& [id, name] : driver_calls()) {
     if (const CallKind kind = kind_of_call(name); kind != CallKind::other)
       state().watched[id] = {kind, name};
   }

@@ -1,178 +1,23 @@
-// The driver loads this library into the watched program during cuInit. One thread of ours then
-// drives a Watcher and saves its recording. Whatever goes wrong, the program runs on.
-#include <cuda.h>
-#include <pthread.h>
-#include <unistd.h>
+// The driver loads this library into the program during cuInit. Whatever goes wrong, the program
+// runs on.
+#include <cstdlib>
 
-#include <atomic>
-#include <csignal>
-#include <filesystem>
-#include <fstream>
-#include <thread>
-
+#include "inject/capturing.hpp"
 #include "inject/cupti_probe.hpp"
-#include "inject/handover.hpp"
-#include "inject/library.hpp"
-#include "record/watcher.hpp"
-
-namespace launchbench::inject {
-namespace {
-
-namespace fs = std::filesystem;
-
-constexpr std::chrono::milliseconds tick{2};
-constexpr std::int64_t saving_interval_ns = 250'000'000;
-constexpr std::int64_t longest_stop_ns = 2'000'000'000;
-constexpr const char* cupti_wanted =
-    "the program started a profiler of its own, and CUPTI serves one client";
-
-std::atomic<bool> is_exiting{false};
-std::atomic<bool> is_cupti_wanted{false};  // By the program.
-std::atomic<bool> is_running{false};
-
-bool must_stop() {
-  return is_exiting || is_cupti_wanted;
-}
-
-// A process keeps its number over exec, and may start CUDA again.
-fs::path new_recording_in(const fs::path& folder) {
-  std::string name = "recording-" + std::to_string(getpid());
-  std::error_code ignored;
-  while (fs::exists(folder / (name + ".json"), ignored)) name += "+";
-  return folder / (name + ".json");
-}
-
-// A failure, as on a full disk, leaves the last whole recording in place.
-void save(record::Recording& recording, const record::Orders& orders) {
-  recording.program = program_invocation_short_name;
-  recording.gpu = CuptiProbe::gpu();
-  if (const std::size_t dropped = CuptiProbe::dropped_calls(); dropped > 0)
-    recording.totals["too fast to log"].count = static_cast<double>(dropped);
-  // Never destroyed, since the last save comes while the process ends.
-  static const fs::path& path = *new fs::path{new_recording_in(orders.folder)};
-  const fs::path unfinished = path.string() + ".part";
-  const std::string text =
-      nlohmann::json(recording).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  std::ofstream file{unfinished};
-  file << text;
-  file.close();
-  std::error_code ignored;
-  if (file) fs::rename(unfinished, path, ignored);
-  fs::remove(unfinished, ignored);
-}
-
-void force_wait_mode(const std::string& mode) {
-  const std::map<std::string, unsigned> flags{{"spin", CU_CTX_SCHED_SPIN},
-                                              {"yield", CU_CTX_SCHED_YIELD},
-                                              {"block", CU_CTX_SCHED_BLOCKING_SYNC}};
-  int devices = 0;
-  LB_CALL(driver(), cuInit, 0);
-  LB_CALL(driver(), cuDeviceGetCount, &devices);
-  for (CUdevice device = 0; device < devices; ++device)
-    LB_CALL(driver(), cuDevicePrimaryCtxSetFlags, device, flags.at(mode));
-}
-
-void watch(record::Watcher& watcher, const record::Orders& orders) {
-  save(watcher.recording(), orders);
-  std::int64_t next_save_ns = 0;
-  while (!must_stop() && (orders.until_ns == 0 || monotonic_ns() < orders.until_ns)) {
-    std::this_thread::sleep_for(tick);
-    const std::int64_t before_ns = monotonic_ns();
-    if (watcher.advance() || before_ns > next_save_ns) {
-      save(watcher.recording(), orders);
-      // A large recording is saved more seldom.
-      next_save_ns = before_ns + std::max(saving_interval_ns, 50 * (monotonic_ns() - before_ns));
-    }
-  }
-  watcher.finish();
-  if (!orders.range.empty() && !CuptiProbe::has_seen_the_range())
-    throw std::runtime_error{"no NVTX range named '" + orders.range + "' began"};
-}
-
-struct Watch {
-  explicit Watch(const record::Orders& orders)
-      : probe{orders}, watcher{probe, !orders.range.empty()} {}
-
-  CuptiProbe probe;
-  record::Watcher watcher;
-};
-
-void run(const record::Orders& orders, std::unique_ptr<Watch> started, const std::string& problem) {
-  record::Recording recording{.problem = problem};
-  try {
-    if (!orders.wait_mode.empty()) force_wait_mode(orders.wait_mode);
-    while (!must_stop() && monotonic_ns() < orders.from_ns) std::this_thread::sleep_for(tick);
-    if (is_cupti_wanted && started == nullptr) throw std::runtime_error{cupti_wanted};
-    if (monotonic_ns() < orders.from_ns)
-      throw std::runtime_error{"the program ended before --delay had passed"};
-    if (started == nullptr && problem.empty()) started = std::make_unique<Watch>(orders);
-    if (started != nullptr) watch(started->watcher, orders);
-    if (is_cupti_wanted) recording.problem = cupti_wanted;
-  } catch (const std::exception& error) {
-    recording.problem = error.what();
-  }
-  if (started != nullptr) {
-    started->watcher.recording().problem = recording.problem;
-    recording = started->watcher.recording();
-  }
-  if (started != nullptr && !is_exiting) CuptiProbe::release();
-  CuptiProbe::fall_silent();
-  recording.is_finished = true;
-  save(recording, orders);
-}
-
-void stop_watching(std::atomic<bool>& cause) {
-  cause = true;
-  const std::int64_t deadline_ns = monotonic_ns() + longest_stop_ns;
-  while (is_running && monotonic_ns() < deadline_ns) std::this_thread::sleep_for(tick / 2);
-}
-
-void start() {
-  const char* given = std::getenv(record::orders_variable);
-  if (given == nullptr) return;
-  const auto orders = nlohmann::json::parse(given).get<record::Orders>();
-  // Starting here, rather than on the thread, misses none of the program's first calls.
-  std::unique_ptr<Watch> started;
-  std::string problem;
-  try {
-    if (monotonic_ns() >= orders.from_ns) started = std::make_unique<Watch>(orders);
-  } catch (const std::exception& error) {
-    problem = error.what();
-  }
-
-  // The thread inherits this mask, so the program's signals never land on it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
-      &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
-  is_running = true;
-  std::thread{[orders, problem, own = std::move(started)]() mutable {
-    try {
-      run(orders, std::move(own), problem);
-    } catch (const std::exception&) {
-      CuptiProbe::fall_silent();
-    }
-    is_running = false;
-  }}.detach();
-  pthread_atfork(nullptr, nullptr, [] {
-    is_running = false;
-    CuptiProbe::fall_silent();
-  });
-  std::atexit([] { stop_watching(is_exiting); });
-  before_program_takes_cupti([] { stop_watching(is_cupti_wanted); });
-}
-
-}  // namespace
-}  // namespace launchbench::inject
+#include "inject/watching.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  namespace inject = launchbench::inject;
+  namespace record = launchbench::record;
   try {
-    launchbench::inject::start();
+    if (const char* watch = std::getenv(record::orders_variable)) {
+      inject::start_watching(nlohmann::json::parse(watch).get<record::Orders>());
+    } else if (const char* capture = std::getenv(record::capture_variable)) {
+      inject::start_capturing(nlohmann::json::parse(capture).get<record::CaptureOrders>());
+    }
   } catch (const std::exception&) {
-    launchbench::inject::CuptiProbe::fall_silent();
+    inject::CuptiProbe::fall_silent();
   }
   return 1;
 }

@@ -10,9 +10,9 @@
 /// Calls the function `name` of an opened library. The driver's headers rename some by macros.
 #define LB_CALL(library, name, ...)                                                \
   ([&] {                                                                           \
-    static const auto function =                                                   \
+    static const auto lb_called =                                                  \
         reinterpret_cast<decltype(&(name))>(symbol_of((library), LB_QUOTE(name))); \
-    return function(__VA_ARGS__);                                                  \
+    return lb_called(__VA_ARGS__);                                                 \
   }())
 
 namespace launchbench::inject {

@@ -71,6 +71,15 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   return contents;
 }
 
+std::string read_part(const fs::path& path, std::size_t offset, std::size_t bytes) {
+  std::string part(bytes, '\0');
+  std::ifstream file{path, std::ios::binary};
+  file.seekg(static_cast<std::streamoff>(offset));
+  if (!file.read(part.data(), static_cast<std::streamsize>(bytes)))
+    throw UsageError{fmt::format("{} is missing or cut short", path.string())};
+  return part;
+}
+
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   if (is_special(path)) {
     write_directly(path, path, write);

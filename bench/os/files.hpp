@@ -49,6 +49,8 @@ class TemporaryFolder {
 
 /// The whole of a regular file. Throws UsageError when it is missing, unreadable or too large.
 std::string read_file(const fs::path& path, std::size_t max_bytes);
+/// Throws UsageError when the file ends sooner.
+std::string read_part(const fs::path& path, std::size_t offset, std::size_t bytes);
 /// Writes beside `path` and then renames, so that a failure leaves an earlier file whole.
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write);
 void write_file(const fs::path& path, std::string_view contents);

@@ -3,7 +3,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import advice, gate, peers, search, standalone, sweeps, targets
+from benchmarks import advice, capture, gate, peers, search, standalone, sweeps, targets
 
 STUDIES = {
     study.__name__: study
@@ -19,6 +19,7 @@ STUDIES = {
         targets.cold,
         targets.scale,
         advice.advice,
+        capture.capture,
         gate.gate,
         gate.power,
     )

@@ -7,12 +7,12 @@ from programs import ROOT
 
 ORDER = [
     *("os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output", "trace"),
-    "suites",
+    *("suites", "record"),
     *("tune/job", "tune/compile", "tune/device", "tune/search", "tune/verdict", "tune"),
-    *("record", "advise", "inject", "cli"),
+    *("advise", "capture", "inject", "cli"),
 ]
 WITHOUT_CUDA = {"os", "core", "run", "output", "trace", "tune/search", "tune/verdict"}
-WITHOUT_CUDA |= {"record", "advise"}
+WITHOUT_CUDA |= {"record", "advise", "capture"}
 CUDA = re.compile(
     r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar)|tune/device/"
     r"|launchbench/(?!benchmark|measurement|random))"

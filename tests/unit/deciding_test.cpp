@@ -45,6 +45,7 @@ class Deciding : public testing::Test {
   std::map<std::int64_t, Behaviour> by_block;
   Examination examination{.weak = {false}, .fingerprint = "1~0"};
   Record back_to_back{.samples_ns = {11'000}};
+  std::function<Record(const Job&)> replay;
   std::set<std::int64_t> blocks_launched;
   std::vector<Summary> rows;
   std::string verdict;
@@ -58,6 +59,7 @@ class Deciding : public testing::Test {
     const Job job = decode_job(subject.payload);
     const Timer timer = subject.point.timer;
     if (job.task == Job::Task::start) return {};
+    if (job.task == Job::Task::probe || job.task == Job::Task::prove) return replay(job);
     blocks_launched.insert(job.launch.block[0]);
     const Behaviour own = behaviour_of(job.launch);
     const bool wide = job.task == Job::Task::examine_wide || job.reference.uses_wide_data;
@@ -83,6 +85,71 @@ class Deciding : public testing::Test {
             .bytes = job.bytes_moved};
   }
 };
+
+// The program's own launch has a block of 1.
+class DecidingOnACapture : public Deciding {
+ protected:
+  DecidingOnACapture() {
+    options = {.capture = TEST_DATA "/capture1", .grid = "captured.grid.x"};
+    replay = [&](const Job& job) { return replayed(job); };
+  }
+
+  Record replayed(const Job& job) {
+    found.buffers = job.launch.buffers;
+    if (!found.expected_files.empty()) found.buffers.front().role = Buffer::Role::out;
+    return {.samples_ns = {1}, .answer = encode(found)};
+  }
+
+  std::string failure_of(const std::string& blocks) {
+    try {
+      tune(blocks);
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+    return "none";
+  }
+
+  Replayed found{.expected_files = {TEST_DATA "/capture1/after.bin"}};
+};
+
+TEST_F(DecidingOnACapture, TheProgramsLaunchIsTheBaseline) {
+  by_block = {{1, {.ns = 14'000}}, {4, {.ns = 20'000}}};
+  tune("2,4");
+  EXPECT_TRUE(mentions(verdict, "1.40 as fast as what your program launches and saves 4.00"));
+  EXPECT_TRUE(mentions(verdict, "the program s own output"));
+  by_block = {{1, {.ns = 9'000}}};
+  tune("2,4");
+  EXPECT_TRUE(mentions(verdict, "Nothing here is faster than what your program launches"));
+}
+
+TEST_F(DecidingOnACapture, WithNoOutputOrAWeakOneNothingIsVerified) {
+  found.weak_outputs = 1;
+  tune("2");
+  EXPECT_EQ(outcomes(), "measured measured");
+  EXPECT_TRUE(mentions(verdict, "an empty kernel would pass"));
+  found = {};
+  tune("2");
+  EXPECT_EQ(outcomes(), "measured measured");
+  EXPECT_TRUE(mentions(verdict, "no output of the captured launch could be found"));
+}
+
+TEST_F(DecidingOnACapture, AReplayThatDiffersOrFaultsIsNeverTimed) {
+  found.problem = "planted";
+  EXPECT_EQ(failure_of("2"), "the replay does not give the program's output: planted");
+  replay = [](const Job&) { return unmeasured(Outcome::crashed, Timer::host, "a fault"); };
+  EXPECT_TRUE(mentions(failure_of("2"), "does not replay (a fault)"));
+  EXPECT_TRUE(blocks_launched.empty());
+}
+
+TEST_F(DecidingOnACapture, AFaultOnDisturbedMemoryLeavesThePlainReplay) {
+  replay = [&](const Job& job) {
+    return job.task == Job::Task::probe ? unmeasured(Outcome::crashed, Timer::host, "a fault")
+                                        : replayed(job);
+  };
+  tune("2");
+  EXPECT_EQ(outcomes(), "verified verified");
+  EXPECT_TRUE(rows.back().warnings.contains(Warning::weak_check));
+}
 
 TEST_F(Deciding, TheFastestLosesIfItIsWrongEvenOnlyOnWideData) {
   by_block = {

@@ -7,6 +7,8 @@
 #include "core/digest.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
+#include "tune/compile/captured_launch.hpp"
+#include "tune/compile/captured_options.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -32,18 +34,29 @@ bool is_about_choices(const Variant& failed) {
          contains(failed.error, "#error");
 }
 
+void require_captured_on(const Device& gpu, const record::Capture& capture) {
+  if (capture.capability == gpu.capability) return;
+  throw UsageError{
+      fmt::format("the capture is from sm_{} ({}), and this is sm_{}; capture the launch here",
+                  capture.capability, shorten(capture.gpu), gpu.capability)};
+}
+
 }  // namespace
 
 Experiment::Experiment(const Options& options)
-    : options_{options},
+    : options_{with_capture_opened(options)},
       timer_{timer_named(options.timer)},
       services_{!options.no_cache, fs::path{options.config}.parent_path()},
-      rivals_{make_rivals(options, services_)},
-      problem_axes_{problem_axes_of(options, rivals_)} {}
+      rivals_{make_rivals(options_, services_)},
+      problem_axes_{problem_axes_of(options_, rivals_)} {}
 
 void Experiment::start(const Target& target, Seconds compile_limit) {
   services_.target = target;
   services_.limit = compile_limit;
+  if (options_.captured) {
+    require_captured_on(target.gpu, options_.captured->stored());
+    programs_own_ = rivals_.front();
+  }
   reference_ = make_reference(options_, rivals_, services_);
   for (const auto& rival : rivals_) rival->start();
   if (reference_ && std::ranges::count(rivals_, reference_) == 0) reference_->start();
@@ -155,6 +168,11 @@ void Experiment::require_compilable(const Rival& rival) {
 }
 
 void Experiment::name_family() {
+  if (options_.captured) {
+    const std::string& name = options_.captured->kernel().name;
+    family = "tune/" + replace_all(shorten(name.substr(0, name.find('<'))), " ", "_");
+    return;
+  }
   const Rival& rival = *rivals_.front();
   const std::string& written = rival.is_entry() ? options_.entry : options_.kernel;
   const Variant* variant = first_variant(rival);
@@ -199,6 +217,13 @@ Candidate& Experiment::reference_candidate(std::size_t problem) {
   }
   throw UsageError{
       fmt::format("the reference {} cannot run: {}", shorten(options_.reference), cause)};
+}
+
+Candidate Experiment::captured_candidate() {
+  Candidate candidate{programs_own_.get(), 0,
+                      programs_own_->sweep().any().value_or(Configuration{})};
+  programs_own_->bind(candidate);
+  return candidate;
 }
 
 std::optional<Candidate> Experiment::with_threads(const Candidate& base, std::int64_t threads) {
@@ -248,6 +273,7 @@ std::string Experiment::digest_of_job(const Candidate& candidate) const {
   }
   Digest digest = Digest{}.add(replace_all(encode(job), services_.scratch.path().string(), ""));
   if (candidate.variant != nullptr) digest.add(candidate.variant->digest);
+  if (options_.captured) digest.add(record::manifest_of(options_.captured->stored()));
   if (!references_.empty()) digest.add(references_.front().variant->digest);
   return digest.text();
 }

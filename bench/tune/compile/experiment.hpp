@@ -44,6 +44,8 @@ class Experiment {
   [[nodiscard]] const Rivals& rivals() const { return rivals_; }
   [[nodiscard]] bool has_variants() const { return !options_.variants.empty(); }
   [[nodiscard]] bool has_entry() const;
+  /// The program's own launch, bound anew. It has no row. For a job with a capture.
+  [[nodiscard]] Candidate captured_candidate();
   /// Null unless the reference is a rival of its own.
   [[nodiscard]] const Rival* reference() const { return reference_.get(); }
   [[nodiscard]] const CompileServices& services() const { return services_; }
@@ -66,11 +68,12 @@ class Experiment {
   void name_family();
   [[nodiscard]] Point point_of(const Candidate& candidate, Timer timer) const;
 
-  const Options& options_;
+  Options options_;
   Timer timer_;
   CompileServices services_;
   Rivals rivals_;
   std::shared_ptr<Rival> reference_;
+  std::shared_ptr<Rival> programs_own_;  ///< It outlasts --only.
   std::set<std::string> problem_axes_;
   std::set<std::string> bound_labels_;
   std::deque<Candidate> references_;

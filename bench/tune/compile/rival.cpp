@@ -7,6 +7,7 @@
 #include "core/case.hpp"
 #include "core/text.hpp"
 #include "tune/compile/binding.hpp"
+#include "tune/compile/captured_launch.hpp"
 #include "tune/compile/limits.hpp"
 #include "tune/job/axes.hpp"
 
@@ -15,6 +16,8 @@ namespace {
 
 // Each buffer once, and twice where it is both read and written.
 double default_bytes(const Launch& launch) {
+  // A capture does not tell how much of its memory the kernel reads.
+  if (!launch.capture.empty()) return 0;
   double bytes = 0;
   for (const Buffer& buffer : launch.buffers) {
     if (buffer.role == Buffer::Role::scratch) continue;
@@ -94,6 +97,10 @@ void Rival::start() {
     sweep_.set_sm_count(gpu.sm_count);
     make_variants(arguments_);
     if (sweep_.leaves_block_open()) take_block_from_kernel();
+    if (const auto first = options_.captured ? sweep_.any() : std::nullopt) {
+      if (compiled(first->key).error.empty())
+        options_.captured->take_types(compiled(first->key).kernel);
+    }
     // A struct's place among an entry's parameters is known only once those are.
     const auto example = is_entry() && std::ranges::any_of(arguments_, &Argument::braced)
                              ? sweep_.any()
@@ -166,6 +173,7 @@ void Rival::complete(Candidate& candidate) {
          .cold_cache = cache != scope.end() && cache->second == "cold",
          .spill_bytes = variant.spill_bytes};
   bind_expected(scope, job);
+  if (options_.captured) bind_captured(candidate);
   job.bytes_moved =
       options_.bytes.empty()
           ? default_bytes(job.launch)
@@ -192,10 +200,24 @@ Launch Rival::launch_for(const Variant& variant, const Configuration& configurat
                 .cooperative = options_.cooperative,
                 .shared_bytes = configuration.shared_bytes,
                 .writable = variant.writable_variables};
+  if (options_.captured) return launch;
   const Scope scope = configuration.scope();
   bind_arguments(arguments_, variant.kernel, scope, services_.files, launch);
   bind_variables(assignments_, variant, scope, services_.files, launch);
   return launch;
+}
+
+bool Rival::is_the_programs_own() const {
+  return options_.captured && name() == captured_name;
+}
+
+void Rival::bind_captured(Candidate& candidate) const {
+  options_.captured->bind(*candidate.variant, is_the_programs_own(), candidate.job);
+  const std::optional<Replayed>& replayed = options_.captured->replayed;
+  if (options_.captured->may_miss_outputs) candidate.power_of_check = Candidate::Power::partial;
+  if (!replayed || replayed->weak_outputs == 0) return;
+  const bool are_all_weak = replayed->weak_outputs == replayed->expected_files.size();
+  candidate.power_of_check = are_all_weak ? Candidate::Power::none : Candidate::Power::partial;
 }
 
 void Rival::bind_expected(const Scope& scope, Job& job) {

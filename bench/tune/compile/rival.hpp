@@ -34,6 +34,8 @@ class Rival {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::string& name() const { return options_.name; }
   [[nodiscard]] bool is_entry() const { return !options_.entry.empty(); }
+  /// Whether it is a captured launch, as the program made it.
+  [[nodiscard]] bool is_the_programs_own() const;
   [[nodiscard]] const SourceFile& source() const { return source_; }
   [[nodiscard]] const Sweep& sweep() const { return sweep_; }
   [[nodiscard]] bool uses_in_arguments(const std::string& name) const {
@@ -58,6 +60,7 @@ class Rival {
   void take_block_from_kernel();
   void complete(Candidate& candidate);
   Launch launch_for(const Variant& variant, const Configuration& configuration);
+  void bind_captured(Candidate& candidate) const;
   void bind_expected(const Scope& scope, Job& job);
 
   Options options_;

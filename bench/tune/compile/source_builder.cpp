@@ -147,7 +147,8 @@ Variant SourceBuilder::describe(const VariantKey& key, const Built& built) {
                   .code = questions_.is_entry ? unit.library : unit.cubin,
                   .architecture = cubin.architecture,
                   .reference = probed_kernel(cubin, ProbePlace{"reference", built.member}.tag()),
-                  .writable_variables = cubin.writable_variables};
+                  .writable_variables = cubin.writable_variables,
+                  .variable_bytes = cubin.variable_bytes};
   if (!function || (!key.reference.empty() && !variant.reference)) {
     check_names_once(key);
     throw UsageError{shorten(function ? key.reference : key.function) +

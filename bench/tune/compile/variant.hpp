@@ -36,7 +36,8 @@ struct Variant {
   std::optional<Kernel> reference{};
   std::map<std::string, Variable> variables{};
   std::vector<std::string> writable_variables{};
-  double spill_bytes{-1};  ///< Negative when unknown.
+  std::map<std::string, std::size_t> variable_bytes{};  ///< Of all, by symbol.
+  double spill_bytes{-1};                               ///< Negative when unknown.
 };
 
 /// The variable that --set calls `name`. Throws UsageError, listing those of `file`.

@@ -159,7 +159,8 @@ Variant Variants::from_compiled_file(const VariantKey& key) {
                   .code = unit.cubin,
                   .architecture = cubin.architecture,
                   .kernel = kernel_named(key.function),
-                  .writable_variables = cubin.writable_variables};
+                  .writable_variables = cubin.writable_variables,
+                  .variable_bytes = cubin.variable_bytes};
   if (!key.reference.empty()) variant.reference = kernel_named(key.reference);
   variant.spill_bytes = spill_bytes_in(unit.log, variant.kernel.symbol);
   for (const auto& name : questions_.variables)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "os/files.hpp"
 
@@ -30,7 +31,7 @@ InitialValues::InitialValues(const Buffer& buffer, std::uint64_t seed)
     case Fill::Kind::random: pattern_.kind = Pattern::Kind::random; break;
     case Fill::Kind::range: pattern_.kind = Pattern::Kind::range; break;
     case Fill::Kind::file: {
-      const Bytes values = read_file(buffer.fill.file, buffer.bytes());
+      const Bytes values = read_part(buffer.fill.file, buffer.fill.offset, buffer.bytes());
       char* const on_device = from_file_.emplace(values.size()).data();
       detail::copy_bytes(on_device, values.data(), values.size());
       pattern_ = kernels::stored(buffer.scalar, on_device);
@@ -41,7 +42,7 @@ InitialValues::InitialValues(const Buffer& buffer, std::uint64_t seed)
 // The seeds do not follow --seed, so that the outputs of two runs can be compared.
 GuardedBuffer::GuardedBuffer(Buffer description)
     : description_{std::move(description)},
-      memory_{in_whole_pages(description_.bytes() + 2 * guard_bytes)},
+      memory_{is_captured() ? 0 : in_whole_pages(description_.bytes() + 2 * guard_bytes)},
       values_{description_, description_.slot + 1} {}
 
 Region GuardedBuffer::region(const DataSet& data) const {
@@ -58,7 +59,9 @@ Region GuardedBuffer::region(const DataSet& data) const {
   }
   if (data.other_poison && description_.is_output() && !is_real(description_.scalar))
     pattern.byte = other_poison;
-  return {memory_.data() + guard_bytes, description_.count, pattern};
+  char* const start =
+      is_captured() ? std::bit_cast<char*>(description_.address) : memory_.data() + guard_bytes;
+  return {start, description_.count, pattern};
 }
 
 // Ordinary values that differ for each buffer: a constant pattern would hide a kernel that copies
@@ -74,11 +77,13 @@ Region GuardedBuffer::guard(std::size_t offset) const {
 }
 
 void GuardedBuffer::reset_guards(cudaStream_t stream) const {
+  if (is_captured()) return;
   guard(0).reset(stream);
   guard(guard_bytes + description_.bytes()).reset(stream);
 }
 
 std::optional<std::string> GuardedBuffer::write_out_of_bounds(const std::string& label) const {
+  if (is_captured()) return std::nullopt;
   const std::size_t width = size_of(description_.scalar);
   for (const std::size_t offset : {std::size_t{0}, guard_bytes + description_.bytes()}) {
     const auto changed = guard(offset).first_change();

@@ -31,7 +31,8 @@ class InitialValues {
   Pattern pattern_;
 };
 
-/// One of a kernel's buffers on the device, between two guard zones.
+/// One of a kernel's buffers on the device, between two guard zones. A captured one lies where it
+/// did in the program, and its neighbours there are its guards.
 class GuardedBuffer {
  public:
   explicit GuardedBuffer(Buffer description);
@@ -44,6 +45,7 @@ class GuardedBuffer {
   [[nodiscard]] std::optional<std::string> write_out_of_bounds(const std::string& label) const;
 
  private:
+  [[nodiscard]] bool is_captured() const { return description_.address != 0; }
   [[nodiscard]] Region guard(std::size_t offset) const;
 
   Buffer description_;

@@ -29,6 +29,7 @@ BoundParameters::BoundParameters(const Launch& launch, const std::vector<void*>&
     : values_{launch.parameters} {
   for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
     const Buffer& buffer = launch.buffers[i];
+    if (buffer.address != 0) continue;
     std::memcpy(values_[buffer.parameter].data() + buffer.offset,
                 static_cast<const void*>(&addresses[i]), sizeof(void*));
   }

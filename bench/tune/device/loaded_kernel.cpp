@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cstring>
 
 #include "os/files.hpp"
 #include "tune/job/configuration.hpp"
@@ -37,6 +38,12 @@ LoadedKernel::LoadedKernel(const Launch& launch, const Device& device)
   // On the function, so that it holds for direct launches and for graphs alike.
   LB_CHECK(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                        static_cast<int>(launch.shared_bytes)));
+  if (launch.carveout_percent >= 0)
+    LB_CHECK(driver().cuFuncSetAttribute(
+        function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, launch.carveout_percent));
+  for (const auto& bytes : launch.attributes)
+    std::memcpy(&attributes_.emplace_back(), bytes.data(),
+                std::min(bytes.size(), sizeof(CUlaunchAttribute)));
   if (launch.cluster != Shape{} && !launch.grid_counts_clusters) add_cluster();
   if (launch.cooperative) make_cooperative(device);
 }

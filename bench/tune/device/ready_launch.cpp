@@ -93,6 +93,18 @@ void ReadyLaunch::run_afresh(const DataSet& data) {
   require_no_stray_write();
 }
 
+Bytes ReadyLaunch::run_on(const Bytes& memory) {
+  reset({});
+  const auto place_of = [&](std::size_t index) { return launch_.buffers[index].fill.offset; };
+  for (std::size_t i = 0; i < buffers_.size(); ++i)
+    detail::copy_bytes(buffers_[i].address(), &memory[place_of(i)], buffers_[i].bytes());
+  last_run_ns_ = time_ns([&] { run_alone([&](cudaStream_t stream) { launch(stream); }); });
+  Bytes result(memory.size(), '\0');
+  for (std::size_t i = 0; i < buffers_.size(); ++i)
+    detail::copy_bytes(&result[place_of(i)], buffers_[i].address(), buffers_[i].bytes());
+  return result;
+}
+
 void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
   // racecheck follows every byte of shared memory, which would add seconds to each launch.
   if (is_under_sanitizer()) return;
@@ -107,8 +119,9 @@ void ReadyLaunch::require_no_stray_write() const {
     if (const auto problem = memory_[i]->write_out_of_bounds(buffer.label)) wrong_result(*problem);
     if (buffer.role != Buffer::Role::in) continue;
     if (const auto element = buffers_[i].first_change()) {
-      wrong_result(fmt::format("{}, element {} was written, but it is declared in[...]",
-                               buffer.label, *element));
+      wrong_result(fmt::format(
+          "{}, element {} was written, but {}", buffer.label, *element,
+          buffer.address != 0 ? "the program's launch leaves it alone" : "it is declared in[...]"));
     }
   }
 }

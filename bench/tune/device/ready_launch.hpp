@@ -44,7 +44,9 @@ class ReadyLaunch {
   void reset(const DataSet& data);
   /// Resets, and launches once. Ends the case if that writes where it must not.
   void run_afresh(const DataSet& data);
-  /// The length of that launch, as the host saw it.
+  /// For a capture: launches once on a copy of all its memory, and gives that as it is afterwards.
+  Bytes run_on(const Bytes& memory);
+  /// The length of the last such launch, as the host saw it.
   [[nodiscard]] double last_run_ns() const { return last_run_ns_; }
   void launch(cudaStream_t stream) { code_->launch(parameters_, stream); }
   void poison_shared_memory(cudaStream_t stream) const;

@@ -150,6 +150,8 @@ Roofs measure_roofs(Session& session, bool with_arithmetic) {
 
 // L2's own rate is out of reach for a launch that lasts microseconds, or that nearly fills it.
 double measure_same_size_roof(Session& session, const Launch& launch) {
+  // A capture holds more than its kernel touches.
+  if (!launch.capture.empty()) return 0;
   std::size_t footprint = 0;
   std::size_t written = 0;
   for (const Buffer& buffer : launch.buffers) {

@@ -5,10 +5,13 @@
 #include "cuda/attached_tool.hpp"
 #include "cupti/counters.hpp"
 #include "launchbench/random.hpp"
+#include "tune/device/captured_addresses.hpp"
 #include "tune/device/checker.hpp"
 #include "tune/device/loaded_entry.hpp"
 #include "tune/device/roofs.hpp"
+#include "tune/device/written_memory.hpp"
 #include "tune/job/counters.hpp"
+#include "tune/job/stored_capture.hpp"
 #include "worker/trial_state.hpp"
 
 namespace launchbench::tune {
@@ -96,11 +99,22 @@ class ConfigurationTrial {
     answer({});
   }
 
+  void replay() {
+    const fs::path folder = job_.launch.capture;
+    const record::Capture capture = read_manifest(folder);
+    const CapturedMemory memory{job_.launch.buffers, memory_before(folder, capture),
+                                memory_after(folder, capture), job_.tolerance};
+    const auto run = [&](const Bytes& before) { return launch_.run_on(before); };
+    answer(encode(find_outputs(memory, run, job_.task == Job::Task::probe, job_.scratch)));
+  }
+
   // Launches run back to back here, so each gets its own copy of what the kernel changes and reads.
   void time_batch() {
     checker_.require_right();
     const CarriedState state = learn_state(true);
-    if (state.changes_variables() || state.needs_poison())
+    // A captured buffer cannot have a copy elsewhere, since other memory may point to it.
+    const bool changes_a_capture = !job_.launch.capture.empty() && state.restored_bytes() > 0;
+    if (state.changes_variables() || state.needs_poison() || changes_a_capture)
       trial_.skip("its state must be reset between launches");
     const std::size_t batch = batch_size();
     std::vector<DeviceBuffer<char>> memory;
@@ -246,6 +260,7 @@ void run_job(Trial& trial, Workspace& workspace) {
     answer_roofs(job, trial, workspace);
     return;
   }
+  if (!job.launch.capture.empty()) map_captured_addresses(job.launch.capture, trial.device());
   ConfigurationTrial configuration{job, trial, workspace};
   switch (job.task) {
     case Job::Task::examine: configuration.examine(false); break;
@@ -254,6 +269,8 @@ void run_job(Trial& trial, Workspace& workspace) {
     case Job::Task::time: configuration.time(); break;
     case Job::Task::screen: configuration.screen(); break;
     case Job::Task::count: configuration.count(); break;
+    case Job::Task::prove:
+    case Job::Task::probe: configuration.replay(); break;
     case Job::Task::start:
     case Job::Task::roofs: break;
     case Job::Task::stream:

@@ -7,16 +7,19 @@
 
 namespace launchbench::tune {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file, is_default)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file, is_default, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, label, role, scalar, count, fill, parameter, offset,
-                                   spare, slot)
+                                   spare, slot, address)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, code, symbol, is_entry, grid, block, cluster,
                                    grid_counts_clusters, cooperative, shared_bytes, parameters,
-                                   buffers, variables, writable)
+                                   buffers, variables, writable, capture, attributes,
+                                   carveout_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, kind, launch, files, uses_wide_data, description)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, launch, reference, tolerance, cold_cache, bytes_moved,
-                                   flops, spill_bytes, counts_gaps, best_ns)
+                                   flops, spill_bytes, counts_gaps, best_ns, scratch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replayed, problem, is_exact, buffers, expected_files,
+                                   weak_outputs)
 
 Buffer Buffer::compared_part() const {
   Buffer part = *this;
@@ -26,7 +29,7 @@ Buffer Buffer::compared_part() const {
 
 bool Buffer::is_like(const Buffer& other) const {
   return slot == other.slot && role == other.role && scalar == other.scalar &&
-         count == other.count && fill == other.fill;
+         count == other.count && fill == other.fill && address == other.address;
 }
 
 void assign_slots(std::vector<Buffer>& buffers) {
@@ -80,6 +83,14 @@ std::string encode(const Job& job) {
 
 Job decode_job(const std::string& payload) {
   return Json::parse(payload).get<Job>();
+}
+
+std::string encode(const Replayed& replayed) {
+  return dump(replayed);
+}
+
+Replayed decode_replayed(const std::string& answer) {
+  return Json::parse(answer).get<Replayed>();
 }
 
 }  // namespace launchbench::tune

@@ -24,6 +24,7 @@ struct Fill {
   double high{0};          ///< Not included.
   std::string file{};      ///< Raw values of the buffer's own type.
   bool is_default{false};  ///< The user gave none, so other values are as welcome.
+  std::size_t offset{0};   ///< Of the values in the file.
 
   bool operator==(const Fill&) const = default;
 };
@@ -42,6 +43,8 @@ struct Buffer {
   std::size_t spare{0};  ///< Scalars at the end of an output that are not compared.
   /// Buffers of two launches that have the same slot play the same part, and get the same data.
   std::size_t slot{0};
+  /// Of captured memory, which the parameters point to already. Otherwise 0.
+  std::uint64_t address{0};
 
   [[nodiscard]] std::size_t bytes() const { return count * size_of(scalar); }
   [[nodiscard]] bool is_output() const { return role != Role::in && role != Role::scratch; }
@@ -81,6 +84,9 @@ struct Launch {
   std::vector<Buffer> buffers{};
   std::vector<Buffer> variables{};      ///< Those that --set fills.
   std::vector<std::string> writable{};  ///< Every variable that the kernel could change.
+  std::string capture{};                ///< The folder of the capture whose memory its buffers are.
+  std::vector<std::vector<std::uint8_t>> attributes{};  ///< Each a further CUlaunchAttribute.
+  int carveout_percent{-1};
 
   [[nodiscard]] bool has_varied_input() const;
   /// The compared part of each.
@@ -119,6 +125,8 @@ struct Job {
     graph,   ///< ...and the same launches as a graph.
     count,   ///< Read its hardware counters.
     roofs,   ///< Measure what the GPU can do; the launch is not run.
+    prove,   ///< Replay a capture, and find its outputs by what the launch changes...
+    probe,   ///< ...or also by what it writes to disturbed memory.
   };
 
   Task task{Task::time};
@@ -131,6 +139,16 @@ struct Job {
   double spill_bytes{-1};
   bool counts_gaps{false};  ///< Times run from the first start to the last end.
   double best_ns{0};        ///< For screening: the time to beat, or 0.
+  std::string scratch{};    ///< For a replay: a folder for the files of its outputs.
+};
+
+/// The answer to Task::prove and Task::probe.
+struct Replayed {
+  std::string problem{};  ///< Why the replay does not give the captured output. Otherwise:
+  bool is_exact{true};    ///< It gives the same bytes, not just values within the tolerance.
+  std::vector<Buffer> buffers{};  ///< All of the memory, with its outputs apart.
+  std::vector<std::string> expected_files{};
+  std::size_t weak_outputs{0};  ///< Those that hold the answer before the launch.
 };
 
 /// Numbers the buffers by their part: those read, with `in` before `inout`, then other outputs,
@@ -143,5 +161,7 @@ std::string output_layout(const Launch& launch);
 
 std::string encode(const Job& job);
 Job decode_job(const std::string& payload);
+std::string encode(const Replayed& replayed);
+Replayed decode_replayed(const std::string& answer);
 
 }  // namespace launchbench::tune

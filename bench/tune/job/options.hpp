@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 namespace launchbench::tune {
+
+class CapturedLaunch;
 
 /// The options of `launchbench tune`, as the user wrote them.
 struct Options {
@@ -15,6 +18,7 @@ struct Options {
   std::string entry{};
   std::vector<std::string> links{};
   std::string arguments{};
+  std::string capture{};
   std::vector<std::string> axes{};
   std::string block{};
   std::string grid{};
@@ -50,6 +54,10 @@ struct Options {
   std::set<std::string> from_config{};  ///< The values above whose paths start at that file.
   std::vector<Options> variants{};      ///< Each whole, with what it inherits.
   std::string repeat_command{};  ///< The command line, less what concerns only this run's results.
+
+  // These two are made from `capture`.
+  std::shared_ptr<CapturedLaunch> captured{};
+  std::vector<std::pair<std::string, std::string>> facts{};  ///< Names that expressions can use.
 
   [[nodiscard]] bool is_guided() const { return search == "guided"; }
 };

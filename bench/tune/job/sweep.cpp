@@ -46,6 +46,8 @@ Sweep::Sweep(const Options& options, bool block_from_kernel)
   for (const AxisValues& axis : dimensions_) example_[axis.name] = axis.values.front();
   for (const auto& [name, expression] : shapes_) add_shape(example_, name, {1, 1, 1});
   if (example_.try_emplace(sm_count_name, "1").second) facts_.emplace_back(sm_count_name, "1");
+  facts_.insert(facts_.end(), options.facts.begin(), options.facts.end());
+  example_.insert(options.facts.begin(), options.facts.end());
   if (is_kernel) example_.try_emplace(resident_blocks_name, "1");
   for (const auto& define : options.defines) add_macro(define);
 
@@ -156,7 +158,9 @@ VariantKey Sweep::key_for(const Scope& scope) const {
 }
 
 void Sweep::set_sm_count(int count) {
-  for (auto& [name, value] : facts_) value = std::to_string(count);
+  for (auto& [name, value] : facts_) {
+    if (name == sm_count_name) value = std::to_string(count);
+  }
 }
 
 Sweep Sweep::narrowed(const AxisPoint& fixed) const {

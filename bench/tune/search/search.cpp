@@ -6,6 +6,7 @@
 #include "os/interrupt.hpp"
 #include "tune/search/race.hpp"
 #include "tune/search/references.hpp"
+#include "tune/search/replay.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -22,6 +23,8 @@ Search::Search(Experiment& experiment, Executor& executor, Plan settings)
       executor_{executor},
       settings_{std::move(settings)},
       progress_{experiment} {
+  if (experiment.options().captured && !experiment.options().dry_run)
+    remarks_ = replay_capture(experiment, executor, settings_);
   std::vector<Candidates> listed(experiment.problems.size());
   for (Candidate& candidate : experiment.candidates)
     listed[candidate.problem].push_back(&candidate);

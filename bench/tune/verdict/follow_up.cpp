@@ -118,6 +118,8 @@ class FollowUp {
   void ask_about_suggestion(ProblemVerdict& verdict) {
     const Candidate& winner = best(verdict);
     if (winner.job.launch.is_entry || !winner.rival->sweep().sweeps("block")) return;
+    // There, the program's own launch is the baseline.
+    if (!winner.job.launch.capture.empty()) return;
     const std::int64_t threads = verdict.suggested_threads =
         std::llround(best_row(verdict).metrics.at("suggested_threads"));
     std::vector<const Summary*> swept;

@@ -60,16 +60,18 @@ void print_kernels(const Experiment& experiment, Console& console) {
   for (const auto& rival : experiment.rivals()) {
     const Variant* variant = experiment.first_variant(*rival);
     if (variant == nullptr) continue;
-    console.paragraph(
-        (experiment.has_variants() ? rival->name() + ": " : "") + variant->kernel.signature(),
-        Style::bold);
+    console.paragraph((experiment.has_variants() ? rival->name() + ": " : "") +
+                          (rival->is_the_programs_own() ? shorten(variant->kernel.signature(), 300)
+                                                        : variant->kernel.signature()),
+                      Style::bold);
   }
   console.paragraph(size_of_sweep(experiment), Style::dim);
 
   std::set<std::string> unused;
   bool uses_sm_count = false;
   for (const auto& rival : experiment.rivals()) {
-    if (const Variant* variant = experiment.first_variant(*rival))
+    const Variant* variant = experiment.first_variant(*rival);
+    if (variant != nullptr && !experiment.options().captured)
       print_doubts_about(variant->kernel, console);
     uses_sm_count =
         uses_sm_count || (rival->uses(sm_count_name) && !rival->sweep().sweeps(sm_count_name));

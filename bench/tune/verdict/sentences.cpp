@@ -52,6 +52,7 @@ class Wording {
       return said_;
     }
     name_winner();
+    compare_with_the_program();
     name_variants();
     name_doubtful();
     if (verdict_.suggested && verdict_.suggested->verified == best_.verified)
@@ -90,12 +91,35 @@ class Wording {
         Style::good);
   }
 
+  [[nodiscard]] bool is_the_programs_own(std::size_t index) const {
+    return standings_.candidates[index]->rival->is_the_programs_own();
+  }
+
+  void compare_with_the_program() {
+    const auto own =
+        std::ranges::find_if(ranking_.order, [&](std::size_t i) { return is_the_programs_own(i); });
+    if (own == ranking_.order.end() || ranking_.order.size() == 1 || !rows_[*own].measured())
+      return;
+    const double ns = rows_[*own].median_ns;
+    if (std::ranges::count(ranking_.tied, *own) > 0) {
+      say("Nothing here is faster than what your program launches.");
+    } else if (std::ranges::count(ranking_.undecided, *own) > 0) {
+      say("It cannot be told from what your program launches.");
+    } else {
+      say(fmt::format(
+              "That is {}{:.2f}× as fast as what your program launches, and saves {} a launch.",
+              is_rough(rows_[*own]) ? "about " : "", ns / best_.median_ns,
+              format_duration(ns - best_.median_ns)),
+          Style::good);
+    }
+  }
+
   void name_variants() {
     std::vector<std::string> parts;
     for (const std::size_t i : best_of_each_rival(standings_, verdict_)) {
       const bool is_behind =
           std::ranges::count(ranking_.tied, i) + std::ranges::count(ranking_.undecided, i) == 0;
-      if (is_behind && rows_[i].median_ns > best_.median_ns)
+      if (is_behind && rows_[i].median_ns > best_.median_ns && !is_the_programs_own(i))
         parts.push_back(fmt::format("{:.2f}× as fast as {}", rows_[i].median_ns / best_.median_ns,
                                     label_of(standings_, rows_[i])));
     }
@@ -172,7 +196,9 @@ class Wording {
     std::erase(parts, "");
     say(join(parts, " "));
     if (!verdict_.by_stream || !verdict_.by_graph) return;
-    const bool on_copies = std::ranges::any_of(winner_.job.launch.buffers, &Buffer::is_in_place);
+    const Launch& launch = winner_.job.launch;
+    const bool on_copies =
+        launch.capture.empty() && std::ranges::any_of(launch.buffers, &Buffer::is_in_place);
     say(about_launches(best_, *verdict_.by_stream, *verdict_.by_graph) +
         (on_copies ? " Each had its own copy of the in-place buffers, so L2 may have been colder."
                    : ""));
@@ -201,6 +227,14 @@ class Wording {
 
   void describe_check() {
     const Reference& reference = winner_.job.reference;
+    if (!winner_.job.launch.capture.empty() && !best_.verified) {
+      say(reference.kind == Reference::Kind::none
+              ? "Not verified: no output of the captured launch could be found."
+              : "Not verified: the captured launch works in place and changes too little, so an "
+                "empty kernel would pass. Capture an earlier launch.",
+          Style::warning);
+      return;
+    }
     if (reference.kind == Reference::Kind::none) {
       say("Not verified: there was no output to compare with. Stray writes, NaN and unwritten "
           "output were still looked for; give --expect or --reference.",

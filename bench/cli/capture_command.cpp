@@ -1,0 +1,13 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+
+namespace launchbench {
+
+ExitCode capture_command(const Options& options) {
+  // Standard output is the program's.
+  Console console{std::cerr, false};
+  return static_cast<ExitCode>(capturing::run_and_capture(options.capture, options.out, console));
+}
+
+}  // namespace launchbench

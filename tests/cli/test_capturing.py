@@ -1,0 +1,212 @@
+"""`capture` in real processes on the stand-in driver, and what `tune` makes of its folder."""
+
+import json
+import shutil
+import struct
+
+import pytest
+from programs import BUILD, DATA, NO_GPU, ROOT
+
+SAMPLER = BUILD / "tests/pretend/launchbench_pretend_sampler"
+SOURCE = ROOT / "tests/fixtures/sample_kernels.cu"
+DRY = ["--dry-run", "--arch", "sm_90"]
+
+
+def plan_of(result):
+    """Each row of the plan, by the names of its columns."""
+    head, *rows = [line.split() for line in result.stdout.splitlines() if line.startswith("  ")]
+    return [dict(zip(head, row, strict=False)) for row in rows]
+
+
+@pytest.fixture
+def capture(launchbench):
+    launch = ["--kernel", "first", "--args", "in[1], out[1]", "--block", 1, "--grid", 1]
+    (row,) = plan_of(launchbench("tune", BUILD / "tests/sample_kernels.cubin", *launch, *DRY))
+    env = {**NO_GPU, "PRETEND_REGISTERS": row["registers"]}
+
+    def run(*deeds, kernel="first", options=(), program=SAMPLER):
+        command = ["--kernel", kernel, "--out", "cap", *options, "--", program, *deeds]
+        done = launchbench("capture", *command, env=env)
+        done.stderr = " ".join(done.stderr.split())
+        return done
+
+    return run
+
+
+@pytest.fixture
+def tune(launchbench, tmp_path):
+    """On the capture of format version 1, which a test may damage first."""
+    shutil.copytree(DATA / "capture1", tmp_path / "cap")
+
+    def dry_run(*options, source=None):
+        if source is not None:
+            (tmp_path / "k.cu").write_text(source)
+        return launchbench(
+            "tune", *(["k.cu"] if source else []), "--capture", "cap", *DRY, *options
+        )
+
+    return dry_run
+
+
+def memory_in(folder):
+    """The launch, and the first float that each parameter points to before it."""
+    launch = json.loads((folder / "capture.json").read_text())["launch"]
+    before = (folder / "before.bin").read_bytes()
+    starts, offset = {}, 0
+    for allocation in launch["allocations"]:
+        starts[allocation["address"]] = struct.unpack_from("f", before, offset)[0]
+        offset += allocation["bytes"]
+    return launch, [starts.get(int.from_bytes(each, "little")) for each in launch["parameters"]]
+
+
+@pytest.mark.parametrize("deeds", [["count"], ["threads"], ["fork", "count"], ["graph", "count"]])
+def test_the_chosen_launch_is_taken_with_its_memory(capture, launchbench, tmp_path, deeds):
+    done = capture(*deeds, options=["--skip", 2]).expect(0)
+    assert done.stdout == "10\n"
+    assert "launchbench tune --capture cap" in done.stderr
+    launch, values = memory_in(tmp_path / "cap")
+    assert (launch["symbol"], launch["grid"], values) == ("_Z5firstPKfPf", [6, 1, 1], [3, 4])
+    assert [each["symbol"] for each in launch["variables"]] == ["factor"]
+    assert (tmp_path / "cap/after.bin").read_bytes() == struct.pack("f28x", 6)
+    assert [path.name for path in tmp_path.iterdir()] == ["cap"]
+    assert len(plan_of(launchbench("tune", "--capture", "cap", *DRY).expect(0))) == 1
+
+
+@pytest.mark.parametrize(("deed", "sizes"), [("chain", [32, 48, 64]), ("share", [64])])
+def test_only_what_can_be_reached_is_taken_and_once(capture, tmp_path, deed, sizes):
+    capture(deed, "count").expect(0)
+    launch, _ = memory_in(tmp_path / "cap")
+    assert sorted(each["bytes"] for each in launch["allocations"]) == sizes
+
+
+def test_a_later_crash_keeps_the_capture(capture, tmp_path):
+    capture("count", "crash").expect(139)
+    assert memory_in(tmp_path / "cap")[1] == [1, 0]
+
+
+def test_one_of_several_processes_is_captured(capture, tmp_path):
+    done = capture("-c", '"$0" count & "$0" count; wait', SAMPLER, program="/bin/sh")
+    assert (done.expect(0).stdout, memory_in(tmp_path / "cap")[1]) == ("10\n10\n", [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("deeds", "kernel", "options", "cause"),
+    [
+        (["count", "trusted"], "float", [], "launched: first(float const*, float*) trusted("),
+        (["count"], "first", ["--skip", 5], "was seen 5 times, so give a --skip below that"),
+        (["graph", "trusted"], "first", [], "only inside a graph; run one step without it"),
+        (["texture", "count"], "first", [], "argument 1 holds the handle of a texture"),
+        (["host", "count"], "first", [], "argument 2 points to the host's memory"),
+        (["large", "count"], "first", ["--max-bytes", "1Mi"], "give --max-bytes 257Mi"),
+        (["large", "small_files", "count"], "first", [], "cannot write before.bin: File too large"),
+        (["unloaded", "count"], "absent", [], "its code was not seen"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_the_program_runs_on(
+    capture, tmp_path, deeds, kernel, options, cause
+):
+    done = capture(*deeds, kernel=kernel, options=options).expect(1)
+    assert cause in done.stderr
+    assert done.stdout == "10\n"
+    assert not list(tmp_path.iterdir())
+
+
+def test_memory_does_not_grow_with_the_capture(capture, tmp_path):
+    kibibytes = int(capture("large", "count", "memory").expect(0).stdout.split()[0])
+    assert (tmp_path / "cap/before.bin").stat().st_size > 256 << 20
+    assert kibibytes < 64 << 10
+    shutil.rmtree(tmp_path / "cap")
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "cause"),
+    [
+        ({"kernel": "("}, 2, "is no regular expression"),
+        ({"options": ["--max-bytes", "much"]}, 2, "takes a size such as 8Gi"),
+        ({"program": "absent"}, 127, "absent"),
+        ({"program": "true"}, 1, "the program did not start CUDA"),
+    ],
+)
+def test_a_command_that_cannot_work_leaves_nothing(capture, tmp_path, options, code, cause):
+    assert cause in capture(**options).expect(code).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_earlier_capture_is_never_replaced(capture, tmp_path):
+    capture("count").expect(0)
+    assert "not an empty folder" in capture("count", options=["--skip", 1]).expect(2).stderr
+    assert memory_in(tmp_path / "cap")[1] == [1, 0]
+
+
+def test_a_source_file_needs_no_arguments_and_meets_the_programs_launch(tune):
+    rows = plan_of(
+        tune(SOURCE, "--block", "2,4", "--grid", "ceil(captured.threads/block.x)").expect(0)
+    )
+    assert [(row["variant"], row["block"], row["grid"]) for row in rows] == [
+        ("captured", "1", "6"),
+        ("sample_kernels", "2", "3"),
+        ("sample_kernels", "4", "2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("__global__ void k(const float*) {}", "it takes 1 parameter, not 2"),
+        ("__global__ void k(const float*, int) {}", "parameter 2 has 4 bytes, not 8"),
+        ("__global__ void k(const float*, long) {}", "parameter 2 must be a pointer"),
+        ("__global__ void k(const double*, float*) {}", "parameter 1 must point to float"),
+        (
+            "__constant__ float factor[2]; __global__ void k(float*, float* y) { *y = *factor; }",
+            "the variable factor has 8 bytes, and the captured one 4",
+        ),
+    ],
+)
+def test_code_that_does_not_fit_is_refused(tune, source, cause):
+    assert cause in tune(source=source).expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--args", "in[1], out[1]"], "leave out --args"),
+        (["--block", "2,4"], "--block needs --grid"),
+        (["--kernel", "first"], "need a file"),
+        (["--capture", "."], "is no capture"),
+    ],
+)
+def test_options_that_contradict_a_capture_are_refused(tune, options, cause):
+    assert cause in tune(*options).expect(2).stderr
+
+
+def test_another_architecture_is_refused(launchbench):
+    done = launchbench("tune", "--capture", DATA / "capture1", "--dry-run", "--arch", "sm_80")
+    assert "the capture is from sm_90 (a stand-in), and this is sm_80" in done.expect(2).stderr
+
+
+@pytest.mark.parametrize("name", ["capture.json", "code.cubin", "before.bin", "after.bin"])
+@pytest.mark.parametrize("damage", ["halved", "emptied", "flipped", "removed"])
+def test_a_damaged_file_gets_one_line_that_names_it(tune, tmp_path, name, damage):
+    path = tmp_path / "cap" / name
+    whole = path.read_bytes()
+    half = len(whole) // 2
+    flipped = whole[:half] + bytes([whole[half] ^ 1]) + whole[half + 1 :]
+    path.write_bytes({"halved": whole[:half], "flipped": flipped}.get(damage, b""))
+    if damage == "removed":
+        path.unlink()
+    (line,) = tune().expect(2).stderr.splitlines()
+    assert name in line
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"benchmarks": []}', "was not written by launchbench capture"),
+        ('{"capture_version": 2}', "has format version 2, and this program reads 1"),
+        ("[" * 1_000_000, "damaged"),
+    ],
+    ids=["foreign", "newer", "deep"],
+)
+def test_a_foreign_manifest_is_refused(tune, tmp_path, text, cause):
+    (tmp_path / "cap/capture.json").write_text(text)
+    assert cause in tune().expect(2).stderr
