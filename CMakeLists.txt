@@ -5,11 +5,16 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(choose_architectures ON)
 endif()
 
+if(SKBUILD)
+  include(python/PipToolkit.cmake)
+endif()
+
 project(launchbench VERSION 0.1.0 LANGUAGES CXX CUDA
   DESCRIPTION "CUDA micro-benchmarks and launch tuning, timed as Nsight Systems times them")
 
 option(LAUNCHBENCH_BUILD_PROGRAM "Build the launchbench binary" ${PROJECT_IS_TOP_LEVEL})
 option(LAUNCHBENCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LAUNCHBENCH_BUILD_PYTHON "Build the Python module, which needs nanobind" OFF)
 option(LAUNCHBENCH_INSTALL "Add install and packaging rules" ${PROJECT_IS_TOP_LEVEL})
 option(LAUNCHBENCH_WERROR "Make compiler warnings errors" OFF)
 option(LAUNCHBENCH_SANITIZE "Build host code with ASan and UBSan" OFF)
@@ -28,6 +33,9 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(bench)
+if(LAUNCHBENCH_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(LAUNCHBENCH_BUILD_TESTS AND LAUNCHBENCH_BUILD_PROGRAM)
   enable_testing()

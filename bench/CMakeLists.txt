@@ -7,6 +7,10 @@ endfunction()
 
 set(build_info "${CMAKE_CURRENT_BINARY_DIR}/build_info.cpp")
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit_folder)
+if(SKBUILD)
+  # pip builds in a temporary folder, which anyone could make again afterwards.
+  set(toolkit_folder "")
+endif()
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+)([0-9])[a-z]?(-real)?$" "\\1.\\2"
   OUTPUT_VARIABLE architectures)
 list(JOIN architectures ", " architectures)

@@ -79,6 +79,16 @@ ensure_build_tools() {
     toml++/toml.h:libtomlplusplus-dev gtest/gtest.h:libgtest-dev
 }
 
+# Sets `python` as ensure_python does, and `module_options` to what CMake needs for the Python module.
+ensure_module_tools() {
+  ensure_python nanobind "$@"
+  "$python" -c 'import os, sys, sysconfig
+sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
+    apt_install python3-dev || die "Python's headers are needed (python3-dev)"
+  # shellcheck disable=SC2034
+  module_options=(-DLAUNCHBENCH_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$(command -v "$python")")
+}
+
 # build PRESET TARGET [CMAKE OPTION...]
 build() {
   local preset=$1 target=$2 log

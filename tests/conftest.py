@@ -1,11 +1,13 @@
 import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
-from programs import FAULTY, LAUNCHBENCH, Finished, Program
+from programs import BUILD, FAULTY, LAUNCHBENCH, Finished, Program
 
 from launchbench_report.cli import main
 
+sys.path.insert(0, str(BUILD / "python"))
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/build_info.hpp"
+#include "core/text.hpp"
 
 namespace launchbench {
 namespace {
@@ -20,7 +21,10 @@ std::vector<fs::path> roots_of(const fs::path& toolkit) {
 }  // namespace
 
 std::vector<fs::path> toolkit_folders() {
-  std::vector<fs::path> folders{build_info().toolkit_folder};
+  std::vector<fs::path> folders;
+  for (const std::string& folder : split(environment("LAUNCHBENCH_TOOLKIT").value_or(""), ':'))
+    folders.emplace_back(folder);
+  folders.emplace_back(build_info().toolkit_folder);
   if (const auto home = environment("CUDA_HOME")) folders.emplace_back(*home);
   if (const auto nvcc = find_on_path("nvcc")) {
     folders.push_back(fs::canonical(*nvcc).parent_path().parent_path());

@@ -10,8 +10,8 @@
 
 namespace launchbench {
 
-/// Existing toolkit folders, best first: the one this was built with, CUDA_HOME, that of the nvcc
-/// on PATH, and /usr/local/cuda.
+/// Existing toolkit folders, best first: those in LAUNCHBENCH_TOOLKIT, the one this was built with,
+/// CUDA_HOME, that of the nvcc on PATH, and /usr/local/cuda.
 std::vector<fs::path> toolkit_folders();
 /// Paths to try for a toolkit library, ending with the bare name for the loader to search.
 std::vector<std::string> toolkit_library(const std::string& file_name);

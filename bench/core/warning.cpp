@@ -32,8 +32,8 @@ constexpr std::array<Wording, warning_count> wordings{{
      "CUPTI is missing or in use, so another timer stood in for kernel; install it, set "
      "CUDA_HOME or stop its other user"},
     {"gate_opened",
-     "the call waits for the GPU or fills its queue, so the gate was off and host delays count; "
-     "the kernel timer's busy time leaves them out"},
+     "the call waits for the GPU, fills its queue or uses another stream, so the gate did not hold "
+     "it and host delays count; the kernel timer's busy time leaves them out"},
     {"cupti_overhead",
      "CUPTI ran earlier in this process and slows launches; run this benchmark on its own"},
     {"stray_work",
@@ -54,6 +54,9 @@ constexpr std::array<Wording, warning_count> wordings{{
     {"rough",
      "it was dropped early as clearly slower, so its time is rough and its checks may be partial; "
      "--no-race times it in full"},
+    {"work_varies",
+     "the calls launched different work, as with a cache or a late compile; make every call do the "
+     "same"},
 }};
 
 }  // namespace

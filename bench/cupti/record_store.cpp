@@ -18,12 +18,35 @@ bool wants_event(const RecordStore& store) {
   return store.keeps_timeline && store.timeline.size() < RecordStore::max_records;
 }
 
+std::uint64_t size_of(const CUpti_ActivityKernel9& kernel) {
+  std::uint64_t threads = 1;
+  for (const int side :
+       {kernel.gridX, kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY, kernel.blockZ})
+    threads *= static_cast<std::uint64_t>(side);
+  return threads;
+}
+
+template <class Transfer>
+std::uint64_t size_of(const Transfer& transfer) {
+  return transfer.bytes;
+}
+
+std::uint32_t place_of(const Origin& origin, RecordStore& store) {
+  const auto next = static_cast<std::uint32_t>(store.batch.origins.size());
+  const auto [entry, is_new] = store.places_of_origins.try_emplace(origin, next);
+  if (is_new) store.batch.origins.push_back(origin);
+  return entry->second;
+}
+
 template <class Record>
 void add_gpu_work(const Record& work, const char* name, RecordStore& store) {
   const bool has_times = work.start != 0 && work.end >= work.start;
   if (store.keeps_spans) {
     if (has_times && store.batch.spans.size() < RecordStore::max_records) {
       store.batch.spans.push_back({work.start, work.end, work.correlationId});
+      if (store.keeps_origins)
+        store.batch.spans.back().origin =
+            place_of({name, size_of(work), work.streamId, static_cast<int>(work.deviceId)}, store);
     } else {
       ++store.batch.dropped;
     }

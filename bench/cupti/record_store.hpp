@@ -3,6 +3,7 @@
 #include <cupti.h>
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "core/trace_event.hpp"
@@ -24,6 +25,8 @@ struct RecordStore {
   bool keeps_timeline{false};
   Batch batch{};
   std::vector<TraceEvent> timeline{};
+  bool keeps_origins{false};
+  std::map<Origin, std::uint32_t> places_of_origins{};
 
   void add(const CUpti_Activity& record);
 };

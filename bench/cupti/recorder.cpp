@@ -147,9 +147,11 @@ std::uint32_t Recorder::mark() {
   return last_correlation;
 }
 
-void Recorder::start_batch() {
+void Recorder::start_batch(bool keeps_origins) {
   const std::scoped_lock lock{inbox().mutex};
   inbox().records.keeps_spans = true;
+  inbox().records.keeps_origins = keeps_origins;
+  inbox().records.places_of_origins.clear();
 }
 
 Batch Recorder::end_batch() {

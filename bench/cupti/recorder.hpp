@@ -32,7 +32,7 @@ class Recorder {
   /// A number above that of every API call so far, and below that of every later one.
   std::uint32_t mark();
   /// Spans are kept only between these two calls, at both of which the device must be idle.
-  void start_batch();
+  void start_batch(bool keeps_origins = false);
   Batch end_batch();
   /// Ends a batch that nobody will read, as after an error.
   void abandon_batch() noexcept;

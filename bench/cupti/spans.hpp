@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace launchbench::cupti {
@@ -11,11 +13,28 @@ struct Span {
   std::uint64_t start_ns{0};
   std::uint64_t end_ns{0};
   std::uint32_t correlation{0};  ///< The number of the API call that launched it.
+  std::uint32_t origin{0};       ///< Its place among the batch's origins, where those are kept.
+};
+
+/// What a span was, and where it ran.
+struct Origin {
+  std::string symbol{};
+  std::uint64_t size{0};  ///< Threads, or bytes.
+  std::uint32_t stream{0};
+  int device{0};
+
+  auto operator<=>(const Origin&) const = default;
+};
+
+/// A timed call ran nothing on the GPU.
+class NoWork : public std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 struct Batch {
   std::vector<Span> spans{};
   std::size_t dropped{0};  ///< Records that were lost or have no times.
+  std::vector<Origin> origins{};
 };
 
 struct CallTime {
@@ -28,8 +47,11 @@ struct CallTime {
 
 /// The time during which at least one span is running.
 double busy_ns(std::vector<Span> spans);
-/// The times of what was launched between each pair of marks. Throws when records were dropped
-/// or a pair has none.
+/// What was launched between each pair of marks. Throws when records were dropped or a pair has
+/// none.
+std::vector<std::vector<Span>> spans_between(const Batch& batch,
+                                             const std::vector<std::uint32_t>& marks);
+/// The times of the same.
 std::vector<CallTime> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks);
 
 }  // namespace launchbench::cupti

@@ -3,6 +3,7 @@
 #include "core/statistics.hpp"
 #include "cupti/recorder.hpp"
 #include "timing/gated_calls.hpp"
+#include "timing/kernel_list.hpp"
 #include "timing/stopwatch.hpp"
 
 namespace launchbench {
@@ -13,11 +14,13 @@ constexpr std::size_t spans_per_batch = 100'000;
 
 class KernelStopwatch : public Stopwatch {
  public:
-  KernelStopwatch(Runner& runner, cupti::Recorder& recorder, const Estimate& estimate, Gaps gaps)
+  KernelStopwatch(Runner& runner, cupti::Recorder& recorder, const Estimate& estimate, Gaps gaps,
+                  bool names_kernels)
       : runner_{runner},
         recorder_{recorder},
         gaps_{gaps},
         gate_{runner.gpu(), estimate, gaps == Gaps::behind_gate} {
+    if (names_kernels) kernels_.emplace();
     recorder_.end_batch();  // Clears out the warm-up.
   }
   KernelStopwatch(const KernelStopwatch&) = delete;
@@ -28,7 +31,7 @@ class KernelStopwatch : public Stopwatch {
     const std::size_t calls = std::min(count, most_calls_);
     // The API calls between two marks belong to one sample; preparation falls outside them.
     std::vector<std::uint32_t> marks;
-    recorder_.start_batch();
+    recorder_.start_batch(kernels_.has_value());
     for (std::size_t i = 0; i < calls; ++i) {
       runner_.prepare();
       std::uint32_t before = 0;
@@ -50,10 +53,15 @@ class KernelStopwatch : public Stopwatch {
       busy_ns_.push_back(call.busy_ns);
       operations_ = call.operations;
     }
+    if (kernels_) {
+      for (const auto& spans : cupti::spans_between(batch, marks))
+        kernels_->add_call(spans, batch.origins);
+    }
     most_calls_ = std::max<std::size_t>(calls * spans_per_batch / batch.spans.size(), 1);
   }
 
   void annotate(Measurement& measurement) const override {
+    if (kernels_) kernels_->annotate(measurement);
     if (gaps_ == Gaps::left_out) return;
     measurement.metrics["busy_ns"] =
         median(busy_ns_) / static_cast<double>(runner_.work().operations);
@@ -69,6 +77,7 @@ class KernelStopwatch : public Stopwatch {
   cupti::Recorder& recorder_;
   Gaps gaps_;
   GatedCalls gate_;
+  std::optional<KernelList> kernels_;
   std::vector<double> busy_ns_;
   std::size_t operations_{0};
   std::size_t most_calls_{30};
@@ -77,8 +86,9 @@ class KernelStopwatch : public Stopwatch {
 }  // namespace
 
 std::unique_ptr<Stopwatch> kernel_stopwatch(Runner& runner, cupti::Recorder& recorder,
-                                            const Estimate& estimate, Gaps gaps) {
-  return std::make_unique<KernelStopwatch>(runner, recorder, estimate, gaps);
+                                            const Estimate& estimate, Gaps gaps,
+                                            bool names_kernels) {
+  return std::make_unique<KernelStopwatch>(runner, recorder, estimate, gaps, names_kernels);
 }
 
 }  // namespace launchbench

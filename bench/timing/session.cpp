@@ -82,7 +82,8 @@ class Measuring {
     const Gaps counted = is_gated() ? Gaps::behind_gate : Gaps::ungated;
     if (recorder_)
       return kernel_stopwatch(runner_, *recorder_, estimate_,
-                              options_.counts_gaps ? counted : Gaps::left_out);
+                              options_.counts_gaps ? counted : Gaps::left_out,
+                              options_.names_kernels);
     if (result_.timer == Timer::enqueue) return enqueue_stopwatch(runner_, estimate_);
     if (estimate_.stray_work && !attached_tool()) result_.warnings.insert(Warning::stray_work);
     if (result_.timer == Timer::host) return host_stopwatch(runner_);

@@ -26,7 +26,8 @@ class Stopwatch {
 enum class Gaps : std::uint8_t { left_out, behind_gate, ungated };
 
 std::unique_ptr<Stopwatch> kernel_stopwatch(Runner& runner, cupti::Recorder& recorder,
-                                            const Estimate& estimate, Gaps gaps);
+                                            const Estimate& estimate, Gaps gaps,
+                                            bool names_kernels);
 std::unique_ptr<Stopwatch> event_stopwatch(Runner& runner, const Estimate& estimate, bool gated);
 /// Throws when the work cannot be captured.
 std::unique_ptr<Stopwatch> graph_stopwatch(Runner& runner, const Estimate& estimate, bool gated);

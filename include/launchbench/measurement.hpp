@@ -33,6 +33,7 @@ enum class Warning : std::uint8_t {
   impossible_rate,
   not_warm,
   rough,
+  work_varies,
 };
 
 /// From the best ending to the worst.
@@ -44,6 +45,14 @@ std::string_view to_string(Warning warning);
 std::string_view to_string(StopReason reason);
 /// What happened, and the remedy.
 std::string_view advice(Warning warning);
+
+/// The kernels of one name, or the copies or the memsets, within one call.
+struct KernelTime {
+  std::string name{};
+  double launches{0};
+  double median_ns{0};                ///< Of those launches together.
+  std::set<std::uint32_t> streams{};  ///< By CUPTI's numbers.
+};
 
 /// Times are for one operation.
 struct Measurement {
@@ -61,6 +70,7 @@ struct Measurement {
   std::string note{};                       ///< Such as why CUPTI could not be used.
   std::map<std::string, double> metrics{};  ///< Such as sm_clock_mhz and cpu_percent.
   std::uint64_t calls{0};                   ///< Of the callable, warm-up and replays included.
+  std::vector<KernelTime> kernels{};        ///< Longest first, with MeasureOptions::names_kernels.
 };
 
 }  // namespace launchbench

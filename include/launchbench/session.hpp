@@ -22,6 +22,8 @@ struct MeasureOptions {
   /// work queued behind a gate. The metrics then hold busy_ns and operations.
   bool counts_gaps{false};
   bool is_warm{false};  ///< With the `kernel` timer, leave out the warm-up.
+  /// With the `kernel` timer, list the kernels, and warn if they differ between calls.
+  bool names_kernels{false};
 };
 
 class GpuContext;

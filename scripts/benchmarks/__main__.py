@@ -3,7 +3,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import advice, capture, gate, peers, search, standalone, sweeps, targets
+from benchmarks import (
+    advice,
+    capture,
+    from_python,
+    gate,
+    peers,
+    search,
+    standalone,
+    sweeps,
+    targets,
+)
 
 STUDIES = {
     study.__name__: study
@@ -20,6 +30,7 @@ STUDIES = {
         targets.scale,
         advice.advice,
         capture.capture,
+        from_python.python,
         gate.gate,
         gate.power,
     )

@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, fields
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.commands import LAUNCHBENCH, ROOT, timed
+from benchmarks.commands import LAUNCHBENCH, NSYS_OPTIONS, ROOT, find_nsys, timed
 
 LOOPS = {
     "launches": "graph",
@@ -28,7 +27,6 @@ MODELS = ("resnet18", "mobilenet_v3_small", "vit_b_32")
 NEEDS_ITS_HOST_WORK = {"host_work"}
 NOTHING_TO_GAIN = {"gpu_bound", "graphed"}
 ROUNDS = 3
-NSYS = ("profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true")
 
 
 @dataclass
@@ -60,11 +58,6 @@ def _run(command: list[Any]) -> Timed:
     return Timed(float(step_ns), seconds)
 
 
-def _nsys() -> str:
-    bundled = sorted(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-*/nsys"))
-    return shutil.which("nsys") or str(bundled[-1] if bundled else "nsys")
-
-
 def _predicted(process: dict[str, Any], program: str, change: str) -> float:
     """The figure whose condition the program meets. With no advice, the step stays as it is."""
     for advice in process["advice"]:
@@ -92,7 +85,7 @@ def _score(program: str, change: str, command: list[Any], out: Path) -> Score:
         watched.append(_run([LAUNCHBENCH, "advise", "--out", folder, "--", *command]))
         changed.append(_run([*command, "mended"]))
         processes += json.loads((folder / "advice.json").read_text())["processes"]
-    traced = _run([_nsys(), *NSYS, "--output", out / "trace", *command])
+    traced = _run([find_nsys(), *NSYS_OPTIONS, "--trace=cuda", "--output", out / "trace", *command])
     return Score(
         program,
         change,

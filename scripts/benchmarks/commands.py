@@ -1,6 +1,7 @@
 """Running the built programs."""
 
 import csv
+import shutil
 import subprocess
 import time
 from collections.abc import Sequence
@@ -13,7 +14,14 @@ EIGHT_CASES = (
     "kernel/spin|geometry/layout:(1x32|32x1)/n:32/|add/impl:plain/n:(1048576|16777216)/cache:warm"
 )
 
+NSYS_OPTIONS = ("profile", "--sample=none", "--cpuctxsw=none", "--force-overwrite=true")
+
 Row = dict[str, str]
+
+
+def find_nsys() -> str:
+    bundled = sorted(Path("/opt/nvidia").glob("nsight-*/*/host/target-linux-*/nsys"))
+    return shutil.which("nsys") or str(bundled[-1] if bundled else "nsys")
 
 
 def read_rows(path: Path) -> list[Row]:

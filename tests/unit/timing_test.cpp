@@ -8,6 +8,7 @@
 #include "launchbench/hybrid_wait.hpp"
 #include "run/selfcheck.hpp"
 #include "support.hpp"
+#include "timing/kernel_list.hpp"
 #include "trace/nsight.hpp"
 
 namespace launchbench {
@@ -49,6 +50,51 @@ TEST(RecordStore, CountsAPeerCopyAndHoldsOnlyWhatWasAskedForUpToALimit) {
   for (std::size_t i = 0; i < cupti::RecordStore::max_records; ++i) store.add(record);
   EXPECT_EQ(store.batch.spans.size(), cupti::RecordStore::max_records);
   EXPECT_EQ(store.batch.dropped, 1);
+}
+
+// Each call is a list of kernels, each of which runs for as many nanoseconds as it has blocks.
+Measurement listed(const std::vector<std::vector<std::pair<const char*, int>>>& calls) {
+  cupti::RecordStore store{.keeps_spans = true, .keeps_origins = true};
+  std::vector<std::uint32_t> marks;
+  CUpti_ActivityKernel9 kernel{};
+  kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  kernel.gridY = kernel.gridZ = kernel.blockX = kernel.blockY = kernel.blockZ = 1;
+  for (const auto& call : calls) {
+    marks.push_back(++kernel.correlationId);
+    ++kernel.streamId;
+    for (const auto& [symbol, blocks] : call) {
+      ++kernel.correlationId;
+      kernel.name = symbol;
+      kernel.gridX = blocks;
+      kernel.start = kernel.end + 1;
+      kernel.end = kernel.start + static_cast<std::uint64_t>(blocks);
+      store.add(reinterpret_cast<const CUpti_Activity&>(kernel));
+    }
+    marks.push_back(++kernel.correlationId);
+  }
+  KernelList list;
+  for (const auto& spans : cupti::spans_between(store.batch, marks))
+    list.add_call(spans, store.batch.origins);
+  Measurement measurement;
+  list.annotate(measurement);
+  return measurement;
+}
+
+TEST(KernelList, NamesEachKernelOnAnyStreamLongestFirst) {
+  const Measurement measurement =
+      listed({{{"a", 5}, {"_Z1bv", 4}, {"_Z1bv", 3}}, {{"_Z1bv", 3}, {"a", 5}, {"_Z1bv", 4}}});
+  ASSERT_EQ(measurement.kernels.size(), 2);
+  const KernelTime& longest = measurement.kernels.front();
+  EXPECT_EQ(std::tie(longest.name, longest.launches, longest.median_ns), std::tuple("b()", 2, 7));
+  EXPECT_TRUE(holds(longest.streams, {1, 2}));
+  EXPECT_TRUE(measurement.warnings.empty());
+}
+
+TEST(KernelList, SeesAnotherKernelSizeOrCountAndACallWithNone) {
+  for (const auto& odd : std::vector<std::vector<std::pair<const char*, int>>>{
+           {{"b", 5}}, {{"a", 6}}, {{"a", 5}, {"a", 5}}})
+    EXPECT_TRUE(holds(listed({{{"a", 5}}, odd, {{"a", 5}}}).warnings, {Warning::work_varies}));
+  EXPECT_THROW(listed({{{"a", 5}}, {}}), cupti::NoWork);
 }
 
 TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {

@@ -1,0 +1,29 @@
+"""Times the GPU work of a Python function as a profiler does.
+
+m = launchbench.measure(lambda: torch.add(a, b, out=c))
+launchbench.compare({"torch": f, "mine": g})
+triton.autotune(configs, key, do_bench=launchbench.do_bench)
+"""
+
+from launchbench._native import NoGpuError
+from launchbench._native import version as __version__
+from launchbench._toolkit import announce_packaged_toolkit
+from launchbench.comparing import compare
+from launchbench.comparison import Comparison
+from launchbench.measurement import Kernel, Measurement
+from launchbench.measuring import do_bench, measure
+from launchbench.saving import save
+
+__all__ = [
+    "Comparison",
+    "Kernel",
+    "Measurement",
+    "NoGpuError",
+    "__version__",
+    "compare",
+    "do_bench",
+    "measure",
+    "save",
+]
+
+announce_packaged_toolkit()

@@ -1,0 +1,103 @@
+"""What `measure` returns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from launchbench import _native
+from launchbench._native import format_duration
+from launchbench._text import Printout
+
+# CUPTI slows a launch by up to 55%, and a call that waits spends the GPU's time on top of its own.
+SURELY_LAUNCH_BOUND = 2.55
+SURELY_GPU_BOUND = 1.1
+MOST_KERNELS_SHOWN = 10
+
+
+class Kernel(NamedTuple):
+    """The launches of one name within a call, and their time together."""
+
+    name: str
+    launches: int
+    median_ns: float
+
+
+class Measurement:
+    """The time of one call. Its 95% interval is within this process; another may differ more."""
+
+    def __init__(
+        self,
+        rounds: Sequence[_native.Round],
+        name: str,
+        axes: Mapping[str, object],
+        bytes: float = 0,
+        flops: float = 0,
+    ) -> None:
+        self._row = row = _native.row_of(rounds, bytes, flops)
+        self._device = rounds[0].device
+        self.name = name
+        self.axes = dict(axes)
+        self.median_ns = row.median_ns
+        self.ci_low_ns, self.ci_high_ns = row.interval
+        self.min_ns = row.min_ns
+        self.p99_ns = row.p99_ns
+        self.samples_ns = [ns for each in rounds for ns in each.record.samples_ns]
+        self.timer = rounds[0].record.timer.name
+        self.gpu = self._device.name
+        self.verified = all(each.record.verified for each in rounds)
+        self.note = row.note
+        self.metrics = row.metrics
+        in_order = sorted(row.warnings, key=lambda warning: warning.value)
+        self.warnings = {warning.name: _native.advice(warning) for warning in in_order}
+        """Each with its remedy."""
+        self.kernels = [
+            Kernel(each.name, round(each.launches), each.median_ns) for each in rounds[0].kernels
+        ]
+        """Longest first. The host timers do not see them."""
+
+    @property
+    def launch_bound(self) -> bool | None:
+        """Whether the host takes longer over a call than the GPU. None if that cannot be told."""
+        if self.timer != "kernel":
+            return None
+        ratio = self.metrics["host_call_ns"] / max(self.metrics.get("busy_ns", self.median_ns), 1)
+        if SURELY_GPU_BOUND <= ratio <= SURELY_LAUNCH_BOUND:
+            return None
+        return ratio > SURELY_LAUNCH_BOUND
+
+    def _interval(self) -> str:
+        if math.isnan(self.ci_low_ns):
+            return "none"
+        return f"{format_duration(self.ci_low_ns)} to {format_duration(self.ci_high_ns)}"
+
+    def _remarks(self) -> list[str]:
+        units = {"bandwidth_gb_s": "GB/s", "gflop_s": "GFLOP/s"}
+        rates = [f"{self.metrics[key]:,.1f} {units[key]}" for key in units if key in self.metrics]
+        remarks = [", ".join(rates), self.note]
+        if self.timer == "kernel":
+            bounds = {
+                True: "Launch-bound",
+                False: "Not launch-bound",
+                None: "It may be launch-bound",
+            }
+            host = format_duration(self.metrics["host_call_ns"])
+            remarks.append(f"{bounds[self.launch_bound]}: the host spends {host} in a traced call.")
+        remarks += [f"[{name}] {remedy}" for name, remedy in self.warnings.items()]
+        return [remark for remark in remarks if remark]
+
+    def _printout(self) -> Printout:
+        headline = (
+            f"{self.name}: {format_duration(self.median_ns)} by the {self.timer} timer "
+            f"(95% interval within this process: {self._interval()})"
+        )
+        shown = self.kernels[:MOST_KERNELS_SHOWN]
+        rows = [(format_duration(each.median_ns), str(each.launches), each.name) for each in shown]
+        if len(self.kernels) > len(shown):
+            rows.append(("", "", f"and {len(self.kernels) - len(shown)} more"))
+        return Printout(headline, rows and [("time", "launches", "kernel"), *rows], self._remarks())
+
+    def __repr__(self) -> str:
+        return self._printout().text()
+
+    def _repr_html_(self) -> str:
+        return self._printout().html()

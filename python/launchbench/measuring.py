@@ -1,0 +1,170 @@
+"""`measure` and `do_bench`. The sampling and the statistics are the compiled engine's."""
+
+import math
+import statistics
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from launchbench import _native
+from launchbench.measurement import Measurement
+
+TimerName = Literal["kernel", "event", "graph", "enqueue", "host"]
+Call = Callable[[], object]
+# `do_bench` returns a bare number, so those that make it untrue are raised.
+GRAVE_WARNINGS = ("work_varies", "gpu_shared", "tool_attached")
+
+
+@dataclass
+class Settings:
+    timer: TimerName
+    cold: bool
+    prepare: Call | None
+    budget_s: float
+    stream: object
+
+    def __post_init__(self) -> None:
+        if self.timer not in _native.Timer.__members__:
+            raise ValueError(
+                f"timer is one of {', '.join(_native.Timer.__members__)}, not {self.timer!r}"
+            )
+        if not 0 < self.budget_s < math.inf:
+            raise ValueError(f"budget_s must be above 0, not {self.budget_s!r}")
+        if self.prepare is not None:
+            require_callable(self.prepare, "prepare")
+
+    @property
+    def cache(self) -> str:
+        return "cold" if self.cold else "warm"
+
+    def call_once(self, call: Call) -> object:
+        """Outside any measurement, since a first call may run an autotuner that measures."""
+        _native.wait_for_gpus()
+        if self.prepare is not None:
+            self.prepare()
+            _native.wait_for_gpus()
+        result = call()
+        _native.wait_for_gpus()
+        return result
+
+    def take_round(self, call: Call, counts_gaps: bool = False, samples: int = 0) -> _native.Round:
+        return _native.measure(
+            _dispatched(call),
+            self.prepare and _dispatched(self.prepare),
+            _native.Timer[self.timer],
+            bool(self.cold),
+            counts_gaps,
+            self.budget_s,
+            samples,
+            _handle_of(self.stream),
+        )
+
+
+def require_callable(call: object, what: str) -> None:
+    if not callable(call):
+        raise TypeError(
+            f"{what} must be a function such as `lambda: f(x)`, not a {type(call).__name__}"
+        )
+
+
+def require_amounts(**amounts: float) -> None:
+    for name, amount in amounts.items():
+        if not 0 <= amount < math.inf:
+            raise ValueError(f"{name} must be 0 or more, not {amount!r}")
+
+
+def leaves_of(result: object) -> list[Any]:
+    """What a call returned, out of its tuples, lists and dictionaries."""
+    if isinstance(result, Mapping):
+        result = [result[key] for key in sorted(result, key=str)]
+    if isinstance(result, tuple | list):
+        return [leaf for part in result for leaf in leaves_of(part)]
+    return [] if result is None else [result]
+
+
+def _dispatched(call: Call) -> Call:
+    """JAX may launch from another thread after the call has returned."""
+
+    def call_and_dispatch() -> None:
+        for leaf in leaves_of(call()):
+            if hasattr(leaf, "block_until_ready"):
+                leaf.block_until_ready()
+
+    return call_and_dispatch
+
+
+def _handle_of(stream: Any) -> int | None:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    # PyTorch's and CuPy's, before that protocol.
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if handle is not None and not isinstance(handle, int):
+        raise TypeError(f"stream takes a CUDA stream or its handle, not a {type(stream).__name__}")
+    return handle
+
+
+def measure(
+    call: Call,
+    *,
+    timer: TimerName = "kernel",
+    cold: bool = False,
+    prepare: Call | None = None,
+    bytes: float = 0,
+    flops: float = 0,
+    budget_s: float = 0.1,
+    stream: object = None,
+    name: str = "",
+    axes: Mapping[str, object] | None = None,
+) -> Measurement:
+    """Times the GPU work of `call()`, which is called many times.
+
+    The `kernel` timer gives the time for which any of its kernels, copies and memsets ran, on any
+    stream. `cold` empties L2 before each call, and `prepare` runs before each, untimed. `stream` is
+    the one that the `event` and `graph` timers watch. `name` and `axes` label it for `save`.
+    """
+    require_callable(call, "the call")
+    require_amounts(bytes=bytes, flops=flops)
+    settings = Settings(timer, cold, prepare, budget_s, stream)
+    name = name or getattr(call, "__name__", type(call).__name__).strip("<>")
+    labels = {**(axes or {}), "cache": settings.cache}
+    settings.call_once(call)
+    return Measurement([settings.take_round(call)], name, labels, bytes, flops)
+
+
+def do_bench(
+    fn: Call,
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: Literal["min", "max", "mean", "median", "all"] = "mean",
+) -> float | list[float]:
+    """Triton's `do_bench`: milliseconds with a cold cache. All GPU work of `fn` is counted.
+
+    `rep` is the most milliseconds to sample for. `warmup` is ignored; the engine warms up itself.
+    """
+    summaries: dict[str, Callable[[list[float]], float | list[float]]] = {
+        "min": min,
+        "max": max,
+        "mean": statistics.fmean,
+        "median": lambda times: _native.quantile(times, 0.5),
+        "all": list,
+    }
+    if return_mode not in summaries:
+        raise ValueError(f"return_mode is one of {', '.join(summaries)}, not {return_mode!r}")
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+
+    def clear_gradients() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+
+    measured = measure(fn, cold=True, prepare=clear_gradients, budget_s=max(rep, 1) / 1000)
+    for name, remedy in measured.warnings.items():
+        if name in GRAVE_WARNINGS:
+            warnings.warn(f"launchbench: {remedy}", RuntimeWarning, stacklevel=2)
+    times_ms = [ns / 1e6 for ns in measured.samples_ns]
+    if quantiles is None:
+        return summaries[return_mode](times_ms)
+    values = [_native.quantile(times_ms, fraction) for fraction in quantiles]
+    return values[0] if len(values) == 1 else values

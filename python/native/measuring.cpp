@@ -1,0 +1,185 @@
+#include "python/native/measuring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+
+#include "core/case.hpp"
+#include "core/statistics.hpp"
+#include "cuda/attached_tool.hpp"
+#include "cuda/device_query.hpp"
+#include "cuda/driver.hpp"
+#include "cupti/recorder.hpp"
+#include "os/clock.hpp"
+#include "os/shared_library.hpp"
+#include "timing/gpu_context.hpp"
+
+namespace launchbench::python {
+namespace {
+
+constexpr std::size_t surveyed_calls = 3;
+
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int device) : callers_{current_device()}, own_{device} {
+    if (own_ != callers_) LB_CHECK(cudaSetDevice(own_));
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice() {
+    if (own_ != callers_) static_cast<void>(cudaSetDevice(callers_));
+  }
+
+ private:
+  int callers_;
+  int own_;
+};
+
+// A wait would give an unused GPU a context.
+bool is_in_use(int device) {
+  const LB_DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
+  unsigned flags = 0;
+  int is_active = 0;
+  LB_CHECK(cuDevicePrimaryCtxGetState(device, &flags, &is_active));
+  return is_active != 0;
+}
+
+// The timers that stand in for CUPTI would miss work on other streams, so none does here.
+std::shared_ptr<cupti::Recorder> recorder_for(Timer timer, std::string& note) {
+  if (!reads_gpu_clock(timer) || attached_tool()) return nullptr;
+  const int other_cuda = CUDART_VERSION / 1000 == 13 ? 12 : 13;
+  try {
+    if (SharedLibrary::is_loaded(fmt::format("libcupti.so.{}", other_cuda))) {
+      throw cupti::Unavailable{fmt::format(
+          "a framework has loaded CUDA {}'s CUPTI, and launchbench was built for CUDA {}",
+          other_cuda, CUDART_VERSION / 1000)};
+    }
+    return cupti::Recorder::share();
+  } catch (const cupti::Unavailable& cause) {
+    if (timer == Timer::kernel)
+      throw cupti::Unavailable{fmt::format("{}; timer='event' does without it", cause.what())};
+    note = fmt::format("{}, so work on another stream would be missed", cause.what());
+    return nullptr;
+  }
+}
+
+int device_used_by(const Work& work, cupti::Recorder* recorder) {
+  if (recorder == nullptr || count_devices() == 1) return current_device();
+  if (work.prepare) work.prepare(nullptr);
+  wait_for_gpus();
+  recorder->end_batch();
+  recorder->start_batch(true);
+  try {
+    work.launch(nullptr);
+    wait_for_gpus();
+  } catch (...) {
+    recorder->abandon_batch();
+    throw;
+  }
+  std::set<int> devices;
+  for (const cupti::Origin& origin : recorder->end_batch().origins) devices.insert(origin.device);
+  if (devices.size() > 1)
+    throw std::runtime_error{"the call uses several GPUs; measure the part of each"};
+  return devices.empty() ? current_device() : *devices.begin();
+}
+
+// Kept, since a new one takes longer than a measurement. Never freed: CUDA may end first.
+Session& session_for_the_default_stream() {
+  static auto* const sessions = new std::map<int, Session>;
+  return sessions->try_emplace(current_device(), cudaStreamLegacy).first->second;
+}
+
+bool stays_on_the_stream(const std::vector<KernelTime>& kernels, Session& session) {
+  const auto open_gate = [&](cudaStream_t stream) {
+    context_of(session).gate().hold(stream, 1e6, [] {});
+  };
+  const auto own =
+      session.measure(open_gate, {.samples = 1, .names_kernels = true}).kernels.at(0).streams;
+  return std::ranges::all_of(kernels,
+                             [&](const KernelTime& kernel) { return kernel.streams == own; });
+}
+
+// Events and graphs see one stream, and read a time even for no work, so CUPTI looks first.
+Measurement measure_on_one_stream(const Work& work, const MeasureOptions& options,
+                                  Session& session) {
+  const Measurement survey =
+      session.measure(work, {.samples = surveyed_calls, .names_kernels = true});
+  if (!stays_on_the_stream(survey.kernels, session)) {
+    throw std::runtime_error{
+        fmt::format("the call uses a stream that the {} timer does not see; give it as stream=, or "
+                    "use the kernel timer",
+                    to_string(options.timer))};
+  }
+  Measurement measurement = session.measure(work, options);
+  measurement.kernels = survey.kernels;
+  if (survey.warnings.contains(Warning::work_varies))
+    measurement.warnings.insert(Warning::work_varies);
+  return measurement;
+}
+
+Round measure_in_turn(const Work& work, const Request& request) {
+  count_devices();
+  std::string note;
+  const auto recorder = recorder_for(request.timer, note);
+  const CurrentDevice current{device_used_by(work, recorder.get())};
+  std::optional<Session> own;
+  if (request.stream.value_or(0) != 0)
+    own.emplace(std::bit_cast<cudaStream_t>(request.stream.value_or(0)));
+  Session& session = own ? *own : session_for_the_default_stream();
+
+  const MeasureOptions options{.timer = request.timer,
+                               .budget_s = request.budget_s,
+                               .samples = request.samples,
+                               .counts_gaps = request.counts_gaps,
+                               .names_kernels = true};
+  const bool is_surveyed = recorder && request.timer != Timer::kernel;
+  Measurement measurement =
+      is_surveyed ? measure_on_one_stream(work, options, session) : session.measure(work, options);
+  const auto operations = measurement.metrics.find("operations");
+  const bool has_gaps = operations != measurement.metrics.end() && operations->second > 1;
+  if (has_gaps && !stays_on_the_stream(measurement.kernels, session))
+    measurement.warnings.insert(Warning::gate_opened);
+  if (!note.empty()) measurement.note = note;
+
+  Round round{.kernels = measurement.kernels, .device = context_of(session).device()};
+  add_measurement(std::move(measurement), round.record);
+  return round;
+}
+
+}  // namespace
+
+void wait_for_gpus() {
+  for (int device = 0; device < count_devices(); ++device) {
+    if (!is_in_use(device)) continue;
+    const CurrentDevice current{device};
+    finish_device();
+  }
+}
+
+Round measure(const std::function<void()>& call, const std::function<void()>& prepare,
+              const Request& request) {
+  if (request.timer == Timer::graph && request.stream.value_or(0) == 0)
+    throw std::invalid_argument{"the graph timer cannot capture the default stream; give stream="};
+  std::vector<double> host_ns;
+  Work work{.launch = [&](cudaStream_t) { host_ns.push_back(time_ns(call)); },
+            .wait = [](cudaStream_t) { finish_device(); },
+            .cold_cache = request.cold};
+  if (prepare) work.prepare = [&](cudaStream_t) { prepare(); };
+
+  // Recursive, so that a callable that measures gets the session's error.
+  static std::recursive_mutex one_at_a_time;
+  const std::scoped_lock turn{one_at_a_time};
+  try {
+    Round round = measure_in_turn(work, request);
+    round.record.metrics["host_call_ns"] = median(host_ns);
+    return round;
+  } catch (const cupti::NoWork&) {
+    throw cupti::NoWork{
+        "a call ran nothing on the GPU, as when its result is cached, lazy or made on the CPU; for "
+        "host code, use timer='host'"};
+  }
+}
+
+}  // namespace launchbench::python

@@ -1,0 +1,150 @@
+// launchbench._native. Its stub, _native.pyi, follows this file.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <numeric>
+
+#include "core/build_info.hpp"
+#include "core/text.hpp"
+#include "os/errors.hpp"
+#include "python/native/outputs.hpp"
+#include "python/native/rows.hpp"
+#include "run/journal.hpp"
+#include "tune/verdict/ranking.hpp"
+
+namespace launchbench::python {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using Reals = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
+
+// A measurement waits its turn without the interpreter's lock, so each call takes that anew.
+std::function<void()> calling(nb::handle function) {
+  if (function.is_none()) return {};
+  return [function] {
+    const nb::gil_scoped_acquire lock;
+    function();
+    if (PyErr_CheckSignals() != 0) throw nb::python_error{};
+  };
+}
+
+Round measure_callable(nb::handle call, nb::handle prepare, Timer timer, bool cold,
+                       bool counts_gaps, double budget_s, std::size_t samples,
+                       std::optional<std::uintptr_t> stream) {
+  const auto launch = calling(call);
+  const auto before = calling(prepare);
+  const nb::gil_scoped_release unlocked;
+  return measure(launch, before, {timer, cold, counts_gaps, budget_s, samples, stream});
+}
+
+template <class Enum>
+void bind_names(nb::module_& scope, const char* name, int count) {
+  nb::enum_<Enum> bound{scope, name};
+  for (int i = 0; i < count; ++i) {
+    const auto value = static_cast<Enum>(i);
+    bound.value(std::string{to_string(value)}.c_str(), value);
+  }
+}
+
+void bind_rounds(nb::module_& scope) {
+  bind_names<Timer>(scope, "Timer", static_cast<int>(Timer::host) + 1);
+  bind_names<Warning>(scope, "Warning", warning_count);
+  nb::class_<KernelTime>{scope, "KernelTime"}
+      .def(nb::init<std::string, double, double>(), "name"_a, "launches"_a, "median_ns"_a)
+      .def_ro("name", &KernelTime::name)
+      .def_ro("launches", &KernelTime::launches)
+      .def_ro("median_ns", &KernelTime::median_ns);
+  nb::class_<Record>{scope, "Record"}
+      .def_rw("timer", &Record::timer)
+      .def_rw("samples_ns", &Record::samples_ns)
+      .def_rw("resolution_ns", &Record::resolution_ns)
+      .def_rw("verified", &Record::verified)
+      .def_rw("warnings", &Record::warnings)
+      .def_rw("metrics", &Record::metrics);
+  nb::class_<Device>{scope, "Device"}.def_rw("name", &Device::name).def_rw("uuid", &Device::uuid);
+  nb::class_<Round>{scope, "Round"}
+      .def(nb::init<>())
+      .def_ro("record", &Round::record)
+      .def_rw("kernels", &Round::kernels)
+      .def_ro("device", &Round::device);
+  scope.def("measure", measure_callable, "call"_a, "prepare"_a.none(), "timer"_a, "cold"_a,
+            "counts_gaps"_a, "budget_s"_a, "samples"_a, "stream"_a.none());
+  scope.def("wait_for_gpus", wait_for_gpus, nb::call_guard<nb::gil_scoped_release>());
+}
+
+void bind_rows(nb::module_& scope) {
+  nb::class_<Summary>{scope, "Row"}
+      .def_ro("name", &Summary::name)
+      .def_ro("median_ns", &Summary::median_ns)
+      .def_ro("min_ns", &Summary::min_ns)
+      .def_ro("p99_ns", &Summary::p99_ns)
+      .def_ro("note", &Summary::note)
+      .def_ro("warnings", &Summary::warnings)
+      .def_ro("metrics", &Summary::metrics)
+      .def_prop_ro("interval", [](const Summary& row) {
+        const Interval interval = row.interval.value_or(Interval{NAN, NAN});
+        return std::pair{interval.low, interval.high};
+      });
+  nb::class_<tune::Ranking>{scope, "Ranking"}
+      .def_ro("order", &tune::Ranking::order)
+      .def_ro("tied", &tune::Ranking::tied);
+  scope.def("row_of", row_of, "rounds"_a, "bytes"_a, "flops"_a);
+  scope.def("is_slower", is_slower, "row"_a, "best"_a);
+  scope.def("as_saved", as_saved, "row"_a, "name"_a, "axes"_a);
+  scope.def("save", save, "rows"_a, "device"_a, "folder"_a, "command"_a);
+  scope.def(
+      "require_no_results", [](const fs::path& folder) { require_no_results(folder); }, "folder"_a);
+  scope.def(
+      "rank",
+      [](const std::vector<Summary>& rows) {
+        std::vector<std::size_t> all(rows.size());
+        std::iota(all.begin(), all.end(), 0);
+        return tune::rank(rows, all);
+      },
+      "rows"_a);
+}
+
+void bind_arithmetic(nb::module_& scope) {
+  scope.def(
+      "quantile",
+      [](std::vector<double> values, double fraction) {
+        if (values.empty() || !(fraction >= 0 && fraction <= 1))
+          throw std::invalid_argument{"a quantile lies between 0 and 1"};
+        return quantile(sorted(std::move(values)), fraction);
+      },
+      "values"_a, "fraction"_a);
+  scope.def(
+      "first_difference",
+      [](const Reals& found, const Reals& expected, const std::string& type, double rtol,
+         double atol) {
+        return first_difference({found.data(), found.size()}, {expected.data(), expected.size()},
+                                type, {rtol, atol});
+      },
+      "found"_a, "expected"_a, "type"_a, "rtol"_a, "atol"_a);
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE: nanobind's macro.
+NB_MODULE(_native, scope) {
+  scope.attr("version") = std::string{build_info().version};
+  const nb::exception<NoGpu> no_gpu{scope, "NoGpuError", PyExc_RuntimeError};
+  const nb::exception<UsageError> usage{scope, "UsageError", PyExc_ValueError};
+  bind_rounds(scope);
+  bind_rows(scope);
+  bind_arithmetic(scope);
+  scope.def("advice", advice, "warning"_a);
+  scope.def("format_duration", format_duration, "ns"_a);
+  scope.def("shorten", shorten, "text"_a, "width"_a);
+}
+
+}  // namespace launchbench::python

@@ -1,0 +1,56 @@
+#include "python/native/rows.hpp"
+
+#include <stdexcept>
+
+#include "output/results.hpp"
+#include "tune/verdict/ranking.hpp"
+
+namespace launchbench::python {
+
+Summary row_of(const std::vector<Round>& rounds, double bytes, double flops) {
+  if (rounds.empty()) throw std::invalid_argument{"a measurement needs a round"};
+  std::vector<Record> records;
+  for (const Round& round : rounds) {
+    if (round.record.samples_ns.empty()) throw std::invalid_argument{"a round needs a sample"};
+    // The host's time for a call says nothing of how fast the GPU worked.
+    records.emplace_back(round.record).bytes = round.record.timer == Timer::enqueue ? 0 : bytes;
+  }
+  Summary row = summarise({}, records);
+  if (flops > 0 && row.median_ns > 0 && row.point.timer != Timer::enqueue)
+    row.metrics["gflop_s"] = flops / row.median_ns;
+  return row;
+}
+
+bool is_slower(Summary row, const Summary& best) {
+  row.verified = best.verified;
+  const tune::Ranking ranking = tune::rank({best, row}, {0, 1});
+  return ranking.tied == std::vector<std::size_t>{0} && ranking.undecided.empty();
+}
+
+Summary as_saved(Summary row, const std::string& name, const Axes& axes) {
+  row.family = "python/" + name;
+  row.point.values = axes;
+  row.name = case_name(row.family, row.point);
+  // A comparison would take rounds for processes, and trust their spread too far.
+  row.repetitions = {{row.median_ns, row.median_ns, row.samples}};
+  row.metrics["repetitions"] = 1;
+  row.metrics.erase("process_sd_ns");
+  row.note += std::string{row.note.empty() ? "" : "; "} + "the interval is within one process";
+  return row;
+}
+
+void save(const std::vector<Summary>& rows, const Device& device, const fs::path& folder,
+          const std::string& command) {
+  require_no_results(folder);
+  fs::create_directories(folder);
+  const JournalHeader now = describe_run(command, {}, {});
+  launchbench::save({.results = {.command = command,
+                                 .date = now.date,
+                                 .host = now.host,
+                                 .repetitions = 1,
+                                 .device = device,
+                                 .rows = rows},
+                     .folder = folder});
+}
+
+}  // namespace launchbench::python

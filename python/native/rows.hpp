@@ -1,0 +1,22 @@
+// From rounds of samples to the rows that are printed, ranked and saved.
+#pragma once
+
+#include "core/summary.hpp"
+#include "os/files.hpp"
+#include "python/native/measuring.hpp"
+
+namespace launchbench::python {
+
+using Axes = std::vector<std::pair<std::string, std::string>>;
+
+/// Each round counts as a repetition. `bytes` and `flops` are 0 when unknown.
+Summary row_of(const std::vector<Round>& rounds, double bytes, double flops);
+/// By its times alone, whether or not either was checked.
+bool is_slower(Summary row, const Summary& best);
+/// As a case of the family python/NAME, with the one repetition that one process gives.
+Summary as_saved(Summary row, const std::string& name, const Axes& axes);
+/// Throws UsageError for a folder that holds results.
+void save(const std::vector<Summary>& rows, const Device& device, const fs::path& folder,
+          const std::string& command);
+
+}  // namespace launchbench::python

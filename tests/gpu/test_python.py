@@ -1,0 +1,134 @@
+"""The Python module on real frameworks. Its timers are checked in test_session.py."""
+
+import itertools
+import runpy
+import signal
+
+import pytest
+from programs import ROOT
+
+pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("it measures in pytest's own process")]
+N = 1 << 20
+
+
+@pytest.fixture
+def lb():
+    return pytest.importorskip("launchbench")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def x(torch):
+    return torch.randn(N, device="cuda")
+
+
+def test_each_kernel_is_named(lb, x):
+    m = lb.measure(lambda: x.sin().sin().cos())
+    launches = {
+        name: sum(k.launches for k in m.kernels if f"{name}_kernel" in k.name)
+        for name in ("sin", "cos")
+    }
+    assert launches == {"sin": 2, "cos": 1}
+    assert sum(each.median_ns for each in m.kernels) == pytest.approx(m.median_ns, rel=0.1)
+
+
+def test_launch_bound_or_not(lb, torch, x):
+    small = x[:32]
+    assert lb.measure(lambda: small + 1).launch_bound is True
+    assert lb.measure(lambda: torch.cuda._sleep(1_000_000)).launch_bound is False
+
+
+def test_a_side_stream_is_counted_or_refused(lb, torch):
+    side = torch.cuda.Stream()
+
+    def aside():
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(200_000)
+
+    assert lb.measure(aside).median_ns > 50_000
+    assert lb.measure(aside, timer="event", stream=side).median_ns > 50_000
+    with pytest.raises(RuntimeError, match="give it as stream="):
+        lb.measure(aside, timer="event")
+
+
+@pytest.mark.parametrize("timer", ["kernel", "event"])
+def test_a_call_that_launches_nothing_is_an_error(lb, x, timer):
+    with pytest.raises(RuntimeError, match="ran nothing on the GPU"):
+        lb.measure(lambda: x.view(-1), timer=timer)
+
+
+def test_work_that_differs_is_flagged_and_preparation_is_not_counted(lb, x):
+    sizes = itertools.cycle([N, N, 32])
+    assert "work_varies" in lb.measure(lambda: x[: next(sizes)] + 1).warnings
+    m = lb.measure(lambda: x + 1, prepare=x.sin, cold=True)
+    assert ([each.launches for each in m.kernels], "work_varies" in m.warnings) == ([1], False)
+
+
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError),
+        (lambda: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+    ],
+)
+def test_it_measures_again_after_an_exception(lb, x, fault, error):
+    calls = itertools.count()
+    with pytest.raises(error):
+        lb.measure(lambda: fault() if next(calls) == 25 else x + 1)
+    assert len(lb.measure(lambda: x + 1).kernels) == 1
+
+
+def test_it_lives_beside_the_profiler(lb, torch):
+    def sleep():
+        torch.cuda._sleep(200_000)
+
+    before_ns = lb.measure(sleep).median_ns
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        sleep()
+        torch.cuda.synchronize()
+    (theirs,) = [each for each in profile.events() if each.device_type.name == "CUDA"]
+    assert 1000 * theirs.device_time == pytest.approx(before_ns, rel=0.3)
+    assert lb.measure(sleep).median_ns == pytest.approx(before_ns, rel=0.3)
+    assert "cupti_overhead" in lb.measure(sleep, timer="host").warnings
+
+
+def test_a_wrong_rival_fails_and_gaps_count(lb, x):
+    result = lb.compare(
+        {"steps": lambda: x + x + x + x, "fused": lambda: 4 * x, "wrong": lambda: 3 * x}
+    )
+    assert (result.winner, list(result.wrong)) == ("fused", ["wrong"])
+    assert result["steps"].median_ns > result["steps"].metrics["busy_ns"]
+    assert "gate_opened" not in result["steps"].warnings
+
+
+@pytest.mark.parametrize("package", ["cupy", "jax.numpy"])
+def test_other_array_libraries(lb, package):
+    arrays = pytest.importorskip(package)
+    y = arrays.arange(N, dtype="float32")
+    result = lb.compare({"sum": lambda: y + y, "product": lambda: 2 * y, "wrong": lambda: y + 1})
+    assert (list(result.wrong), result.unchecked) == (["wrong"], {})
+    assert result["sum"].kernels
+
+
+def test_numba(lb):
+    cuda = pytest.importorskip("numba.cuda")
+
+    @cuda.jit
+    def clear(y):
+        y[cuda.grid(1)] = 0
+
+    y = cuda.device_array(N)
+    (kernel,) = lb.measure(lambda: clear[N // 256, 256](y)).kernels
+    assert "clear" in kernel.name
+
+
+def test_the_examples(lb, torch, capsys):
+    pytest.importorskip("triton")
+    runpy.run_path(str(ROOT / "examples/python/softmax.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "95% interval" in printed
+    assert ("is wrong" in printed, "is not checked" in printed) == (False, False)

@@ -1,0 +1,77 @@
+"""The README's pip command, in a new environment outside the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from programs import NO_GPU, ROOT, Program
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    (target,) = re.findall(r"^pip install (\S+)", (ROOT / "README.md").read_text(), re.M)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("CUDA")}
+    env |= {"PATH": "/usr/bin:/bin", "CUDAARCHS": "90-real"}
+    subprocess.run([folder / "bin/pip", "install", "-q", target], cwd=ROOT, env=env, check=True)
+    return folder
+
+
+@pytest.fixture
+def command(environment, tmp_path):
+    def run(name, *arguments, **variables):
+        program = Program(environment / "bin" / name, tmp_path)
+        return program(
+            *arguments, env={**NO_GPU, "PATH": "/usr/bin:/bin", "PYTHONPATH": "", **variables}
+        )
+
+    return run
+
+
+def loaded_by(done):
+    return set(re.findall(r"calling init: (\S+)", done))
+
+
+def test_the_module_has_its_types_and_says_that_there_is_no_gpu(command, environment):
+    done = command("python", "-c", "import launchbench; launchbench.measure(print)").expect(1)
+    assert "NoGpuError" in done.stderr.splitlines()[-1]
+    for name in ("py.typed", "_native.pyi"):
+        assert list(environment.glob(f"lib/*/site-packages/launchbench/{name}"))
+
+
+def test_a_run_is_plotted(command, tmp_path):
+    command("launchbench", "--quick", "--filter", "host/clock", "--out", "run").expect(0)
+    command("launchbench-report", "plot", "run", "--out", "page").expect(0)
+    assert (tmp_path / "page/index.html").exists()
+
+
+def test_tune_compiles_with_the_packages_alone(command, environment, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n#include <cuda/std/cstdint>\n"
+        "__global__ void k(half* y) { *y = cooperative_groups::this_thread_block().size(); }"
+    )
+    job = ["k.cu", "--args", "out[1]", "--block", 32, "--grid", 1, "--dry-run", "--arch", "sm_90"]
+    log = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loaded")}
+    assert "compiler: NVRTC" in command("launchbench", "tune", *job, **log).expect(0).stdout
+    loaded = loaded_by("".join(path.read_text() for path in tmp_path.glob("loaded.*")))
+    ours = {path for path in loaded if re.search(r"lib(nv|cu|fmt|benchmark)", path)}
+    assert any("libnvrtc" in path for path in ours)
+    assert [path for path in ours if not path.startswith(str(environment))] == []
+
+
+def test_a_watched_program_gets_the_wheels_library_and_cupti(command, environment):
+    script = 'echo "$CUDA_INJECTION64_PATH"; env; grep SigIgn /proc/$$/status'
+    done = command("launchbench", "advise", "--out", "out", "--", "sh", "-c", script).expect(0)
+    assert done.stdout.startswith(str(environment))
+    assert re.search(rf'"cupti":\["{re.escape(str(environment))}[^"]*/libcupti.so.13"', done.stdout)
+    assert int(done.stdout.split()[-1], 16) == 0
+
+
+def test_pytest_finds_the_fixture(command):
+    command("pip", "install", "-q", "pytest").expect(0)
+    assert "gpu_benchmark" in command("pytest", "--fixtures").stdout

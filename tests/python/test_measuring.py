@@ -1,0 +1,168 @@
+"""`measure`, `do_bench`, `save` and the pytest fixture, on made-up samples."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import made_up
+import pytest
+from made_up import timed
+from programs import BUILD, NO_GPU, ROOT, Finished, read_csv, strict_json
+
+from launchbench import _native
+
+
+@pytest.fixture
+def lb(monkeypatch):
+    return made_up.install(monkeypatch)
+
+
+def python(*arguments, cwd):
+    path = os.pathsep.join([str(BUILD / "python"), str(Path(__file__).parent)])
+    env = {**os.environ, **NO_GPU, "PYTHONPATH": path}
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, env=env, capture_output=True, text=True, check=False
+    )
+    return Finished(done.returncode, done.stdout, done.stderr, cwd)
+
+
+@pytest.mark.parametrize(
+    "call", ["measure(print)", "do_bench(print)", "compare({1: print, 2: print})"]
+)
+def test_with_no_gpu_it_imports_alone_and_raises_one_error(tmp_path, call):
+    script = f"import sys, launchbench; print('numpy' in sys.modules); launchbench.{call}"
+    done = python("-c", script, cwd=tmp_path).expect(1)
+    assert (done.stdout, done.stderr.count("Traceback")) == ("False\n", 1)
+    assert "NoGpuError: " in done.stderr.splitlines()[-1]
+
+
+def test_the_stub_has_the_engines_names():
+    stub = (ROOT / "python/launchbench/_native.pyi").read_text()
+    for each in [*_native.Warning, *_native.Timer]:
+        assert f"    {each.name} = {each.value}\n" in stub
+    assert [name for name in dir(_native) if name[0] != "_" and name not in stub] == []
+
+
+def test_a_measurement_has_its_figures_and_says_whose_interval_it_is(lb):
+    m = lb.measure(timed(2000, launches=2, name="add"), bytes=8000, flops=1000, name="mine")
+    assert (m.median_ns, m.min_ns, m.kernels) == (2000, 1968, [("add", 2, 2000)])
+    assert m.ci_low_ns < 2000 < m.ci_high_ns
+    assert repr(m).startswith("mine: 2.00 µs by the kernel timer (95% interval within this process")
+    assert "4.0 GB/s, 0.5 GFLOP/s" in repr(m)
+
+
+@pytest.mark.parametrize(
+    ("host_ns", "bound"), [(500, False), (1050, False), (2000, None), (5000, True)]
+)
+def test_launch_bound_is_said_only_beyond_what_tracing_adds(lb, host_ns, bound):
+    assert lb.measure(timed(1000, host_ns=host_ns)).launch_bound is bound
+    assert lb.measure(timed(1000, host_ns=host_ns), timer="event").launch_bound is None
+
+
+def test_names_stay_text(lb):
+    m = lb.measure(timed(1000, name="k<script>\x1b[2J"), name="<b>\x1b")
+    assert "\x1b" not in repr(m)
+    assert "k&lt;script&gt;" in m._repr_html_()
+    assert "<b><b>" not in m._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"call": 3.0}, "must be a function such as"),
+        ({"prepare": []}, "prepare must be a function"),
+        ({"timer": "cupti"}, "timer is one of kernel, event"),
+        ({"budget_s": float("nan")}, "budget_s must be above 0"),
+        ({"bytes": -1}, "bytes must be 0 or more"),
+        ({"stream": "default"}, "stream takes a CUDA stream"),
+    ],
+)
+def test_bad_options_are_named(lb, options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        lb.measure(**{"call": timed(1000), **options})
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        7,
+        SimpleNamespace(cuda_stream=7),
+        SimpleNamespace(ptr=7),
+        SimpleNamespace(__cuda_stream__=lambda: (0, 7)),
+    ],
+)
+def test_a_frameworks_stream_is_taken_by_its_handle(lb, stream):
+    call = timed(1000)
+    lb.measure(call, stream=stream)
+    assert call.facts["stream"] == 7
+
+
+def test_a_lazy_result_is_made_to_run_within_the_call(lb):
+    waited = []
+    lb.measure(timed(1000, {"y": [SimpleNamespace(block_until_ready=lambda: waited.append(1))]}))
+    assert waited == [1]
+
+
+def test_do_bench_answers_as_tritons_does(lb):
+    call, weight = timed(2000), SimpleNamespace(grad=1)
+    assert lb.do_bench(call, 5, 20, [weight]) == pytest.approx(0.002)
+    assert (call.facts["cold"], call.facts["budget_s"], weight.grad) == (True, 0.02, None)
+    assert lb.do_bench(call, quantiles=(0.5, 0.2, 0.8)) == [0.002, 0.001968, 0.002032]
+    assert lb.do_bench(call, quantiles=[0.5]) == lb.do_bench(call, return_mode="median") == 0.002
+    assert len(lb.do_bench(call, return_mode="all")) == 30
+    with pytest.warns(RuntimeWarning, match="launched different work"):
+        lb.do_bench(timed(2000, warnings=["work_varies"]))
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        lb.do_bench(call, quantiles=[50])
+
+
+def test_saved_measurements_are_plotted_and_compared(lb, report, tmp_path):
+    for folder, ns in (("old", 10_000), ("new", 20_000)):
+        sizes = [lb.measure(timed(n * ns), name="add", axes={"n": n}) for n in (1, 2, 4)]
+        lb.save(sizes, tmp_path / folder)
+    report("plot", tmp_path / "old", "--out", tmp_path / "page").expect(0)
+    assert "python/add" in (tmp_path / "page/index.html").read_text()
+    assert (
+        "python/add/n:2/cache:warm/timer:kernel"
+        in report("compare", tmp_path / "old", tmp_path / "new").stdout
+    )
+    assert report("compare", tmp_path / "old", tmp_path / "old").code != 1
+    with pytest.raises(ValueError, match="already holds results"):
+        lb.save(sizes, tmp_path / "old")
+
+
+def test_any_names_are_saved_apart(lb, tmp_path):
+    odd = {"name": "=1+1", "a/b": "c:d"}
+    lb.save([lb.measure(timed(ns), name="f\n", axes=odd) for ns in (1000, 2000)], tmp_path)
+    rows = read_csv(tmp_path / "results.csv")
+    assert [(row["family"], row["name_"], row["a_b"], row["median_ns"]) for row in rows] == [
+        ("python/f_", "'=1+1", "c_d", "1000"),
+        ("python/f__2", "'=1+1", "c_d", "2000"),
+    ]
+
+
+def test_rounds_are_never_saved_as_processes(lb, tmp_path):
+    lb.save(lb.compare({"a": timed(1000), "b": timed(2000)}), tmp_path)
+    saved = strict_json((tmp_path / "results.json").read_text())
+    assert [row["repetitions"] for row in saved["benchmarks"]] == [1, 1]
+    assert [row["metrics"]["repetitions"] for row in saved["summaries"]] == [1, 1]
+    assert "within one process" in saved["summaries"][0]["note"]
+
+
+def test_the_fixture_collects_even_from_a_test_that_fails(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import made_up, pytest\n"
+        "@pytest.mark.parametrize(('n', 'other'), [(1, object()), (2, object())])\n"
+        "def test_add(gpu_benchmark, monkeypatch, n, other):\n"
+        "    made_up.install(monkeypatch)\n"
+        "    assert gpu_benchmark(made_up.timed(1000 * n)).median_ns == 1000\n"
+    )
+    command = ["-m", "pytest", "-p", "launchbench.pytest_plugin", "--launchbench-out", "."]
+    done = python(*command, cwd=tmp_path).expect(1)
+    assert done.medians("family", "n", "id") == {
+        "python/test_it.test_add,1,1-other0": 1000,
+        "python/test_it.test_add,2,2-other1": 2000,
+    }
+    assert "holds results" in python(*command, cwd=tmp_path).expect(4).stderr
