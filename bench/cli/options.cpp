@@ -248,6 +248,7 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   add_profiling(app, options);
   if (subcommand == Subcommand::run) {
     app.add_flag("--resume", options.resume, "Finish the interrupted run in --out");
+    app.add_flag("--tables", options.tables, "Print every table, even for a run of all cases");
     add_google_flags(app, options, list_only);
   }
 }

@@ -43,6 +43,7 @@ struct Options {
   std::string format{"console"};
   std::string extra_out{};
   std::string extra_out_format{"json"};
+  bool tables{false};
   bool catalogue{false};
 
   bool profile{false};

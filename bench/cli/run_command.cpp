@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -6,11 +8,15 @@
 #include "core/text.hpp"
 #include "google/runner.hpp"
 #include "os/errors.hpp"
+#include "output/console_problems.hpp"
 #include "output/console_results.hpp"
 #include "run/journal.hpp"
 
 namespace launchbench {
 namespace {
+
+// A user's own program seldom has more, and has no findings to read in place of its tables.
+constexpr std::size_t max_unselected_rows = 100;
 
 std::vector<int> devices_for(const Options& options, const std::vector<Case>& cases,
                              Executor& executor) {
@@ -51,6 +57,22 @@ void print_tables(const FinishedRun& run, Console& console) {
   print_totals(run.results, console);
 }
 
+bool wants_tables(const Options& options, const std::vector<Case>& cases) {
+  const bool is_selection = !options.selection.filter.empty() || !options.selection.axes.empty();
+  const bool keeps_no_folder = options.out.empty();
+  return options.tables || is_selection || keeps_no_folder || cases.size() <= max_unselected_rows;
+}
+
+void print_briefly(const FinishedRun& run, Console& console) {
+  print_machine(run.results, console);
+  print_totals(run.results, console);
+  print_problems(run.results, console, run.no_gpu_note());
+  const std::string folder = quoted_for_shell(run.folder.string());
+  console.line(fmt::format("Findings and charts: launchbench-report plot {} --out {}", folder,
+                           quoted_for_shell((run.folder / "report").string())));
+  console.line("Every row: results.csv, or run with --tables");
+}
+
 void write_as(const std::string& format, const FinishedRun& run, std::ostream& out) {
   if (format == "json") {
     write_json(run.results, out);
@@ -82,10 +104,12 @@ ExitCode run_on(int device, const std::vector<Case>& cases, Options options, con
     write_file(extra_out, [&](auto& out) { write_as(options.extra_out_format, run, out); });
   }
   Console console = options.format == "console" ? Console::standard() : Console{std::cerr, false};
-  if (options.format == "console") {
+  if (options.format != "console") {
+    write_as(options.format, run, std::cout);
+  } else if (wants_tables(options, cases)) {
     print_tables(run, console);
   } else {
-    write_as(options.format, run, std::cout);
+    print_briefly(run, console);
   }
   if (!options.out.empty()) console.line("Results are in " + folder.string());
   trace_run(executor, plan, run, tracing, console);

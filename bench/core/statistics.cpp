@@ -95,9 +95,7 @@ Interval median_interval(std::span<const double> ordered) {
   }
 }
 
-std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
-                                         double resolution) {
-  if (processes.size() == 1 && processes.front().size() == 1) return std::nullopt;
+Interval sampling_interval(const std::vector<std::vector<double>>& processes) {
   std::vector<double> medians;
   std::vector<double> below;
   std::vector<double> above;
@@ -109,8 +107,19 @@ std::optional<Interval> process_interval(const std::vector<std::vector<double>>&
   }
   const double centre = median(medians);
   const double averaging = std::sqrt(static_cast<double>(processes.size()));
-  Interval interval{centre - std::max(resolution, median(below) / averaging),
-                    centre + std::max(resolution, median(above) / averaging)};
+  return {centre - median(below) / averaging, centre + median(above) / averaging};
+}
+
+std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
+                                         double resolution) {
+  if (processes.size() == 1 && processes.front().size() == 1) return std::nullopt;
+  std::vector<double> medians(processes.size());
+  std::ranges::transform(processes, medians.begin(),
+                         [](const auto& samples) { return quantile(samples, 0.5); });
+  const double centre = median(medians);
+  const Interval within = sampling_interval(processes);
+  Interval interval{std::min(within.low, centre - resolution),
+                    std::max(within.high, centre + resolution)};
   if (processes.size() > 1) {
     const Interval between = between_processes(medians);
     interval = {std::min(interval.low, between.low), std::max(interval.high, between.high)};

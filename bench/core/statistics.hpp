@@ -23,6 +23,10 @@ double student_t95(int degrees_of_freedom);
 /// A distribution-free 95% interval for the median; the whole range below six samples.
 Interval median_interval(std::span<const double> ordered);
 
+/// The part of a case's interval that more samples would narrow, from each process's sorted
+/// samples.
+Interval sampling_interval(const std::vector<std::vector<double>>& processes);
+
 /// A 95% interval for a case, from each process's sorted samples. It covers the spread between
 /// the processes' medians, the sampling error within them, and one step of the timer.
 /// Nothing for a single sample.

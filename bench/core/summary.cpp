@@ -10,6 +10,19 @@
 namespace launchbench {
 namespace {
 
+constexpr double tolerable_share = 0.05;
+
+double reach_of(const Interval& interval, double median_ns) {
+  return std::max(median_ns - interval.low, interval.high - median_ns);
+}
+
+// Stopping early matters only where a larger budget would change the figure.
+bool needs_more_samples(const Summary& row, const std::vector<std::vector<double>>& processes) {
+  if (row.stop_reason < StopReason::sample_limit) return false;
+  const double reach_ns = reach_of(sampling_interval(processes), row.median_ns);
+  return reach_ns > std::max(tolerable_share * row.median_ns, row.resolution_ns);
+}
+
 void add_times(Summary& row, const std::vector<Record>& records) {
   std::vector<std::vector<double>> processes;
   std::vector<double> medians;
@@ -37,6 +50,7 @@ void add_times(Summary& row, const std::vector<Record>& records) {
   row.metrics["repetitions"] = static_cast<double>(records.size());
   if (records.size() > 1) row.metrics["process_sd_ns"] = standard_deviation(medians);
   if (2 * two_peaked > records.size()) row.warnings.insert(Warning::two_peaks);
+  if (needs_more_samples(row, processes)) row.warnings.insert(Warning::not_converged);
 }
 
 void add_metrics(Summary& row, const std::vector<Record>& records) {
@@ -66,6 +80,10 @@ void add_metrics(Summary& row, const std::vector<Record>& records) {
 
 }  // namespace
 
+bool Summary::has_wide_interval() const {
+  return interval && reach_of(*interval, median_ns) > tolerable_share * median_ns;
+}
+
 std::string Summary::full_note() const {
   std::vector<std::string> parts;
   if (!note.empty()) parts.push_back(note);
@@ -94,7 +112,6 @@ Summary summarise(const Case& subject, const std::vector<Record>& records) {
     row.warnings.insert(record.warnings.begin(), record.warnings.end());
     row.stop_reason = std::max(row.stop_reason, record.stop_reason);
   }
-  if (row.stop_reason >= StopReason::sample_limit) row.warnings.insert(Warning::not_converged);
   add_times(row, records);
   add_metrics(row, records);
   return row;

@@ -38,6 +38,8 @@ struct Summary {
   std::vector<Repetition> repetitions{};
 
   [[nodiscard]] bool measured() const { return outcome == Outcome::measured; }
+  /// Whether the interval reaches over 5% from the median.
+  [[nodiscard]] bool has_wide_interval() const;
   /// The note, followed by each warning with its remedy.
   [[nodiscard]] std::string full_note() const;
 };

@@ -70,7 +70,7 @@ void print_family(const Rows& rows, const std::string& question, Console& consol
     std::vector<std::string> cells{contains(row->name, "/timer:") ? "" : row->name};
     for (const auto& [axis, value] : row->point.values) cells.push_back(value);
     cells.insert(cells.end(), {std::string{to_string(row->point.timer)}, median_cell(*row),
-                               interval_cell(*row)});
+                               (row->has_wide_interval() ? "~" : "") + interval_cell(*row)});
     for (const auto& metric : metrics) cells.push_back(metric_cell(*row, metric));
     cells.push_back(row->measured() ? format_duration(row->p99_ns) : "");
     cells.push_back(row->measured() ? std::to_string(row->samples) : "");
@@ -79,6 +79,9 @@ void print_family(const Rows& rows, const std::string& question, Console& consol
   }
   table.print(console);
   footnotes.print(console);
+  if (std::ranges::any_of(rows, &Summary::has_wide_interval)) {
+    console.paragraph("~: beyond ±5%", Style::dim, 2);
+  }
 }
 
 }  // namespace

@@ -51,6 +51,10 @@ class Row:
     def failed(self) -> bool:
         return self.outcome in FAILURES
 
+    @property
+    def has_wide_interval(self) -> bool:
+        return max(self.median - self.low, self.high - self.median) > 0.05 * self.median
+
     @cached_property
     def axes(self) -> dict[str, AxisValue]:
         return self.stated_axes or inferred.axes_in(self.name, self.family)

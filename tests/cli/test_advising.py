@@ -231,5 +231,11 @@ def test_the_page_has_the_advice_and_a_timeline_and_names_stay_text(analyse, rep
     assert "1. Capture the step in a CUDA graph" in page
     assert "GPU stream" in (tmp_path / "page/step1.svg").read_text(encoding="utf-8")
 
+    advice = json.loads((folder / "advice.json").read_text())
+    advice["processes"][0]["remarks"] = ["It spins while it waits."]
+    (folder / "advice.json").write_text(json.dumps(advice))
+    report("plot", folder, "--out", tmp_path / "page").expect(0)
+    assert "It spins while it waits." in (tmp_path / "page/advise.html").read_text(encoding="utf-8")
+
     (folder / "advice.json").write_text('{"processes": [{"recording": "none"}]}')
     assert report("plot", folder, "--out", tmp_path / "page").expect(2).stderr.count("\n") == 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from programs import BUILD, strict_json
+from programs import BUILD, NO_GPU, strict_json
 from scipy import stats
 
 COLUMNS = "timer,outcome,median_ns,ci_low_ns,ci_high_ns,min_ns,p99_ns,samples,verified,note"
@@ -91,3 +91,17 @@ def test_trace_has_each_phase_within_its_case(launchbench, tmp_path):
     *phases, case = [event for event in events if event["ph"] == "X"]
     assert [phase["name"] for phase in phases] == ["setup", "warmup", "measure", "check"]
     assert all(case["ts"] <= phase["ts"] <= case["ts"] + case["dur"] for phase in phases)
+
+
+def test_a_run_of_everything_is_brief_and_its_tables_are_behind_a_flag(launchbench):
+    brief = launchbench("--quick", out="my run", env=NO_GPU).expect(3)
+    assert len(brief.stdout.splitlines()) < 15
+    assert "95% interval" not in brief.stdout
+    assert f"{len(brief.rows)} cases: " in brief.stdout
+    assert "launchbench-report plot 'my run' --out 'my run/report'" in brief.stdout
+
+    medians = brief.medians("name")
+    full = launchbench("--resume", "--tables", out="my run", env=NO_GPU).expect(3)
+    assert "host/clock" in full.stdout
+    assert "95% interval" in full.stdout
+    assert full.medians("name") == medians

@@ -166,6 +166,16 @@ def test_part_of_a_family_still_gets_a_chart(tmp_path):
         assert len(list((tmp_path / str(step)).glob("*.png"))) == len(families)
 
 
+def test_only_an_interval_beyond_five_percent_is_marked(report, tmp_path):
+    cases = [case("a/b/n:1", [1000, 1001, 1002]), case("a/b/n:2", [1000, 1500, 2000])]
+    report("plot", write(tmp_path / "results", cases), "--out", tmp_path / "out").expect(0)
+    page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert [">~" in row for row in re.findall(r'<td class="case">.*?</tr>', page, re.S)] == [
+        False,
+        True,
+    ]
+
+
 def test_a_users_names_stay_text(report, tmp_path):
     cases = [
         case(f"{HOSTILE}/_n:{n}/kind:_$x${n % 2}\x1b", [n, n + 1], tied_for_best=1)

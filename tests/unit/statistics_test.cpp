@@ -98,6 +98,25 @@ TEST(Summary, LowClockKeepsItsFiguresAndGainsAWarning) {
   EXPECT_TRUE(mentions(row.full_note(), "[clock_low] the SM clock"));
 }
 
+TEST(Summary, StoppingEarlyWarnsOnlyWhereMoreSamplesWouldHelp) {
+  const auto cut_short = [](std::vector<double> samples_ns, double resolution_ns = 0) {
+    return Record{.samples_ns = std::move(samples_ns),
+                  .stop_reason = StopReason::budget,
+                  .resolution_ns = resolution_ns};
+  };
+  const auto warns = [](const std::vector<Record>& records) {
+    return summarise({}, records).warnings.contains(Warning::not_converged);
+  };
+  EXPECT_TRUE(warns({cut_short({99, 100, 106})}));
+  EXPECT_FALSE(warns({cut_short({96, 100, 104})}));
+  EXPECT_FALSE(warns({cut_short({96, 128, 160}, 32)}));
+
+  const std::vector differing_processes{cut_short({99, 100, 101}), cut_short({149, 150, 151})};
+  EXPECT_FALSE(warns(differing_processes));
+  EXPECT_TRUE(summarise({}, differing_processes).has_wide_interval());
+  EXPECT_EQ(summarise({}, differing_processes).stop_reason, StopReason::budget);
+}
+
 TEST(Summary, DerivedMetricsFollowTheRowsMedian) {
   const auto repetition = [](double ns, double replays) {
     return Record{.samples_ns = {ns},
