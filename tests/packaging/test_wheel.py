@@ -69,7 +69,10 @@ def test_a_watched_program_gets_the_wheels_library_and_cupti(command, environmen
     done = command("launchbench", "advise", "--out", "out", "--", "sh", "-c", script).expect(0)
     assert done.stdout.startswith(str(environment))
     assert re.search(rf'"cupti":\["{re.escape(str(environment))}[^"]*/libcupti.so.13"', done.stdout)
-    assert int(done.stdout.split()[-1], 16) == 0
+    ignored = int(done.stdout.split()[-1], 16)
+    # glibc keeps signals 32 and 33 for itself, and posix_spawn ignores them in every child.
+    reserved = 0b11 << 31
+    assert ignored & ~reserved == 0
 
 
 def test_pytest_finds_the_fixture(command):
