@@ -35,7 +35,7 @@ bool must_stop() {
 fs::path new_recording_in(const fs::path& folder) {
   std::string name = "recording-" + std::to_string(getpid());
   std::error_code ignored;
-  while (fs::exists(folder / (name + ".json"), ignored)) name += "+";
+  while (fs::exists(folder / (name + ".json"), ignored)) name += '+';
   return folder / (name + ".json");
 }
 

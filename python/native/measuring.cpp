@@ -39,6 +39,7 @@ class CurrentDevice {
 
 // A wait would give an unused GPU a context.
 bool is_in_use(int device) {
+  // NOLINTNEXTLINE(readability-identifier-naming): the driver's name.
   const LB_DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
   unsigned flags = 0;
   int is_active = 0;

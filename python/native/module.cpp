@@ -117,7 +117,8 @@ void bind_arithmetic(nb::module_& scope) {
   scope.def(
       "quantile",
       [](std::vector<double> values, double fraction) {
-        if (values.empty() || !(fraction >= 0 && fraction <= 1))
+        const bool is_fraction = fraction >= 0 && fraction <= 1;
+        if (values.empty() || !is_fraction)
           throw std::invalid_argument{"a quantile lies between 0 and 1"};
         return quantile(sorted(std::move(values)), fraction);
       },

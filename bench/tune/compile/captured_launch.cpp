@@ -111,13 +111,14 @@ std::vector<Parameter> CapturedLaunch::fitting_parameters(const Kernel& rival) c
     const Parameter& theirs = kernel_.parameters[i];
     const std::uint64_t word = word_at(stored_.parameters[i]);
     const std::string which = fmt::format("parameter {}", i + 1);
-    const bool is_number = !own[i].pointer && own[i].type;
+    const auto& type = own[i].type;
+    const bool is_number = !own[i].pointer && type;
     if (own[i].bytes != theirs.bytes)
       refuse(fmt::format("{} has {} bytes, not {}", which, own[i].bytes, theirs.bytes));
     if (own[i].pointer && !theirs.pointer && word != 0 && !is_in_memory(word))
       refuse(which + " is a pointer, and its value is no captured address");
     if (is_number && theirs.pointer) refuse(which + " must be a pointer");
-    if (is_number && theirs.type && is_real(own[i].type->scalar) != is_real(theirs.type->scalar))
+    if (is_number && theirs.type && is_real(type->scalar) != is_real(theirs.type->scalar))
       refuse(fmt::format("{} must be {}", which, theirs.spelling));
     const auto pointee = pointee_of(own[i]);
     const auto their_pointee = pointee_of(theirs);
