@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from launchbench_report.cli import main
 sys.path.insert(0, str(BUILD / "python"))
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

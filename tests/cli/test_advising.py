@@ -60,7 +60,6 @@ def test_a_signal_goes_to_the_program_which_ends_as_it_likes(launchbench, tmp_pa
     process = subprocess.Popen(
         [launchbench.path, "advise", "--", "sh", "-c", script],
         cwd=tmp_path,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_for((tmp_path / "ready").exists)
     process.send_signal(sent)
