@@ -85,19 +85,15 @@ CallKind kind_of_call(std::string_view name) {
       ->second;
 }
 
-const void* launched_by(CallKind kind, CUpti_CallbackId id, const void* arguments) {
-  if (kind == CallKind::graph) return static_cast<const cuGraphLaunch_params*>(arguments)->hGraph;
-  return kind == CallKind::launch ? launch_of(id, arguments).function : nullptr;
-}
-
-std::uint64_t shape_of(CallKind kind, CUpti_CallbackId id, const void* arguments) {
-  if (kind != CallKind::launch) return 0;
+Launched launched_by(CallKind kind, CUpti_CallbackId id, const void* arguments) {
+  if (kind == CallKind::graph) return {static_cast<const cuGraphLaunch_params*>(arguments)->hGraph};
+  if (kind != CallKind::launch) return {};
   const LaunchCall launch = launch_of(id, arguments);
   std::uint64_t digest = 0;
   for (const auto& extents : {launch.grid, launch.block}) {
     for (const unsigned extent : extents) digest = digest * 1'000'003 + extent;
   }
-  return digest;
+  return {launch.function, digest};
 }
 
 std::uint64_t destination_of(std::string_view name, const void* arguments) {

@@ -9,12 +9,15 @@
 
 namespace launchbench::inject {
 
+/// Empty for a call that launches nothing.
+struct Launched {
+  const void* code{nullptr};  ///< A kernel or a graph.
+  std::uint64_t shape{0};     ///< Of a kernel: a digest of its grid and block.
+};
+
 /// `other` for the calls that are not watched.
 record::CallKind kind_of_call(std::string_view name);
-/// The kernel or graph that a call launches, or nullptr.
-const void* launched_by(record::CallKind kind, CUpti_CallbackId id, const void* arguments);
-/// A digest of a launch's grid and block, or else 0.
-std::uint64_t shape_of(record::CallKind kind, CUpti_CallbackId id, const void* arguments);
+Launched launched_by(record::CallKind kind, CUpti_CallbackId id, const void* arguments);
 /// Of a copy to the device, or else 0.
 std::uint64_t destination_of(std::string_view name, const void* arguments);
 record::CallDetail detail_of(record::CallKind kind, CUpti_CallbackId id,

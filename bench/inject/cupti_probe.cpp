@@ -114,11 +114,11 @@ void note_call(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // It began before its callback was enabled.
   if (start_ns <= 0 || start_ns > end_ns) return;
   const Watched& watched = state().watched.at(id);
-  const auto target =
-      reinterpret_cast<std::uintptr_t>(launched_by(watched.kind, id, data.functionParams));
+  const Launched launched = launched_by(watched.kind, id, data.functionParams);
+  const auto target = reinterpret_cast<std::uintptr_t>(launched.code);
   record::SeenCall call{watched.kind, watched.api, (target << 10U) ^ id, start_ns, end_ns};
   call.destination = destination_of(watched.api, data.functionParams);
-  call.shape = shape_of(watched.kind, id, data.functionParams);
+  call.shape = launched.shape;
   if (state().is_tracing)
     call.detail = std::make_shared<record::CallDetail>(detail_of(watched.kind, id, data));
   add(std::move(call));
