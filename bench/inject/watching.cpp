@@ -82,40 +82,50 @@ void watch(record::Watcher& watcher, const record::Orders& orders) {
     throw std::runtime_error{"no NVTX range named '" + orders.range + "' began"};
 }
 
-struct Watch {
-  explicit Watch(const record::Orders& orders) : probe{orders} {}
+// The watcher points to the probe, so the two stay where they were made.
+class Watch {
+ public:
+  explicit Watch(const record::Orders& orders) : orders_{orders}, probe_{orders} { begin_if_due(); }
 
-  record::Watcher& begin(const record::Orders& orders) {
-    CuptiProbe::start_listening();
-    return watcher.emplace(probe, !orders.range.empty());
+  // Until the window or the program ends, or the program wants CUPTI.
+  record::Recording run() {
+    std::string problem;
+    try {
+      if (!orders_.wait_mode.empty()) force_wait_mode(orders_.wait_mode);
+      watch(once_begun(), orders_);
+    } catch (const std::exception& error) {
+      problem = error.what();
+    }
+    if (!is_exiting) CuptiProbe::release();
+    record::Recording recording = watcher_ ? watcher_->recording() : record::Recording{};
+    recording.problem = is_cupti_wanted ? cupti_was_wanted : problem;
+    return recording;
   }
 
-  CuptiProbe probe;
-  std::optional<record::Watcher> watcher;  // Once --delay has passed.
+ private:
+  void begin_if_due() {
+    if (monotonic_ns() < orders_.from_ns) return;
+    CuptiProbe::start_listening();
+    watcher_.emplace(probe_, !orders_.range.empty());
+  }
+
+  record::Watcher& once_begun() {
+    while (!watcher_) {
+      if (must_stop()) throw std::runtime_error{"the program ended before --delay had passed"};
+      std::this_thread::sleep_for(tick);
+      begin_if_due();
+    }
+    return *watcher_;
+  }
+
+  record::Orders orders_;
+  CuptiProbe probe_;
+  std::optional<record::Watcher> watcher_;
 };
 
 // `held` is null if CUPTI could not be had, for the cause in `problem`.
 void run(const record::Orders& orders, std::unique_ptr<Watch> held, const std::string& problem) {
-  record::Recording recording{.problem = problem};
-  try {
-    if (!orders.wait_mode.empty()) force_wait_mode(orders.wait_mode);
-    if (held != nullptr) {
-      while (!must_stop() && monotonic_ns() < orders.from_ns) std::this_thread::sleep_for(tick);
-      if (!held->watcher && must_stop())
-        throw std::runtime_error{is_cupti_wanted ? cupti_was_wanted
-                                                 : "the program ended before --delay had passed"};
-      std::optional<record::Watcher>& watcher = held->watcher;
-      watch(watcher ? *watcher : held->begin(orders), orders);
-      if (is_cupti_wanted) recording.problem = cupti_was_wanted;
-    }
-  } catch (const std::exception& error) {
-    recording.problem = error.what();
-  }
-  if (held != nullptr && held->watcher) {
-    held->watcher->recording().problem = recording.problem;
-    recording = held->watcher->recording();
-  }
-  if (held != nullptr && !is_exiting) CuptiProbe::release();
+  record::Recording recording = held ? held->run() : record::Recording{.problem = problem};
   CuptiProbe::fall_silent();
   recording.is_finished = true;
   save(recording, orders);
@@ -130,13 +140,12 @@ void stop_watching(std::atomic<bool>& cause) {
 }  // namespace
 
 void start_watching(const record::Orders& orders) {
-  // CUPTI is taken here even with --delay: taking it on our thread, while the program made its
-  // context, has ended the program. Beginning here too misses none of its first calls.
+  // CUPTI is taken here even with --delay. If it is taken while the program makes its context,
+  // the first traced launch crashes. Beginning here too misses none of the program's first calls.
   std::unique_ptr<Watch> held;
   std::string problem;
   try {
     held = std::make_unique<Watch>(orders);
-    if (monotonic_ns() >= orders.from_ns) held->begin(orders);
   } catch (const std::exception& error) {
     problem = error.what();
   }

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +90,14 @@ def test_a_window_is_advised_while_the_program_runs_on(advise):
     done, (process,) = advise("endings", "linger", options=["--delay", 0.1, "--duration", 2])
     assert done.expect(5).stderr.index("A step takes") < done.stderr.index("leaving")
     assert process["advice"][0]["kind"] == "graph"
+
+
+@pytest.mark.parametrize("option", ["--delay", "--duration"])
+def test_a_window_may_open_or_close_while_the_context_is_being_made(advise, tmp_path, option):
+    for milliseconds in range(80, 400, 15):
+        done, _ = advise("endings", "brief", options=[option, milliseconds / 1000])
+        assert done.expect(5).stdout == "right\n"
+        shutil.rmtree(tmp_path / "out")
 
 
 def test_threads_that_launch_at_once_get_one_threads_step(advise):
