@@ -65,6 +65,13 @@ __global__ void read_through_kernel(uint4* zeros, std::size_t count) {
   if (seen != 0) zeros->x = seen;  // Never true; it keeps the loads.
 }
 
+__global__ void rewrite_kernel(volatile char* data, std::size_t bytes) {
+  for (std::size_t i = first_index(); i < bytes; i += grid_threads()) {
+    const char value = data[i];
+    data[i] = value;
+  }
+}
+
 __global__ void stir_kernel(std::uint64_t seed) {
   constexpr std::uint64_t most_cycles = 2000;
   const auto end = clock64() + static_cast<long long>(
@@ -121,6 +128,10 @@ void measure_sm_clock(double* mhz, cudaStream_t stream) {
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {
   read_through_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(
       static_cast<uint4*>(const_cast<void*>(zeros)), bytes / sizeof(uint4));
+}
+
+void rewrite(void* data, std::size_t bytes, cudaStream_t stream) {
+  rewrite_kernel<<<sweep_blocks, sweep_threads, 0, stream>>>(static_cast<char*>(data), bytes);
 }
 
 void stir_scheduler(int multiprocessors, std::uint64_t seed, cudaStream_t stream) {

@@ -33,6 +33,9 @@ void measure_sm_clock(double* mhz, cudaStream_t stream);
 /// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
 
+/// Stores every byte again, as it is, which leaves L2 as the kernel that made the data would.
+void rewrite(void* data, std::size_t bytes, cudaStream_t stream);
+
 /// Runs a few waves of blocks that end in an order that `seed` sets, and touch no memory.
 void stir_scheduler(int multiprocessors, std::uint64_t seed, cudaStream_t stream);
 

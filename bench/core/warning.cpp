@@ -49,8 +49,8 @@ constexpr std::array<Wording, warning_count> wordings{{
      "neither memory nor L2 can deliver that many bytes in this time, so they were not all moved; "
      "give the true number with --bytes"},
     {"not_warm",
-     "restoring what the kernel changes displaces L2 between launches, so this is not a warm time; "
-     "use a smaller problem for one"},
+     "restoring or rewriting its buffers displaces L2 between launches, so this is not a warm "
+     "time; use a smaller problem for one"},
     {"rough",
      "it was dropped early as clearly slower, so its time is rough and its checks may be partial; "
      "--no-race times it in full"},

@@ -237,6 +237,7 @@ def test_npy_files_must_fit(tune, tmp_path):
         (["--shared", "-1"], "0 or more"),
         (["--where", "block.x > 999"], "leaves no configuration"),
         (["--axis", "a=1:1000:+1", "--axis", "b=1:1000:+1"], "1000000 cases"),
+        (["--axis", "cache=hot"], "warm, written and cold"),
         (["--axis", "name=1"], "a column of the results"),
         (["--arch", "hopper"], "such as sm_90"),
     ],

@@ -36,8 +36,8 @@ def outcomes(done):
 @pytest.mark.parametrize("kernel", ["doubled", "in_place", "gathered", "indirect", "summed"])
 def test_a_launch_replays_with_the_programs_output(capture, launchbench, kernel):
     assert capture(kernel).expect(0).stdout == "5\n"
-    done = launchbench.run("tune", "--capture", "cap", "--axis", "cache=warm,cold").expect(0)
-    assert outcomes(done) == [("measured", "true")] * 2
+    done = launchbench.run("tune", "--capture", "cap", "--axis", "cache=warm,written,cold")
+    assert outcomes(done.expect(0)) == [("measured", "true")] * 3
 
 
 def test_wrong_rivals_fail_though_the_output_held_the_answer(capture, launchbench):

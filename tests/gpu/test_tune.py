@@ -153,6 +153,15 @@ def test_warm_is_warm_beside_large_state_or_says_that_it_is_not(tune):
     assert [key for key, row in rows.items() if "not_warm" in row["warnings"]] == ["67108864,1"]
 
 
+def test_written_inputs_keep_their_values_and_warn_when_they_overflow_l2(tune):
+    source = f"""__global__ void k(const char* x, int* y, int n) {{
+        {HEAD} if (i < n) y[i] += x[i]; }}"""
+    axes = ["--axis", "size=1001,128Mi", "--axis", "cache=written"]
+    result = tune(source, "in[size], inout[1001], 1001", *axes, "--block", "128,256").expect(0)
+    assert {row["verified"] for row in result.rows} == {"true"}
+    assert {row["size"] for row in result.rows if "not_warm" in row["warnings"]} == {"134217728"}
+
+
 def test_bytes_that_cannot_have_moved_give_no_rate(tune):
     source = f"""__global__ void k(const float* table, float* y, int n) {{
         {HEAD} if (i < n) y[i] = table[i]; }}"""

@@ -122,6 +122,14 @@ TEST_F(DecidingOnACapture, TheProgramsLaunchIsTheBaseline) {
   EXPECT_TRUE(mentions(verdict, "Nothing here is faster than what your program launches"));
 }
 
+TEST_F(DecidingOnACapture, ACacheStateThatWasNotChosenIsNamed) {
+  tune("2,4");
+  EXPECT_TRUE(mentions(verdict, "for inputs that stay in L2"));
+  options.axes = {"cache=written"};
+  tune("2,4");
+  EXPECT_FALSE(mentions(verdict, "for inputs that stay in L2"));
+}
+
 TEST_F(DecidingOnACapture, WithNoOutputOrAWeakOneNothingIsVerified) {
   found.weak_outputs = 1;
   tune("2");

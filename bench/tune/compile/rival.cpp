@@ -170,7 +170,7 @@ void Rival::complete(Candidate& candidate) {
   job = {.launch = launch_for(variant, *whole),
          .tolerance = {options_.relative_tolerance.value_or(-1),
                        options_.absolute_tolerance.value_or(-1)},
-         .cold_cache = cache != scope.end() && cache->second == "cold",
+         .cache = cache != scope.end() ? cache_state_named(cache->second) : CacheState::warm,
          .spill_bytes = variant.spill_bytes};
   bind_expected(scope, job);
   if (options_.captured) bind_captured(candidate);

@@ -16,10 +16,7 @@ std::optional<double> widest(std::optional<double> a, std::optional<double> b) {
 }
 
 bool reads_data(const Launch& launch) {
-  const auto is_read = [](const Buffer& buffer) {
-    return buffer.role == Buffer::Role::in || buffer.role == Buffer::Role::inout;
-  };
-  return std::ranges::any_of(launch.buffers, is_read);
+  return std::ranges::any_of(launch.buffers, &Buffer::is_input);
 }
 
 }  // namespace

@@ -105,6 +105,13 @@ Bytes ReadyLaunch::run_on(const Bytes& memory) {
   return result;
 }
 
+void ReadyLaunch::rewrite_inputs(cudaStream_t stream) const {
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    if (launch_.buffers[i].is_input())
+      kernels::rewrite(buffers_[i].address(), buffers_[i].bytes(), stream);
+  }
+}
+
 void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
   // racecheck follows every byte of shared memory, which would add seconds to each launch.
   if (is_under_sanitizer()) return;

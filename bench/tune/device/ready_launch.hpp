@@ -49,6 +49,8 @@ class ReadyLaunch {
   /// The length of the last such launch, as the host saw it.
   [[nodiscard]] double last_run_ns() const { return last_run_ns_; }
   void launch(cudaStream_t stream) { code_->launch(parameters_, stream); }
+  /// Changes no value, but leaves L2 as if another kernel had just made them.
+  void rewrite_inputs(cudaStream_t stream) const;
   void poison_shared_memory(cudaStream_t stream) const;
   void require_no_stray_write() const;
 

@@ -164,7 +164,7 @@ class ConfigurationTrial {
     checker_.require_right_on_first_data([&](const DataSet& data) {
       trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
                       .prepare = [&](cudaStream_t) { launch_.reset(data); },
-                      .cold_cache = job_.cold_cache,
+                      .cold_cache = job_.cache == CacheState::cold,
                       .gate = false});
     });
     const bool is_hopeless = trial_.median_ns() > hopeless_factor * job_.best_ns;
@@ -200,7 +200,14 @@ class ConfigurationTrial {
   // launches keep. It decides in which part of L2 data lie, which moves a short warm kernel's time
   // by a tenth. So the samples are spread over many orders. Restoring or flushing does that anyway.
   StreamCall preparation(const CarriedState& state) {
-    const bool is_short_and_warm = launch_.last_run_ns() < long_launch_ns && !job_.cold_cache;
+    if (job_.cache == CacheState::written) {
+      return [this, restore = state.preparation()](cudaStream_t stream) {
+        if (restore) restore(stream);
+        launch_.rewrite_inputs(stream);
+      };
+    }
+    const bool is_short_and_warm =
+        launch_.last_run_ns() < long_launch_ns && job_.cache == CacheState::warm;
     const bool times_single_launches =
         trial_.timer() == Timer::kernel || trial_.timer() == Timer::event;
     if (state.preparation() || !is_short_and_warm || !times_single_launches || attached_tool())
@@ -216,12 +223,15 @@ class ConfigurationTrial {
   void measure(const CarriedState& state) {
     // More than L2 holds leaves it full of dirty lines; a cold cache is at least a known state.
     const std::size_t l2_bytes = gpu_.device().l2_bytes;
-    const bool overruns_cache = state.restored_bytes() > l2_bytes;
+    const bool is_cold = job_.cache == CacheState::cold;
+    const std::size_t rewritten_bytes =
+        job_.cache == CacheState::written ? job_.launch.input_bytes() : 0;
+    const bool overruns_cache = std::max(state.restored_bytes(), rewritten_bytes) > l2_bytes;
     trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
                     .prepare = preparation(state),
-                    .cold_cache = job_.cold_cache || overruns_cache});
+                    .cold_cache = is_cold || overruns_cache});
     const bool crowds_cache = state.copied_bytes() > l2_bytes / 8;
-    if (!job_.cold_cache && (overruns_cache || crowds_cache))
+    if (!is_cold && (overruns_cache || crowds_cache))
       state_of(trial_).record.warnings.insert(Warning::not_warm);
   }
 

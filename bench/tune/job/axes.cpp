@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/job/configuration.hpp"
+#include "tune/job/job.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -60,11 +61,7 @@ ParsedAxes parse_tuning_axes(const std::vector<std::string>& entries) {
       axis.values = formulas.at(axis.name);
       parsed.computed.insert(axis.name);
     }
-    const auto is_cache_state = [](const auto& value) {
-      return value == "warm" || value == "cold";
-    };
-    if (axis.name == "cache" && !std::ranges::all_of(axis.values, is_cache_state))
-      throw UsageError{"--axis cache takes warm and cold"};
+    if (axis.name == "cache") std::ranges::for_each(axis.values, cache_state_named);
   }
   return parsed;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/json.hpp"
+#include "os/errors.hpp"
 
 namespace launchbench::tune {
 
@@ -16,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, code, symbol, is_entry, grid, block, 
                                    buffers, variables, writable, capture, attributes,
                                    carveout_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, kind, launch, files, uses_wide_data, description)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, launch, reference, tolerance, cold_cache, bytes_moved,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, task, launch, reference, tolerance, cache, bytes_moved,
                                    flops, spill_bytes, counts_gaps, best_ns, scratch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replayed, problem, is_exact, buffers, expected_files,
                                    weak_outputs)
@@ -54,6 +55,12 @@ bool Launch::has_varied_input() const {
   return std::ranges::any_of(buffers, &Buffer::is_varied);
 }
 
+std::size_t Launch::input_bytes() const {
+  std::size_t bytes = 0;
+  for (const Buffer& buffer : buffers) bytes += buffer.is_input() ? buffer.bytes() : 0;
+  return bytes;
+}
+
 std::vector<Buffer> Launch::outputs() const {
   std::vector<Buffer> compared;
   for (const Buffer& buffer : buffers) {
@@ -75,6 +82,13 @@ std::string output_layout(const Launch& launch) {
         .append(";");
   }
   return layout;
+}
+
+CacheState cache_state_named(std::string_view name) {
+  if (name == "warm") return CacheState::warm;
+  if (name == "written") return CacheState::written;
+  if (name == "cold") return CacheState::cold;
+  throw UsageError{"--axis cache takes warm, written and cold"};
 }
 
 std::string encode(const Job& job) {

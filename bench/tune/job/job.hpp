@@ -49,6 +49,7 @@ struct Buffer {
 
   [[nodiscard]] std::size_t bytes() const { return count * size_of(scalar); }
   [[nodiscard]] bool is_output() const { return role != Role::in && role != Role::scratch; }
+  [[nodiscard]] bool is_input() const { return role == Role::in || role == Role::inout; }
   /// Whether a launch changes what the next one would start from.
   [[nodiscard]] bool is_in_place() const {
     return role != Role::in && fill.kind != Fill::Kind::poison;
@@ -90,6 +91,7 @@ struct Launch {
   int carveout_percent{-1};
 
   [[nodiscard]] bool has_varied_input() const;
+  [[nodiscard]] std::size_t input_bytes() const;
   /// The compared part of each.
   [[nodiscard]] std::vector<Buffer> outputs() const;
   bool operator==(const Launch&) const = default;
@@ -114,6 +116,16 @@ struct Reference {
   bool operator==(const Reference&) const = default;
 };
 
+/// Where a timed launch finds its inputs.
+enum class CacheState : std::uint8_t {
+  warm,     ///< In L2, as its own last launch left them.
+  written,  ///< In L2, as another kernel that has just written them leaves them.
+  cold,     ///< In memory.
+};
+
+/// From a value of the axis `cache`. Throws UsageError for any other word.
+CacheState cache_state_named(std::string_view name);
+
 struct Job {
   enum class Task : std::uint8_t {
     start,         ///< Nothing, but the worker is then ready.
@@ -134,7 +146,7 @@ struct Job {
   Launch launch{};
   Reference reference{};
   Tolerance tolerance{};
-  bool cold_cache{false};
+  CacheState cache{CacheState::warm};
   double bytes_moved{0};
   double flops{0};
   double spill_bytes{-1};

@@ -23,7 +23,7 @@ double bytes_beyond_l2(const Job& job, const Device& device) {
   // A warm L2 may hold any of the data. A cold one can only keep what is written.
   const auto l2_bytes = static_cast<double>(device.l2_bytes);
   return std::min(job.bytes_moved, footprint) -
-         (job.cold_cache ? std::min(writable, l2_bytes) : l2_bytes);
+         (job.cache == CacheState::cold ? std::min(writable, l2_bytes) : l2_bytes);
 }
 
 double least_time_ns(const Job& job, const Device& device) {

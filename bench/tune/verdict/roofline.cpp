@@ -30,7 +30,7 @@ std::optional<Usage> memory_usage(const Summary& row, const Job& job, const Roof
   if (rate <= 0 || roofs.memory_gb_s <= 0) return std::nullopt;
   std::size_t footprint = 0;
   for (const Buffer& buffer : job.launch.buffers) footprint += buffer.bytes();
-  const bool is_warm = !job.cold_cache && !row.warnings.contains(Warning::not_warm);
+  const bool is_warm = job.cache != CacheState::cold && !row.warnings.contains(Warning::not_warm);
   const bool fits = is_warm && footprint <= device.l2_bytes;
   const bool reads_data_once = job.bytes_moved <= 2 * static_cast<double>(footprint);
   if (fits && reads_data_once && roofs.same_size_gb_s > 0 && rate <= roofs.l2_gb_s)
@@ -44,8 +44,8 @@ std::optional<Usage> arithmetic_usage(const Summary& row, const Job& job, const 
   const double rate = metric_of(row, "gflop_s");
   Buffer largest;
   for (const Buffer& buffer : job.launch.buffers) {
-    const bool is_read = buffer.role == Buffer::Role::in || buffer.role == Buffer::Role::inout;
-    if (is_real(buffer.scalar) && (is_read || largest.count == 0) && buffer.count >= largest.count)
+    if (is_real(buffer.scalar) && (buffer.is_input() || largest.count == 0) &&
+        buffer.count >= largest.count)
       largest = buffer;
   }
   Usage usage = largest.scalar == Scalar::f64 ? Usage{"FP64", rate, roofs.double_gflop_s}

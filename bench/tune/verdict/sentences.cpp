@@ -54,6 +54,7 @@ class Wording {
     name_winner();
     compare_with_the_program();
     name_variants();
+    name_assumed_cache();
     name_doubtful();
     if (verdict_.suggested && verdict_.suggested->verified == best_.verified)
       compare_with_suggestion(*verdict_.suggested);
@@ -134,6 +135,14 @@ class Wording {
       say(fmt::format("No configuration of {} has a time.",
                       join({timeless.begin(), timeless.end()})),
           Style::warning);
+  }
+
+  // A capture does not tell what ran before its launch, and that can move a time by a tenth.
+  void name_assumed_cache() {
+    if (winner_.job.launch.capture.empty() || winner_.configuration.scope().contains("cache"))
+      return;
+    say("These times are for inputs that stay in L2. If your program writes them just before the "
+        "launch, add --axis cache=written; if they come from memory, cache=cold.");
   }
 
   void name_doubtful() {
