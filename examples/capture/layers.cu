@@ -1,7 +1,7 @@
 // A program whose costliest kernel is launched badly. docs/capture.md walks through it.
 //
 //   nvcc -O2 -arch=native -o layers examples/capture/layers.cu
-//   ./layers [THREADS [ROWS]]
+//   ./layers [THREADS [ROWS [STEPS]]]
 //
 // It prints the median time of a step in nanoseconds. A step is eight layers.
 #include <algorithm>
@@ -31,26 +31,30 @@ __global__ void add_residual(const float* y, float* x) {
   x[i] = 0.5F * (x[i] + y[i]);
 }
 
+__global__ void vary(float* values) {
+  const size_t i = static_cast<size_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+  values[i] = 0.9F + static_cast<float>(i * 37 % 101) / 500;
+}
+
 float* varied(size_t count) {
-  std::vector<float> values(count);
-  for (size_t i = 0; i < count; ++i) values[i] = 0.9F + static_cast<float>(i * 37 % 101) / 500;
-  float* on_device = nullptr;
-  cudaMalloc(&on_device, count * sizeof(float));
-  cudaMemcpy(on_device, values.data(), count * sizeof(float), cudaMemcpyHostToDevice);
-  return on_device;
+  float* values = nullptr;
+  cudaMalloc(&values, count * sizeof(float));
+  vary<<<count / 256, 256>>>(values);
+  return values;
 }
 
 int main(int argc, char** argv) {
   using Clock = std::chrono::steady_clock;
   const int threads = argc > 1 ? std::atoi(argv[1]) : 32;
   const int rows = argc > 2 ? std::atoi(argv[2]) : 128;
+  const int step_count = argc > 3 ? std::max(1, std::atoi(argv[3])) : 1000;
   const int width = 8192;
   float* x = varied(static_cast<size_t>(rows) * width);
   float* y = varied(static_cast<size_t>(rows) * width);
   const float* weight = varied(width);
 
   std::vector<long> steps;
-  for (const auto end = Clock::now() + std::chrono::seconds{1}; Clock::now() < end;) {
+  for (int step = 0; step < step_count; ++step) {
     const auto start = Clock::now();
     for (int layer = 0; layer < 8; ++layer) {
       rms_norm<<<rows, threads>>>(x, weight, y, width);
