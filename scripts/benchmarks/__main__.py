@@ -30,6 +30,7 @@ STUDIES = {
         targets.cold,
         targets.scale,
         advice.advice,
+        advice.unseen,
         capture.capture,
         from_python.python,
         gate.gate,

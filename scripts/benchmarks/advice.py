@@ -24,6 +24,9 @@ LOOPS = {
     "graphed": "none",
 }
 MODELS = ("resnet18", "mobilenet_v3_small", "vit_b_32")
+# Kept out of all work on the model, so that they can judge it.
+UNSEEN_MODELS = ("densenet121", "shufflenet_v2_x1_0", "convnext_tiny", "swin_t")
+INFER = (sys.executable, ROOT / "examples/advise/infer.py")
 NEEDS_ITS_HOST_WORK = {"host_work"}
 NOTHING_TO_GAIN = {"gpu_bound", "graphed"}
 ROUNDS = 3
@@ -142,18 +145,10 @@ def _cell(value: str | float) -> str:
     return "" if math.isnan(value) else f"{value:.0f}"
 
 
-def advice(out: Path) -> None:
-    """Twelve programs: alone, under advise and nsys, and really changed. Needs torchvision."""
-    out.mkdir(parents=True)
-    loops = out / "loops"
-    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", loops, ROOT / "examples/advise/loops.cu"])
+def _print_scores(programs: list[tuple[str, str, list[Any]]], out: Path) -> None:
+    """Takes each program's name, change and command."""
     # This fills the cache of costs.
-    _run([LAUNCHBENCH, "advise", "--out", out / "first", "--", loops, "launches"])
-    infer = [sys.executable, ROOT / "examples/advise/infer.py"]
-    programs: list[tuple[str, str, list[Any]]] = [
-        *((name, change, [loops, name]) for name, change in LOOPS.items()),
-        *((name, "graph", [*infer, name]) for name in MODELS),
-    ]
+    _run([LAUNCHBENCH, "advise", "--out", out / "first", "--", *programs[0][-1]])
     print(",".join(field.name for field in fields(Score)))
     scores = []
     for name, change, command in programs:
@@ -162,3 +157,20 @@ def advice(out: Path) -> None:
     for target, missed in misses(scores).items():
         met = len(scores) - len(missed)
         print(f"{target}: {met} of {len(scores)}", *missed, sep="; not ", file=sys.stderr)
+
+
+def advice(out: Path) -> None:
+    """Twelve programs: alone, under advise and nsys, and really changed. Needs torchvision."""
+    out.mkdir(parents=True)
+    loops = out / "loops"
+    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", loops, ROOT / "examples/advise/loops.cu"])
+    programs: list[tuple[str, str, list[Any]]] = [
+        *((name, change, [loops, name]) for name, change in LOOPS.items()),
+        *((name, "graph", [*INFER, name]) for name in MODELS),
+    ]
+    _print_scores(programs, out)
+
+
+def unseen(out: Path) -> None:
+    """The same for four models that advise was not developed with."""
+    _print_scores([(name, "graph", [*INFER, name]) for name in UNSEEN_MODELS], out)
