@@ -118,7 +118,8 @@ def test_in_place_data_never_drifts(tune):
         if (y[i] > 1) __trap();
         y[i] = 1e30f * y[i] + 2;
     }}"""
-    result = tune(source, "inout[n], n", "--block", "128,256").expect(0)
+    # The second set of data has values above 1, whose trap a sanitizer would report.
+    result = tune(source, "inout[n]=random, n", "--block", "128,256").expect(0)
     assert "in a graph" in result.words
 
 
