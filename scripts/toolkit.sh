@@ -7,14 +7,13 @@ readonly driver_for_13=580 capability_for_13=75 driver_for_12=525 capability_for
 
 at_least() { printf '%s\n%s\n' "$2" "$1" | sort -CV; }
 
-# Sets `driver` (580), `oldest_gpu` and `newest_gpu` (90), each empty where it cannot be learnt.
+# Sets `driver` (580), `gpus` (80 90) and `oldest_gpu` (80), each empty where it cannot be learnt.
 ask_driver() {
-  local capabilities
   driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null |
     grep -oE '^[0-9]{3,}' | head -1) || true
-  capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-    grep -xE '[0-9]+\.[0-9]' | tr -d . | sort -n) || true
-  oldest_gpu=$(head -1 <<<"$capabilities") newest_gpu=$(tail -1 <<<"$capabilities")
+  gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+    grep -xE '[0-9]+\.[0-9]' | tr -d . | sort -nu) || true
+  oldest_gpu=$(head -1 <<<"$gpus")
 }
 
 # Prints why CUDA of this major version cannot run here, or nothing.
@@ -26,6 +25,18 @@ why_not_major() {
   elif [ -n "$oldest_gpu" ] && [ "$oldest_gpu" -lt "$least_gpu" ]; then
     echo "CUDA $1 does not support sm_$oldest_gpu"
   fi
+}
+
+# Prints which GPU this nvcc, of this version, cannot compile for, or nothing. It is asked, because
+# minor releases add GPUs too.
+why_not_for_gpus() {
+  local gpu known
+  known=$("$1" --list-gpu-code 2>/dev/null) || true
+  for gpu in $gpus; do
+    grep -qx "sm_$gpu" <<<"$known" && continue
+    echo "CUDA $2 cannot compile for sm_$gpu"
+    return 0
+  done
 }
 
 # Compiles a small file, with an older g++ if nvcc refuses the default one. Sets `cause` on failure.
@@ -55,8 +66,8 @@ suits() {
     cause="it does not say its version"
   elif ! at_least "$version" "$oldest_toolkit"; then
     cause="CUDA $version is too old; $oldest_toolkit or later is needed"
-  elif [ "${newest_gpu:-0}" -ge 100 ] && ! at_least "$version" 12.8; then
-    cause="CUDA $version is too old for sm_$newest_gpu"
+  elif [ -z "$cause" ]; then
+    cause=$(why_not_for_gpus "$1" "$version")
   fi
   [ -z "$cause" ] || return 1
   # A build that was configured with it has shown that already.
@@ -97,7 +108,7 @@ install_cuda_12() {
 
 # Takes the first nvcc that suits, or installs one, and puts it first on PATH.
 ensure_toolkit() {
-  local nvcc cause driver oldest_gpu newest_gpu against_13 against_12 tried=' '
+  local nvcc cause driver gpus oldest_gpu against_13 against_12 tried=' '
   local own_13=$root/.toolkit/nvidia/cu13/bin/nvcc own_12=$root/.toolkit/cu12/bin/nvcc
   ask_driver
   for nvcc in "${CUDACXX:-}" "$(command -v nvcc || true)" "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" \

@@ -5,8 +5,11 @@
 #SBATCH --job-name=launchbench
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
+#SBATCH --no-kill
 
 results=fleet-$SLURM_JOB_ID
-# A node that fails must not keep the others from being compared.
-srun --kill-on-bad-exit=0 launchbench --device all --out "$results/%h-%r-gpu%d" "$@"
+# A node that fails must not keep the others from being compared. Slurm would end them all when one
+# goes down (--no-kill, here and above), exits with an error, or just ends long before the rest.
+srun --no-kill --kill-on-bad-exit=0 --wait=0 \
+  launchbench --device all --out "$results/%h-%r-gpu%d" "$@"
 launchbench-report fleet "$results"

@@ -20,7 +20,8 @@ def machine(tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
 
     def run(command, driver="", capability="", **variables):
-        answers = f"*driver_version*) echo {driver};; *compute_cap*) echo {capability};;"
+        each_line = r"printf '%s\n'"
+        answers = f"*driver_version*) echo {driver};; *compute_cap*) {each_line} {capability};;"
         stand_in(tmp_path / "bin/nvidia-smi", f'case "$*" in {answers} esac')
         env = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "CUDACXX": ""}
         return subprocess.run(
@@ -35,6 +36,10 @@ def machine(tmp_path):
     return run
 
 
+# Some of the GPUs that each release added.
+GPU_CODES = {"11.8": [70, 90], "12.8": [100, 120], "12.9": [103, 121], "13.0": [110]}
+
+
 @pytest.mark.parametrize(
     ("version", "driver", "capability", "cause"),
     [
@@ -44,13 +49,22 @@ def machine(tmp_path):
         ("11.8", "580.65", "9.0", "CUDA 11.8 is too old"),
         ("13.0", "570.86", "9.0", "needs driver 580"),
         ("13.0", "580.65", "7.0", "does not support sm_70"),
-        ("12.6", "580.65", "12.0", "too old for sm_120"),
+        ("12.6", "580.65", "12.0", "cannot compile for sm_120"),
+        ("12.8", "580.65", "12.0", ""),
+        ("12.8", "580.65", "10.3", "cannot compile for sm_103"),
+        ("12.8", "580.65", "12.1", "cannot compile for sm_121"),
+        ("12.8", "580.65", "9.0 10.3 12.0", "cannot compile for sm_103"),
+        ("12.9", "580.65", "9.0 10.3 12.0", ""),
+        ("12.9", "580.65", "11.0", "cannot compile for sm_110"),
     ],
 )
 def test_a_toolkit_must_suit_the_driver_and_the_gpu(
     machine, tmp_path, version, driver, capability, cause
 ):
-    stand_in(tmp_path / "bin/nvcc", f"echo release {version},")
+    codes = [code for since, added in GPU_CODES.items() if since <= version for code in added]
+    listing = "; ".join(f"echo sm_{code}" for code in codes)
+    answers = f"--list-gpu-code) {listing};; *) echo release {version},;;"
+    stand_in(tmp_path / "bin/nvcc", f'case "$*" in {answers} esac')
     command = 'source scripts/common.sh; ask_driver; suits bin/nvcc || { echo "$cause"; exit 1; }'
     done = machine(command, driver, capability)
     assert (done.returncode, cause in done.stdout) == (bool(cause), True)

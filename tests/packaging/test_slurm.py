@@ -1,5 +1,6 @@
-"""The sbatch example, against a real one-node Slurm on loopback."""
+"""The sbatch example, against a real Slurm of two nodes on loopback."""
 
+import json
 import os
 import shutil
 import socket
@@ -7,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from programs import LAUNCHBENCH, ROOT, wait_for
+from programs import BUILD, LAUNCHBENCH, NO_GPU, ROOT, wait_for
 
 pytestmark = [
     pytest.mark.slow,
@@ -19,20 +20,20 @@ pytestmark = [
 CONFIG = """ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthInfo=socket={folder}/munge.socket
 SlurmUser=root
 StateSaveLocation={folder}
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 ReturnToService=2
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=3
+NodeName=one NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=3
+NodeName=two NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=3
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -46,7 +47,9 @@ def free_port():
 def cluster(tmp_path):
     host = socket.gethostname().split(".")[0]
     config = tmp_path / "slurm.conf"
-    config.write_text(CONFIG.format(host=host, ports=[free_port(), free_port()], folder=tmp_path))
+    config.write_text(
+        CONFIG.format(host=host, ports=[free_port() for _ in range(3)], folder=tmp_path)
+    )
     (tmp_path / "munge.key").write_bytes(os.urandom(128))
     env = {**os.environ, "SLURM_CONF": str(config)}
     files = [f"--{name}-file={tmp_path}/munge.{name}" for name in ("key", "pid", "seed")]
@@ -54,9 +57,14 @@ def cluster(tmp_path):
     daemons = [subprocess.Popen(munge)]
     try:
         wait_for((tmp_path / "munge.socket").exists)
-        for command in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "localhost"]):
-            daemons.append(subprocess.Popen(command, env=env))
-        wait_for(lambda: b"idle" in subprocess.run(["sinfo"], env=env, capture_output=True).stdout)
+        for command in (["slurmctld"], ["slurmd", "-N", "one"], ["slurmd", "-N", "two"]):
+            daemons.append(subprocess.Popen([*command, "-D"], env=env))
+        states = ["sinfo", "--Node", "--noheader", "--format=%t"]
+        wait_for(
+            lambda: (
+                subprocess.run(states, env=env, capture_output=True).stdout.split() == [b"idle"] * 2
+            )
+        )
         yield env
     finally:
         for daemon in reversed(daemons):
@@ -64,17 +72,48 @@ def cluster(tmp_path):
             daemon.wait()
 
 
-def test_each_rank_gets_its_own_results_and_the_fleet_is_compared(cluster, tmp_path):
+def test_each_rank_gets_its_own_results_and_a_failed_node_costs_only_its_own(cluster, tmp_path):
+    """The second node goes down before the first one's three ranks have measured anything."""
+    program = tmp_path / "launchbench"
+    program.write_text(f"""#!/bin/sh
+if [ "$SLURMD_NODENAME" = two ]; then
+  scontrol update nodename=two state=down reason=test
+  touch down
+  exec sleep 60
+fi
+until [ -e down ]; do sleep 0.1; done
+exec "{LAUNCHBENCH}" "$@"
+""")
+    program.chmod(0o755)
     tool = tmp_path / "launchbench-report"
     tool.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m launchbench_report "$@"\n')
     tool.chmod(0o755)
     env = cluster | {
-        "PATH": f"{LAUNCHBENCH.parent}:{tmp_path}:{cluster['PATH']}",
+        "PATH": f"{tmp_path}:{cluster['PATH']}",
         "PYTHONPATH": str(ROOT / "scripts"),
     }
     job = [ROOT / "examples/slurm/fleet.sbatch", "--filter", "^host", "--quick"]
-    submit = ["sbatch", "--wait", "--ntasks=3", "--ntasks-per-node=3", "--output=log", *job]
+    submit = [
+        "sbatch",
+        "--wait",
+        "--nodes=2",
+        "--ntasks=6",
+        "--ntasks-per-node=3",
+        "--no-requeue",
+        "--output=log",
+        *job,
+    ]
     subprocess.run(submit, env=env, cwd=tmp_path, timeout=120, check=False)
     folders = sorted(path.parent.name for path in tmp_path.glob("fleet-*/*/results.json"))
     assert folders == [f"{socket.gethostname()}-{rank}-gpu0" for rank in range(3)]
     assert ": 3 nodes, " in (tmp_path / "log").read_text()
+
+
+def test_advise_labels_the_ranks_of_srun_and_sums_them_up(cluster, tmp_path):
+    program = [BUILD / "tests/pretend/launchbench_pretend_program", "start", "loop", "succeed"]
+    command = [LAUNCHBENCH, "advise", "--out", "out", "--", "srun", "--ntasks=3", *program]
+    subprocess.run(command, env=cluster | NO_GPU, cwd=tmp_path, timeout=120, check=True)
+    advice = json.loads((tmp_path / "out/advice.json").read_text())
+    labels = [(each["rank"], each["host"]) for each in advice["processes"]]
+    assert labels == [(rank, socket.gethostname()) for rank in range(3)]
+    assert sorted(at for group in advice["job"]["groups"] for at in group["processes"]) == [0, 1, 2]
