@@ -22,11 +22,15 @@ add_custom_target(launchbench_build_info BYPRODUCTS "${build_info}" VERBATIM
 
 set(json nlohmann_json::nlohmann_json)
 
+sources_in(base)
+launchbench_layer(base SOURCES ${sources})
+
 sources_in(os)
 launchbench_layer(os SOURCES ${sources} USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 sources_in(core)
-launchbench_layer(core SOURCES ${sources} "${build_info}" USES launchbench_os HEADER_ONLY ${json})
+launchbench_layer(core SOURCES ${sources} "${build_info}" USES launchbench_base launchbench_os
+  HEADER_ONLY ${json})
 add_dependencies(launchbench_core launchbench_build_info)
 
 sources_in(cuda)
@@ -48,11 +52,6 @@ launchbench_layer(run SOURCES ${sources} USES launchbench_core HEADER_ONLY ${jso
 sources_in(worker)
 launchbench_layer(worker SOURCES ${sources} USES launchbench_google launchbench_run)
 
-# The name under which version 0.1.0 exported the folders from cuda to worker.
-add_library(launchbench_gpu INTERFACE)
-set_target_properties(launchbench_gpu PROPERTIES EXPORT_NAME gpu)
-target_link_libraries(launchbench_gpu INTERFACE launchbench_worker)
-
 sources_in(output)
 launchbench_layer(output SOURCES ${sources} USES launchbench_run launchbench_google
   HEADER_ONLY ${json})
@@ -64,14 +63,23 @@ sources_in(tune)
 launchbench_layer(tune SOURCES ${sources} USES launchbench_worker launchbench_output
   HEADER_ONLY ${json})
 
-sources_in(advise)
-launchbench_layer(advise SOURCES ${sources} USES launchbench_trace HEADER_ONLY ${json})
+sources_in(timeline)
+launchbench_layer(timeline SOURCES ${sources} USES launchbench_core HEADER_ONLY ${json})
+target_include_directories(launchbench_timeline SYSTEM PRIVATE "${LAUNCHBENCH_RAPIDJSON_INCLUDE}")
 
-sources_in(capture)
-launchbench_layer(capture SOURCES ${sources} USES launchbench_advise HEADER_ONLY ${json})
+sources_in(program)
+launchbench_layer(program SOURCES ${sources} USES launchbench_timeline launchbench_output
+  HEADER_ONLY ${json})
+
+sources_in(steps)
+launchbench_layer(steps SOURCES ${sources} USES launchbench_timeline)
+
+sources_in(advise)
+launchbench_layer(advise SOURCES ${sources} USES launchbench_steps launchbench_program
+  launchbench_trace HEADER_ONLY ${json})
 
 sources_in(cli)
-launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_capture
+launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_advise
   HEADER_ONLY CLI11::CLI11)
 target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE
@@ -91,22 +99,32 @@ if(LAUNCHBENCH_BUILD_PROGRAM)
   launchbench_configure(launchbench)
   target_link_libraries(launchbench PRIVATE launchbench_suites launchbench::main)
 
-  # It is loaded into other people's programs: it brings its own C++ library, exports only its
-  # entry points, and is never sanitized.
-  sources_in(record)
-  set(record_sources ${sources})
-  sources_in(inject)
-  add_library(launchbench_inject MODULE ${sources} ${record_sources})
-  block()
+  # These are loaded into other people's programs. They bring their own C++ library, export only
+  # their entry points, and are never sanitized.
+  function(launchbench_injected name folder)
+    add_library(launchbench_${name} MODULE ${ARGN})
     set(LAUNCHBENCH_SANITIZE OFF)
-    launchbench_configure(launchbench_inject)
-  endblock()
+    launchbench_configure(launchbench_${name})
+    target_link_options(launchbench_${name} PRIVATE -static-libstdc++ -static-libgcc
+      "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${folder}/exports.map"
+      "LINKER:-z,nodelete,--as-needed")
+    # Each of the program's launches passes through here. The queue prefetches for writing, and a
+    # call through the PLT is one more line of code to fetch.
+    target_compile_options(launchbench_${name} PRIVATE -fno-plt
+      $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
+    set_target_properties(launchbench_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/launchbench")
+    add_dependencies(launchbench launchbench_${name})
+  endfunction()
+
+  sources_in(inject/loader)
+  launchbench_injected(audit inject/loader ${sources})
+
+  sources_in(inject)
+  list(FILTER sources EXCLUDE REGEX "/inject/loader/")
+  launchbench_injected(inject inject/start ${sources} base/kernel_name.cpp base/pattern.cpp
+    timeline/lines.cpp)
   target_include_directories(launchbench_inject SYSTEM PRIVATE
     "${LAUNCHBENCH_CUPTI_INCLUDE}" ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(launchbench_inject PRIVATE ${json} Threads::Threads ${CMAKE_DL_LIBS})
-  target_link_options(launchbench_inject PRIVATE -static-libstdc++ -static-libgcc
-    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map" "LINKER:-z,nodelete")
-  set_target_properties(launchbench_inject PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/launchbench")
-  add_dependencies(launchbench launchbench_inject)
 endif()

@@ -30,11 +30,18 @@ if(LAUNCHBENCH_BUILD_TESTS)
   launchbench_dependency(GTest 1.12 google/googletest v1.17.0)
 endif()
 
-# Only the headers: a system's toml++ package would add a shared library to the installed binary.
-find_path(LAUNCHBENCH_TOML_INCLUDE toml++/toml.h)
-if(NOT LAUNCHBENCH_TOML_INCLUDE)
-  FetchContent_Declare(tomlplusplus GIT_REPOSITORY https://github.com/marzer/tomlplusplus.git
-    GIT_TAG v3.4.0 GIT_SHALLOW ON SOURCE_SUBDIR include)
-  FetchContent_MakeAvailable(tomlplusplus)
-  set(LAUNCHBENCH_TOML_INCLUDE "${tomlplusplus_SOURCE_DIR}/include")
-endif()
+# Sets `variable` to the folder of a library's headers, without building or linking the library.
+function(launchbench_headers variable header repository tag)
+  find_path(${variable} ${header})
+  if(NOT ${variable})
+    cmake_path(GET repository FILENAME name)
+    FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag}
+      GIT_SHALLOW ON GIT_SUBMODULES "" SOURCE_SUBDIR include)
+    FetchContent_MakeAvailable(${name})
+    set(${variable} "${${name}_SOURCE_DIR}/include" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# A system's toml++ package would add a shared library to the installed binary.
+launchbench_headers(LAUNCHBENCH_TOML_INCLUDE toml++/toml.h marzer/tomlplusplus v3.4.0)
+launchbench_headers(LAUNCHBENCH_RAPIDJSON_INCLUDE rapidjson/reader.h Tencent/rapidjson v1.1.0)

@@ -1,16 +1,16 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/launchbench")
-set(layers os core instruments cuda cupti timing google run worker gpu output trace tune advise
-  capture launchbench main)
+set(layers base os core instruments cuda cupti timing google run worker output trace timeline
+  program steps advise tune launchbench main)
 list(TRANSFORM layers PREPEND launchbench_)
 install(TARGETS ${layers} EXPORT launchbench-targets)
 install(DIRECTORY include/launchbench TYPE INCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(EXPORT launchbench-targets NAMESPACE launchbench:: DESTINATION "${package_folder}")
 if(LAUNCHBENCH_BUILD_PROGRAM)
   install(TARGETS launchbench)
-  install(TARGETS launchbench_inject LIBRARY DESTINATION lib/launchbench)
+  install(TARGETS launchbench_inject launchbench_audit LIBRARY DESTINATION lib/launchbench)
 endif()
 
 configure_package_config_file(cmake/launchbench-config.cmake.in launchbench-config.cmake

@@ -56,6 +56,17 @@ __global__ void sm_clock_kernel(double* mhz) {
   *mhz = 1000.0 * static_cast<double>(cycles) / static_cast<double>(end_ns - start_ns);
 }
 
+__global__ void longest_pause_kernel(std::uint64_t length_ns, double* pause_ns) {
+  const std::uint64_t start_ns = global_ns();
+  std::uint64_t longest_ns = 0;
+  for (std::uint64_t before_ns = start_ns; before_ns - start_ns < length_ns;) {
+    const std::uint64_t now_ns = global_ns();
+    if (now_ns - before_ns > longest_ns) longest_ns = now_ns - before_ns;
+    before_ns = now_ns;
+  }
+  *pause_ns = static_cast<double>(longest_ns);
+}
+
 __global__ void read_through_kernel(uint4* zeros, std::size_t count) {
   unsigned seen = 0;
   for (std::size_t i = first_index(); i < count; i += grid_threads()) {
@@ -123,6 +134,10 @@ void measure_tick(std::uint64_t* step_ns, cudaStream_t stream) {
 
 void measure_sm_clock(double* mhz, cudaStream_t stream) {
   sm_clock_kernel<<<1, 1, 0, stream>>>(mhz);
+}
+
+void measure_longest_pause(std::uint64_t length_ns, double* pause_ns, cudaStream_t stream) {
+  longest_pause_kernel<<<1, 1, 0, stream>>>(length_ns, pause_ns);
 }
 
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream) {

@@ -30,6 +30,10 @@ void measure_tick(std::uint64_t* step_ns, cudaStream_t stream);
 /// Writes the SM clock in MHz, measured against the global timer.
 void measure_sm_clock(double* mhz, cudaStream_t stream);
 
+/// Runs for this long, and writes the longest time for which it was kept from running. A GPU gives
+/// each process that has work a turn of a millisecond or two, so another one's work shows in that.
+void measure_longest_pause(std::uint64_t length_ns, double* pause_ns, cudaStream_t stream);
+
 /// Reads `bytes` of zeros, which leaves L2 full of clean lines that nothing else wants.
 void read_through(const void* zeros, std::size_t bytes, cudaStream_t stream);
 

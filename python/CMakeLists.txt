@@ -28,7 +28,8 @@ set_target_properties(launchbench_python PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 set_target_properties(launchbench PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 install(TARGETS launchbench_python DESTINATION launchbench COMPONENT wheel)
 install(TARGETS launchbench DESTINATION launchbench/bin COMPONENT wheel)
-install(TARGETS launchbench_inject DESTINATION launchbench/lib/launchbench COMPONENT wheel)
+install(TARGETS launchbench_inject launchbench_audit DESTINATION launchbench/lib/launchbench
+  COMPONENT wheel)
 install(FILES ../LICENSE DESTINATION "${SKBUILD_METADATA_DIR}/licenses" COMPONENT wheel)
 install(DIRECTORY ../scripts/launchbench_report DESTINATION . COMPONENT wheel
   PATTERN __pycache__ EXCLUDE)

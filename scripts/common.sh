@@ -76,7 +76,8 @@ ensure_build_tools() {
   ensure_toolkit
   ensure_libraries benchmark/benchmark.h:libbenchmark-dev fmt/format.h:libfmt-dev \
     nlohmann/json.hpp:nlohmann-json3-dev CLI/CLI.hpp:libcli11-dev \
-    toml++/toml.h:libtomlplusplus-dev gtest/gtest.h:libgtest-dev
+    toml++/toml.h:libtomlplusplus-dev rapidjson/reader.h:rapidjson-dev \
+    gtest/gtest.h:libgtest-dev
 }
 
 # Sets `python` as ensure_python does, and `module_options` to what CMake needs for the Python module.

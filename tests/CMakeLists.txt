@@ -1,6 +1,6 @@
 include(GoogleTest)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp ../bench/record/*.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(launchbench_unit_tests ${unit_sources})
 launchbench_configure(launchbench_unit_tests)
 target_link_libraries(launchbench_unit_tests PRIVATE
@@ -14,7 +14,7 @@ add_custom_command(OUTPUT "${sample_cubin}" DEPENDS "${sample_source}" VERBATIM
   COMMAND "${CMAKE_CUDA_COMPILER}" -cubin -arch=sm_90 -o "${sample_cubin}" "${sample_source}")
 target_sources(launchbench_unit_tests PRIVATE "${sample_cubin}")
 target_compile_definitions(launchbench_unit_tests PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\""
-  "TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
+  "TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"" "CXX_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 gtest_discover_tests(launchbench_unit_tests DISCOVERY_MODE PRE_TEST)
 
 # The real command line around benchmarks that misbehave; the Python tests drive it.
@@ -51,7 +51,7 @@ block()
   set(LAUNCHBENCH_SANITIZE OFF)
   add_library(launchbench_pretend_cupti SHARED fixtures/pretend/cupti.cpp)
   add_library(launchbench_pretend_driver SHARED
-    fixtures/pretend/driver.cpp fixtures/pretend/memory.cpp)
+    fixtures/pretend/driver.cpp fixtures/pretend/memory.cpp fixtures/pretend/queue.cpp)
   add_executable(launchbench_pretend_program fixtures/pretend/program.cpp)
   add_executable(launchbench_pretend_sampler fixtures/pretend/sampler.cpp)
   target_compile_definitions(launchbench_pretend_sampler PRIVATE "SAMPLE_CUBIN=\"${sample_cubin}\"")

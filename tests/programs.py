@@ -18,7 +18,18 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
 LAUNCHBENCH = BUILD / "bin/launchbench"
 FAULTY = BUILD / "bin/launchbench_faulty"
-NVCC = re.search(r"^CMAKE_CUDA_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+def configured(variable):
+    return re.search(rf"^{variable}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+
+
+# With these CMake options, ccache has most of a second build's objects already.
+AS_THE_MAIN_BUILD = [
+    "-DCMAKE_BUILD_TYPE=Release",
+    f"-DLAUNCHBENCH_WERROR={configured('LAUNCHBENCH_WERROR')}",
+]
+NVCC = configured("CMAKE_CUDA_COMPILER")
 CUDA_MAJOR = int(
     re.search(r"release (\d+)", subprocess.check_output([NVCC, "--version"], text=True))[1]
 )

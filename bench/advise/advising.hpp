@@ -11,8 +11,4 @@ namespace launchbench::advise {
 /// Returns the program's exit status. Once the program has started, no failure of ours is thrown.
 int watch_and_advise(const Options& options, const fs::path& folder, Executor& executor,
                      Console& console);
-/// The analysis again, from the recordings and costs in `from`. Files are written only if `out` is
-/// not empty. Throws UsageError.
-void advise_again(const fs::path& from, const fs::path& out, Console& console);
-
 }  // namespace launchbench::advise

@@ -1,222 +1,206 @@
 #include "advise/analysis.hpp"
 
-#include <fmt/format.h>
+#include <cmath>
 
-#include <algorithm>
-
-#include "core/demangle.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "advise/calibration.hpp"
+#include "advise/gains.hpp"
+#include "advise/gpu_use.hpp"
+#include "advise/host_gaps.hpp"
+#include "advise/profiler_cost.hpp"
+#include "advise/traced_gaps.hpp"
+#include "base/launch_bound.hpp"
 
 namespace launchbench::advise {
 namespace {
 
-using record::Loop;
+using timeline::Timeline;
 
-constexpr double busy_share_when_gpu_bound = 0.8;
-constexpr double busy_share_when_full = 0.95;
+// Shares of a step. Beyond the first three, the user is told.
 constexpr double worst_fit = 0.15;
-constexpr double minor_share = 0.2;
-constexpr double noisy_spread = 0.15;
-constexpr double warp_size = 32;
+constexpr double most_unexplained = 0.15;
+constexpr double most_observer_cost = 0.05;
+// What every prediction is unsure by, and what each doubt adds.
+constexpr double least_uncertainty = 0.05;
+constexpr double uncertainty_of_a_doubt = 0.1;
+constexpr double least_cpu_share_when_spinning = 0.5;
 
-double step_time(const Loop& loop) {
-  if (!loop.step_ns.empty()) return median(loop.step_ns);
-  double total = 0;
-  for (const auto& call : loop.calls) total += call.gap_ns + call.ns;
-  return total;
-}
-
-double total_time(const Loop& loop) {
-  return loop.repeats * step_time(loop);
-}
-
-double volume(const std::array<int, 3>& shape) {
-  return 1.0 * shape[0] * shape[1] * shape[2];
-}
-
-std::string flag_for(const KernelUse& use, const record::Gpu& gpu) {
-  const double threads = volume(use.block);
-  const double blocks = volume(use.grid);
-  if (2 * threads <= warp_size && blocks > 1)
-    return fmt::format("its blocks fill {:.0f} of a warp's 32 lanes", threads);
-  if (2 * blocks < gpu.sm_count)
-    return fmt::format("uses {:.0f} of {} multiprocessors", blocks, gpu.sm_count);
-  return "";
-}
-
-std::vector<KernelUse> kernels_of(const Loop& loop, const record::Gpu& gpu) {
-  std::map<std::tuple<std::string, std::array<int, 3>, std::array<int, 3>>, KernelUse> uses;
-  for (const auto& call : loop.calls) {
-    for (const auto& each : call.operations) {
-      if (each.kernel.empty()) continue;
-      KernelUse& use = uses[{each.kernel, each.grid, each.block}];
-      if (use.launches++ == 0)
-        use = {demangle(each.kernel), each.grid, each.block, each.registers, {}, 1};
-      use.symbol = each.kernel;
-      use.ns += each.ns;
-      use.flag = flag_for(use, gpu);
-      const double threads = std::ceil(volume(each.block) / warp_size) * warp_size;
-      if (call.resident_blocks > 0 && gpu.max_threads_per_sm > 0)
-        use.occupancy_percent = 100 * call.resident_blocks * threads / gpu.max_threads_per_sm;
+void add_totals(const Timeline& timeline, Findings& findings) {
+  std::vector<CallTotal> by_operation(timeline.operations.size());
+  for (const timeline::Call& call : timeline.calls) {
+    ++by_operation[call.operation].count;
+    by_operation[call.operation].ns += static_cast<double>(call.end_ns - call.start_ns);
+  }
+  double lost_calls = 0;
+  for (const timeline::Tick& tick : timeline.ticks) {
+    lost_calls += static_cast<double>(tick.lost_calls);
+    if (tick.is_logged) continue;
+    for (const timeline::Tally& tally : tick.tallies) {
+      by_operation[tally.family].count += static_cast<double>(tally.calls);
+      by_operation[tally.family].ns += static_cast<double>(tally.ns);
     }
   }
-  std::vector<KernelUse> ranked;
-  ranked.reserve(uses.size());
-  for (auto& [key, use] : uses) ranked.push_back(std::move(use));
-  std::ranges::stable_sort(ranked, std::greater{}, &KernelUse::ns);
-  return ranked;
+  for (std::size_t id = 0; id < by_operation.size(); ++id) {
+    const Operation& operation = timeline.operations[id];
+    const auto [count, ns] = by_operation[id];
+    if (count == 0) continue;
+    findings.totals[operation.api].count += count;
+    findings.totals[operation.api].ns += ns;
+    const auto nodes =
+        static_cast<double>(operation.nodes.size() + operation.conditional_nodes.size());
+    if (queues_work(operation.kind)) findings.gpu_operations += count * std::max(1.0, nodes);
+    if (operation.kind == CallKind::build) findings.graphs_built += count;
+  }
+  if (lost_calls > 0) findings.doubts.push_back({DoubtKind::lost_calls, lost_calls});
 }
 
-// Dispatching and needed host work are the same gaps, so both count as launching here. The advice
-// keeps them apart.
-std::string bound_of(const Model& model, const Played& played) {
-  double copying_ns = 0;
-  for (const Action& action : model.actions)
-    copying_ns += transfer_of(*action.call) != nullptr ? action.work_ns : 0;
-  if (played.busy_ns - copying_ns >= busy_share_when_gpu_bound * played.step_ns) return "GPU-bound";
-  auto idle = played.idle_ns;
-  const std::map<std::string, double> causes{
-      {"launch-bound", idle["launches"] + idle["other host work"]},
-      {"bound by waits", idle["waits"]},
-      {"bound by copies", idle["copies"] + copying_ns},
-      {"bound by allocations", idle["allocations"]}};
-  return std::ranges::max_element(causes, {}, [](const auto& each) { return each.second; })->first;
+// The steps that the graph holds, in the unit in which the whole loop's are counted.
+double logged_steps_in(const steps::RunShape& shape, const DependencyGraph& graph) {
+  if (shape.main_phases().empty()) return std::min(1.0, graph.covered_ns / shape.ns());
+  double logged = 0;
+  double all = 0;
+  for (const steps::Phase& phase : shape.main_phases()) {
+    logged += static_cast<double>(phase.loops.front().steps.size());
+    all += phase.loops.front().step_count();
+  }
+  return shape.step_count() * logged / all;
 }
 
-// The kernels alone fill the step, so no change on the host can gain, however it waits.
-bool kernels_fill_the_step(const Analysis& analysis) {
-  double busy_ns = analysis.busy_ns.value_or(0);
-  for (const auto& call : analysis.loop->calls) {
-    for (const auto& each : call.operations) busy_ns -= each.kernel.empty() ? each.ns : 0;
+void add_spinning(const Baseline& baseline, const Played& played, double logged_steps,
+                  Findings& findings) {
+  if (findings.cpu_share.value_or(0) < least_cpu_share_when_spinning) return;
+  double waiting_ns = 0;
+  double waking_ns = 0;
+  for (std::size_t id = 0; id < played.times.size(); ++id) {
+    const Action& action = baseline.graph.actions[id];
+    if (!action.blocks || action.kind() != CallKind::wait ||
+        baseline.timeline.gpus[action.gpu].blocks_in_waits)
+      continue;
+    const double ns = played.times[id].returned_ns - played.times[id].called_ns;
+    waiting_ns += ns / logged_steps;
+    if (ns > baseline.costs.stream_latency)
+      waking_ns += baseline.costs.blocking_penalty(ns) / logged_steps;
   }
-  const double share = busy_ns / analysis.step_ns;
-  return share >= busy_share_when_full && share <= 1 + worst_fit;
+  const bool is_worth_saying =
+      waiting_ns > findings.step_ns() / 2 && waking_ns < findings.step_ns() / 4;
+  if (is_worth_saying) findings.spinning_and_waking_ns = {waiting_ns, waking_ns};
 }
 
-// What the other threads do on the GPU is not in the step.
-void confine_to_its_thread(Analysis& analysis) {
-  analysis.bound.clear();
-  analysis.idle_ns.clear();
-  analysis.is_predicted = !analysis.advice.empty();
-  for (Advice& advice : analysis.advice) {
-    for (Prediction& each : advice.predictions) {
-      each.condition += each.condition.empty() ? "if" : ", and";
-      each.condition += " the other threads leave the GPU free";
-    }
+// Adds the doubts about the graph, and gives how unsure they make a prediction.
+double doubt_the_graph(const Baseline& baseline, const Played& played, Findings& findings) {
+  const DependencyGraph& graph = baseline.graph;
+  double uncertainty = least_uncertainty;
+  const auto doubt = [&](DoubtKind kind, double amount) {
+    findings.doubts.push_back({kind, amount});
+    uncertainty += uncertainty_of_a_doubt;
+  };
+  double unexplained_ns = 0;
+  double others_ns = 0;
+  for (const Action& action : graph.actions) {
+    unexplained_ns += action.unexplained_ns;
+    others_ns += action.is_on_the_lane ? 0 : action.work_ns;
   }
+  if (graph.is_an_excerpt)
+    unexplained_ns =
+        played.total_ns * findings.idle_behind(IdleCause::unseen_work) / findings.step_ns();
+  const double fit = played.total_ns / graph.observed_ns;
+  uncertainty += std::abs(fit - 1);
+  if (std::abs(fit - 1) > worst_fit) doubt(DoubtKind::poor_fit, fit);
+  if (unexplained_ns > most_unexplained * played.total_ns)
+    doubt(DoubtKind::unexplained_waits, unexplained_ns / played.total_ns);
+  // A trace's times already show how its threads keep in step.
+  if (others_ns > 0 && baseline.timeline.spans.empty())
+    doubt(DoubtKind::other_threads, others_ns / played.total_ns);
+  if (baseline.costs.are_published()) doubt(DoubtKind::published_costs, 0);
+  // On a busy host, the steps spread.
+  if (const auto& loop = findings.main_loop; loop && !loop->is_irregular)
+    uncertainty +=
+        std::min(1.0, (loop->p90_ns - loop->p10_ns) / std::max(1.0, loop->median_ns)) / 8;
+  return uncertainty;
 }
 
-void predict(Analysis& analysis, const Costs& costs, double noise) {
-  const Model model = model_of(*analysis.loop, costs, analysis.recording->gpu);
-  analysis.step_ns = model.step_ns;
-  if (model.is_paced_by_gpu)
-    analysis.doubts.emplace_back(
-        "The host ran ahead of the GPU, so the step's time is that of its traced work.");
-  if (!(std::abs(model.fit - 1) <= worst_fit)) {
-    if (kernels_fill_the_step(analysis)) return;
-    analysis.doubts.push_back(fmt::format(
-        "Nothing is predicted: one thread feeding one queue would take {} for this step. Its "
-        "threads or streams may overlap, or its time may have changed while it was watched.",
-        format_duration(model.fit * model.step_ns)));
-    return;
-  }
-  if (model.unexplained_wait_ns > worst_fit * model.step_ns) {
-    analysis.doubts.push_back(fmt::format(
-        "Nothing is predicted: its waits last {} longer than its traced work explains. Another "
-        "process may be using the GPU.",
-        format_duration(model.unexplained_wait_ns)));
-    return;
-  }
-  const Played played = play(model.actions);
-  for (const auto& [blame, ns] : played.idle_ns) analysis.idle_ns[blame] = ns / model.fit;
-  analysis.bound = bound_of(model, played);
-  analysis.advice = advice_for(model, costs, analysis.recording->gpu, noise);
-  analysis.is_predicted = true;
-  const std::string remark = remark_on_spinning(model, costs, analysis.loop->cpu_share);
-  if (!remark.empty() && !analysis.recording->gpu.blocks_in_waits)
-    analysis.remarks.push_back(remark);
+// Sets what the profiler added to the loop, and gives the graph without it.
+DependencyGraph discount_the_profiler(DependencyGraph graph, const Played& played,
+                                      const timeline::Profiler& profiler, Findings& findings) {
+  const auto share_at = [&](double slowdown) {
+    return std::max(0.0,
+                    1 - play(without_the_profiler(graph, slowdown)).total_ns / played.total_ns);
+  };
+  const Interval slowdown = slowdown_under(profiler);
+  const double likeliest = std::sqrt(slowdown.low * slowdown.high);
+  findings.profiler_share = share_at(likeliest);
+  findings.profiler_share_range = {share_at(slowdown.low), share_at(slowdown.high)};
+  graph.observed_ns *= 1 - findings.profiler_share;
+  return without_the_profiler(std::move(graph), likeliest);
 }
 
-void place_among_the_rest(Analysis& analysis) {
-  const Loop& loop = *analysis.loop;
-  double in_loops_ns = 0;
-  for (const Loop& other : analysis.recording->loops) {
-    in_loops_ns += total_time(other);
-    if (&other == &loop || total_time(other) < minor_share * total_time(loop)) continue;
-    analysis.doubts.push_back(fmt::format(
-        "Another loop, of {} a step, ran for about {}; pick it with --range or --delay.",
-        format_duration(step_time(other)), format_duration(total_time(other))));
+void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, const Costs& costs,
+                      Findings& findings) {
+  DependencyGraph graph = graph_of(timeline, shape, costs);
+  if (graph.observed_ns <= 0) return;
+  const double logged_steps = logged_steps_in(shape, graph);
+  findings.observer_share = (graph.covered_ns - graph.observed_ns) / shape.ns();
+  findings.launches_graphs = std::ranges::count(graph.actions, CallKind::graph, &Action::kind) > 0;
+  calibrate(graph, timeline, costs);
+  const double guessed_dispatch_ns = timeline.profiler ? explain_traced_gaps(graph, timeline, costs)
+                                                       : explain_gaps(graph, timeline, costs);
+  findings.feeding = feeding_of(graph, timeline, shape);
+  Played played = play(graph);
+  if (!(played.total_ns > 0)) return;
+  if (findings.feeding.sets_the_pace) keep_to_the_feeders_pace(graph, played);
+
+  std::optional<DependencyGraph> unprofiled;
+  if (timeline.profiler)
+    unprofiled = discount_the_profiler(graph, played, *timeline.profiler, findings);
+
+  const Baseline baseline{timeline, graph, costs};
+  add_gpu_use(baseline, played, logged_steps, findings);
+  findings.typical_step = typical_step(baseline, played, shape.main_loop());
+  add_spinning(baseline, played, logged_steps, findings);
+  const Uncertainty uncertainty{doubt_the_graph(baseline, played, findings), guessed_dispatch_ns};
+  if (unprofiled) {
+    graph = std::move(*unprofiled);
+    played = play(graph);
+    findings.doubts.push_back({DoubtKind::profiler_cost, findings.profiler_share});
   }
-  const double since_ns = analysis.recording->watched_ns - loop.startup_ns - loop.warmup_ns;
-  analysis.is_minor = in_loops_ns < minor_share * since_ns;
-  if (analysis.is_minor) {
-    analysis.doubts.push_back(
-        fmt::format("This loop took only {} of the {} from its start; the rest did not repeat.",
-                    format_duration(total_time(loop)), format_duration(since_ns)));
-  }
-  if (loop.shares_the_gpu)
-    analysis.doubts.emplace_back(
-        "This is one thread's step. Other threads queue work too, which is not counted here.");
+  add_advice(baseline, played, logged_steps, uncertainty, findings);
+  // Kernels that could run side by side keep the GPU busy, one at a time, while launches hold them
+  // apart.
+  const auto graph_advice = std::ranges::find(findings.advice, ChangeKind::graph, &Advice::kind);
+  const bool seems_gpu_bound = findings.bound == Bound::gpu || findings.bound == Bound::mostly_gpu;
+  if (seems_gpu_bound && graph_advice != findings.advice.end() &&
+      is_launch_bound(findings.unprofiled_step_ns(), graph_advice->step_ns))
+    findings.bound = Bound::launch;
+
+  // Behind a full queue, the observer waits where the program would have.
+  if (findings.observer_share > most_observer_cost && findings.bound != Bound::gpu)
+    findings.doubts.push_back({DoubtKind::observer_cost, findings.observer_share});
+  if (std::ranges::any_of(findings.kernels, [](const KernelUse& use) {
+        return !use.ns || (use.operation->kind == CallKind::graph && use.operation->nodes.empty());
+      }))
+    findings.doubts.push_back({DoubtKind::graph_nodes_not_timed});
 }
 
 }  // namespace
 
-const Loop* main_loop(const record::Recording& recording) {
-  const auto longest = std::ranges::max_element(recording.loops, {}, total_time);
-  return longest == recording.loops.end() || step_time(*longest) <= 0 ? nullptr : &*longest;
-}
-
-Analysis analyse(const record::Recording& recording, const std::optional<Costs>& costs) {
-  Analysis analysis{.recording = &recording, .loop = main_loop(recording)};
-  auto& doubts = analysis.doubts;
-  if (!recording.problem.empty()) doubts.push_back("Watching stopped: " + recording.problem + ".");
-  if (!recording.is_finished)
-    doubts.emplace_back(
-        "The process did not exit normally, or its disk was full, so this is what was saved "
-        "before.");
-  if (analysis.loop == nullptr) return analysis;
-
-  const Loop& loop = *analysis.loop;
-  analysis.step_ns = step_time(loop);
-  place_among_the_rest(analysis);
-  if (loop.step_ns.empty()) {
-    doubts.emplace_back(
-        "The loop was too short to be timed undisturbed or traced, so this time may be "
-        "high. Let it run for half a second, and at least 30 steps.");
-    return analysis;
-  }
-  if (loop.follows_tracing)
-    doubts.emplace_back(
-        "An earlier loop was traced, which slows launches for good. Skip it with --delay.");
-  const auto times = sorted(loop.step_ns);
-  const double noise = (quantile(times, 0.75) - quantile(times, 0.25)) / 2 / analysis.step_ns;
-  if (noise > noisy_spread) {
-    doubts.push_back(fmt::format("The step's time varies: its middle half lies between {} and {}.",
-                                 format_duration(quantile(times, 0.25)),
-                                 format_duration(quantile(times, 0.75))));
-  }
-  if (!loop.is_traced) {
-    doubts.emplace_back(
-        "The GPU's work could not be traced, so nothing is predicted. A loop needs half a second, "
-        "and at least 30 steps.");
-    return analysis;
-  }
-  analysis.busy_ns = busy_time(loop);
-  analysis.kernels = kernels_of(loop, recording.gpu);
-  if (costs) predict(analysis, *costs, noise);
-  if (!analysis.is_predicted && kernels_fill_the_step(analysis)) {
-    analysis.bound = "GPU-bound";
-    analysis.is_predicted = true;
-  }
-  if (kernels_fill_the_step(analysis) && analysis.busy_ns > analysis.step_ns) {
-    // Tracing lengthens each kernel a little.
-    for (KernelUse& use : analysis.kernels) use.ns *= analysis.step_ns / *analysis.busy_ns;
-    analysis.busy_ns = analysis.step_ns;
-    analysis.idle_ns.clear();
-  }
-  if (loop.shares_the_gpu) confine_to_its_thread(analysis);
-  return analysis;
+Findings analyse(const Timeline& timeline, const Costs& costs) {
+  const steps::RunShape shape = steps::shape_of(timeline);
+  Findings findings{.timeline = &timeline,
+                    .account = steps::account_of(timeline, shape),
+                    .loop_ns = shape.ns(),
+                    .steps = shape.step_count(),
+                    .cpu_share = steps::cpu_share_in(timeline, shape.start_ns, shape.end_ns)};
+  if (!timeline.is_finished) findings.doubts.push_back({DoubtKind::unfinished});
+  const bool has_seen_the_range =
+      std::ranges::count(timeline.operations, CallKind::step_start, &Operation::kind) > 0;
+  if (!timeline.process.step_range.empty() && !has_seen_the_range)
+    findings.doubts.push_back({DoubtKind::range_not_seen});
+  if (timeline.profiler && !has_seen_the_range && findings.steps == 1)
+    findings.doubts.push_back({DoubtKind::one_step});
+  add_totals(timeline, findings);
+  findings.gpu_totals = steps::gpu_totals(timeline);
+  if (const steps::Loop* loop = shape.main_loop()) findings.main_loop = steps::figures_of(*loop);
+  if (shape.ns() > 0) analyse_the_loop(timeline, shape, costs, findings);
+  return findings;
 }
 
 }  // namespace launchbench::advise

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
+#include "base/kernel_name.hpp"
 #include "core/text.hpp"
 
 namespace launchbench::advise {
@@ -11,56 +13,56 @@ namespace {
 
 constexpr std::size_t most_commands = 3;
 constexpr double least_share = 0.1;
-constexpr std::size_t steps_skipped = 3;
-// Among launches that differ only by noise, the first is named, so that the command repeats.
-constexpr double clearly_longer = 1.2;
 
 // A plain name where that picks this kernel alone. A symbol always does.
-std::string pattern_for(const KernelUse& use, const Analysis& analysis) {
-  const std::string qualified = replace_all(use.name, "(anonymous namespace)::", "");
-  const auto words = words_in(qualified.substr(0, qualified.find_first_of("<(")));
-  if (words.empty()) return use.symbol;
-  const bool is_shared = std::ranges::any_of(analysis.kernels, [&](const KernelUse& other) {
-    return other.symbol != use.symbol && contains(other.name, words.back());
+std::string pattern_for(const std::string& symbol, const timeline::Timeline& timeline) {
+  const std::string qualified = name_without_parameters(symbol);
+  const auto words = words_in(qualified.substr(0, qualified.find('<')));
+  if (words.empty() || !is_identifier(words.back())) return symbol;
+  const bool is_shared = std::ranges::any_of(timeline.operations, [&](const Operation& other) {
+    return other.kernel != symbol && contains(other.kernel, words.back());
   });
-  return is_shared || !is_identifier(words.back()) ? use.symbol : words.back();
+  return is_shared ? symbol : words.back();
 }
 
-// Past the first steps, to the launch of this shape that takes longest. Nothing if that is in a
-// graph.
-std::optional<std::size_t> launches_to_skip(const KernelUse& use, const record::Loop& loop) {
-  std::size_t in_a_step = 0;
-  std::optional<std::size_t> place;
-  double longest_ns = -1;
-  for (const record::Call& call : loop.calls) {
-    for (const record::Operation& each : call.operations) {
-      if (call.kind != record::CallKind::launch || each.kernel != use.symbol) continue;
-      if (each.grid == use.grid && each.block == use.block &&
-          each.ns > clearly_longer * longest_ns) {
-        longest_ns = each.ns;
-        place = in_a_step;
-      }
-      ++in_a_step;
+// Printing would turn a control character into a space, so the shell is asked to make it.
+std::string on_one_line(const std::string& word) {
+  if (printable(word) == word) return quoted_for_shell(word);
+  std::string escaped;
+  for (const char each : word) {
+    const auto code = static_cast<unsigned char>(each);
+    if (each == '\n') {
+      escaped += "\\n";
+    } else if (std::iscntrl(code) != 0 || each == '\'' || each == '\\') {
+      escaped += fmt::format("\\{:03o}", code);
+    } else {
+      escaped += each;
     }
   }
-  return place ? std::optional{steps_skipped * in_a_step + *place} : std::nullopt;
+  return "$'" + escaped + "'";
 }
 
 }  // namespace
 
-void print_capture_commands(const Analysis& analysis, const std::string& command,
+std::string as_typed(const std::vector<std::string>& command) {
+  std::vector<std::string> words(command.size());
+  std::ranges::transform(command, words.begin(), on_one_line);
+  return join(words, " ");
+}
+
+void print_capture_commands(const Findings& findings, const std::string& command,
                             Console& console) {
   std::size_t printed = 0;
-  for (const KernelUse& use : analysis.kernels) {
+  for (const KernelUse& use : findings.kernels) {
     const bool matters =
-        &use == analysis.kernels.data() || use.ns >= least_share * analysis.step_ns;
+        &use == findings.kernels.data() || use.ns >= least_share * findings.step_ns();
     if (!matters || printed == most_commands) return;
-    const auto skip = launches_to_skip(use, *analysis.loop);
-    if (!skip) continue;
+    if (!use.launches_before) continue;
     if (printed++ == 0) console.line("To tune the costliest on its real data:", Style::dim);
-    console.line(printable(
-        fmt::format("  launchbench capture --kernel {} --skip {} --out capture{} -- {}",
-                    quoted_for_shell(pattern_for(use, analysis)), *skip, printed, command)));
+    const std::string pattern = pattern_for(use.operation->kernel, *findings.timeline);
+    console.line(
+        printable(fmt::format("  launchbench capture --kernel {} --skip {} --out capture{} -- {}",
+                              quoted_for_shell(pattern), *use.launches_before, printed, command)));
   }
 }
 

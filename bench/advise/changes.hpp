@@ -1,35 +1,53 @@
-// The changes that `advise` knows, each played on the model of the step.
+// The changes that `advise` knows. Each edits a copy of the dependency graph.
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "advise/model.hpp"
+#include "advise/player.hpp"
 
 namespace launchbench::advise {
 
-struct Prediction {
-  std::string condition{};  ///< Follows the figure in a sentence: "if ...".
-  double step_ns{0};
-  double low_ns{0};
-  double high_ns{0};
+enum class ChangeKind : std::uint8_t {
+  graph,
+  graph_of_several_steps,
+  streams,
+  prefetch,
+  host_beside_gpu,
+  loader_workers,
+  inner_waits,
+  closing_waits,
+  pinned_memory,
+  merged_uploads,
+  merged_downloads,
+  allocations,
+  spinning,
 };
 
-struct Advice {
-  std::string kind{};  ///< graph, waits, pageable, small_copies, allocations or wait_mode.
-  std::string action{};
-  std::string call_to_use{};
-  std::vector<Prediction> predictions{};  ///< The most hopeful first.
-  std::vector<std::string> evidence{};
-  std::vector<std::string> obstacles{};
-  std::optional<double> repaid_after_steps{};
+struct Change {
+  ChangeKind kind{ChangeKind::graph};
+  DependencyGraph graph{};
+  std::vector<ActionId> touched{};  ///< The calls that it replaces, moves or removes.
 };
 
-/// What blocking would trade for CPU time, where spinning takes most of the step. Otherwise empty.
-std::string remark_on_spinning(const Model& model, const Costs& costs, double cpu_share);
+/// What every change starts from.
+struct Baseline {
+  const timeline::Timeline& timeline;
+  const DependencyGraph& graph;
+  const Costs& costs;
+};
 
-/// Those that gain at least 5%, the largest gain first. `noise` is the step's relative spread.
-std::vector<Advice> advice_for(const Model& model, const Costs& costs, const record::Gpu& gpu,
-                               double noise);
+/// Each gives nothing where it does not apply.
+std::optional<Change> capture_graphs(const Baseline& baseline);
+std::optional<Change> drop_waits(const Baseline& baseline);
+std::optional<Change> wait_a_step_later(const Baseline& baseline);
+std::optional<Change> give_the_loader_workers(const Baseline& baseline);
+std::optional<Change> pin_memory(const Baseline& baseline);
+std::optional<Change> merge_small_copies(const Baseline& baseline, Direction direction);
+std::optional<Change> allocate_once(const Baseline& baseline);
+std::optional<Change> spin_in_waits(const Baseline& baseline);
+
+bool can_be_captured(const Action& action);
+/// A wait, or a copy of a value that the host wants at once.
+bool stalls(const Action& action);
+/// The index in `step` at which the stalls that end it begin.
+std::size_t closing_stalls(std::span<const Action> step);
 
 }  // namespace launchbench::advise

@@ -14,9 +14,13 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "os/files.hpp"
+#include "run/executor.hpp"
 
 namespace launchbench::advise {
 namespace {
+
+constexpr const char* costs_file = "costs.json";
+constexpr int costs_version = 1;
 
 constexpr int long_chain = 100;
 constexpr std::array<double, 4> copy_sizes{4, 65'536, 1'048'576, 16'777'216};
@@ -29,9 +33,9 @@ std::string replay_case(const char* via, int nodes, const char* timer) {
   return fmt::format("graph/replay/via:{}/nodes:{}/timer:{}", via, nodes, timer);
 }
 
-std::string copy_case(const std::string& direction, double bytes) {
-  return fmt::format("transfer/copy/direction:{}/memory:pinned/bytes:{:.0f}/timer:host", direction,
-                     bytes);
+std::string copy_case(Direction direction, double bytes) {
+  return fmt::format("transfer/copy/direction:{}/memory:pinned/bytes:{:.0f}/timer:host",
+                     direction == Direction::to_host ? "to_host" : "to_device", bytes);
 }
 
 std::string wait_case(const char* mode, double us) {
@@ -45,7 +49,7 @@ std::vector<std::string> needed_cases() {
   }
   for (const int nodes : {1, long_chain}) names.push_back(replay_case("graph", nodes, "event"));
   for (const double bytes : copy_sizes) {
-    for (const char* direction : {"to_device", "to_host"})
+    for (const Direction direction : {Direction::to_device, Direction::to_host})
       names.push_back(copy_case(direction, bytes));
   }
   for (const double us : wait_lengths_us) {
@@ -111,47 +115,61 @@ Costs::Costs(std::map<std::string, double> medians) : medians_{std::move(medians
     if (!medians_.contains(name) || medians_[name] <= 0 || medians_[name] > 1e12)
       throw UsageError{"the costs have no time for " + name};
   }
+  const auto replay = [&](const char* via, int nodes, const char* timer) {
+    return medians_.at(replay_case(via, nodes, timer));
+  };
+  least_kernel = medians_.at(spin_case);
+  event_bracket = std::max(0.0, replay("graph", 1, "event") - least_kernel);
+  stream_gap = std::max(0.0, medians_.at(queued_case) - least_kernel);
+  const double chain_ns = replay("graph", long_chain, "event") - replay("graph", 1, "event");
+  graph_gap = chain_ns / (long_chain - 1) - least_kernel;
+  stream_launch = replay("stream", 1, "enqueue");
+  graph_launch = replay("graph", 1, "enqueue");
+  stream_latency = std::max(0.0, replay("stream", 1, "host") - stream_launch - least_kernel);
+  graph_latency = std::max(0.0, replay("graph", 1, "host") - graph_launch - least_kernel);
 }
 
-double Costs::replay(const char* via, int nodes, const char* timer) const {
-  return medians_.at(replay_case(via, nodes, timer));
-}
-
-double Costs::least_kernel() const {
-  return medians_.at(spin_case);
-}
-
-double Costs::stream_gap() const {
-  return std::max(0.0, medians_.at(queued_case) - least_kernel());
-}
-
-double Costs::graph_gap() const {
-  const double each =
-      (replay("graph", long_chain, "event") - replay("graph", 1, "event")) / (long_chain - 1);
-  return std::max(0.0, each - least_kernel());
-}
-
-double Costs::stream_latency() const {
-  return std::max(0.0, replay("stream", 1, "host") - stream_launch() - least_kernel());
-}
-
-double Costs::stream_launch() const {
-  return replay("stream", 1, "enqueue");
-}
-
-double Costs::graph_latency() const {
-  return std::max(0.0, replay("graph", 1, "host") - graph_launch() - least_kernel());
-}
-
-double Costs::graph_launch() const {
-  return replay("graph", 1, "enqueue");
+Costs Costs::published() {
+  // As `advise` measured them on an H100 80GB HBM3 with CUDA 13.0.
+  Costs costs{{
+      {"event/between/flags:no_event/timer:event", 1774},
+      {"graph/break_even/against:wait_each/nodes:100/timer:host", 391547},
+      {"graph/replay/via:graph/nodes:1/timer:enqueue", 1477},
+      {"graph/replay/via:graph/nodes:1/timer:event", 3008},
+      {"graph/replay/via:graph/nodes:1/timer:host", 6598},
+      {"graph/replay/via:graph/nodes:100/timer:event", 80992},
+      {"graph/replay/via:stream/nodes:1/timer:enqueue", 4100},
+      {"graph/replay/via:stream/nodes:1/timer:host", 9699},
+      {"kernel/spin/us:0/timer:kernel", 896},
+      {"sync/mode/mode:block/wait:stream/us:10/timer:host", 53702},
+      {"sync/mode/mode:block/wait:stream/us:100/timer:host", 145562},
+      {"sync/mode/mode:block/wait:stream/us:1000/timer:host", 1120672},
+      {"sync/mode/mode:block/wait:stream/us:10000/timer:host", 10291850},
+      {"sync/mode/mode:spin/wait:stream/us:10/timer:host", 19630},
+      {"sync/mode/mode:spin/wait:stream/us:100/timer:host", 109938},
+      {"sync/mode/mode:spin/wait:stream/us:1000/timer:host", 1010948},
+      {"sync/mode/mode:spin/wait:stream/us:10000/timer:host", 10011672},
+      {"transfer/copy/direction:to_device/memory:pinned/bytes:1048576/timer:host", 27668},
+      {"transfer/copy/direction:to_device/memory:pinned/bytes:16777216/timer:host", 346719},
+      {"transfer/copy/direction:to_device/memory:pinned/bytes:4/timer:host", 5859},
+      {"transfer/copy/direction:to_device/memory:pinned/bytes:65536/timer:host", 9125},
+      {"transfer/copy/direction:to_host/memory:pinned/bytes:1048576/timer:host", 26296},
+      {"transfer/copy/direction:to_host/memory:pinned/bytes:16777216/timer:host", 309794},
+      {"transfer/copy/direction:to_host/memory:pinned/bytes:4/timer:host", 6655},
+      {"transfer/copy/direction:to_host/memory:pinned/bytes:65536/timer:host", 8033},
+  }};
+  costs.are_published_ = true;
+  // Only empty kernels are known to overlap in a graph. Whole models take a little longer than the
+  // sum of their kernels.
+  costs.graph_gap = 0;
+  return costs;
 }
 
 double Costs::graph_building(std::size_t nodes) const {
   return medians_.at(building_case) * static_cast<double>(nodes) / long_chain;
 }
 
-double Costs::pinned_copy(const std::string& direction, double bytes) const {
+double Costs::pinned_copy(Direction direction, double bytes) const {
   return interpolate(copy_sizes, bytes,
                      [&](double size) { return medians_.at(copy_case(direction, size)); });
 }
@@ -176,13 +194,41 @@ Costs costs_of(const std::string& gpu_uuid, Executor& executor, bool may_measure
   Costs costs = measure(*device, executor);
   try {
     if (const auto file = cache_file(plain_uuid(device->uuid))) {
-      fs::create_directories(file->parent_path());
+      create_private_folder(file->parent_path());
       write_file(*file, dump(costs.medians()));
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // They are measured again next time.
   }
   return costs;
+}
+
+std::string gpu_whose_costs_count(const timeline::Timeline& timeline) {
+  return timeline.gpus.empty() ? "" : timeline.gpus.front().uuid;
+}
+
+CostsByGpu read_costs(const fs::path& folder) {
+  const fs::path path = folder / costs_file;
+  if (!fs::exists(path)) return {};
+  try {
+    Json json = read_json(path);
+    // 0.2.0 wrote version 1, and did not say so.
+    const int version = json.value("format_version", 1);
+    if (version != costs_version) {
+      throw UsageError{fmt::format("{} has format version {}, and this program reads {}",
+                                   path.string(), version, costs_version)};
+    }
+    json.erase("format_version");
+    return json.get<CostsByGpu>();
+  } catch (const Json::exception& error) {
+    throw UsageError{fmt::format("{} is damaged: {}", path.string(), shorten(error.what(), 160))};
+  }
+}
+
+void write_costs(const fs::path& folder, const CostsByGpu& costs) {
+  Json json = costs;
+  json["format_version"] = costs_version;
+  write_file(folder / costs_file, dump(json));
 }
 
 }  // namespace launchbench::advise

@@ -8,11 +8,12 @@ namespace launchbench::advise {
 
 struct Options {
   std::vector<std::string> command{};
-  std::string from{};
+  std::vector<std::string> from{};
   std::string range{};
   std::optional<double> delay_s{};
   std::optional<double> duration_s{};
   bool try_waits{false};
+  int repetitions{1};
 };
 
 }  // namespace launchbench::advise

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "advise/advising.hpp"
+#include "advise/from_files.hpp"
 #include "cli/commands.hpp"
 #include "cli/output_path.hpp"
 #include "os/errors.hpp"
@@ -10,11 +11,11 @@ namespace launchbench {
 ExitCode advise_command(const Options& options, Executor& executor) {
   const advise::Options& given = options.advise;
   if (given.command.empty() == given.from.empty())
-    throw UsageError{"advise takes either '-- PROGRAM ARGUMENTS' or --from DIR"};
+    throw UsageError{"advise takes either '-- PROGRAM ARGUMENTS' or --from FOLDER|TRACE"};
   // Standard output is the program's.
   Console console{std::cerr, false};
   if (!given.from.empty()) {
-    advise::advise_again(given.from, expand_path(options.out, 0), console);
+    advise::advise_from_files(given, expand_path(options.out, 0), console);
     return exit_ok;
   }
   const fs::path folder = expand_path(options.out.empty() ? default_folder() : options.out, 0);

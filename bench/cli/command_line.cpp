@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <iostream>
 
-#include "advise/injected_program.hpp"
 #include "cli/commands.hpp"
 #include "core/text.hpp"
 #include "launchbench/launchbench.hpp"
@@ -9,12 +8,13 @@
 #include "os/interrupt.hpp"
 #include "os/process.hpp"
 #include "output/progress.hpp"
+#include "program/injected_program.hpp"
 #include "run/plan_file.hpp"
 #include "run/supervisor.hpp"
 #include "run/worker_process.hpp"
 #include "tune/compile/compiler.hpp"
 #include "tune/device/trials.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 #include "worker/worker.hpp"
 
 namespace launchbench {
@@ -40,6 +40,10 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
     worker.serve(std::stoi(arguments[2]));
     return exit_ok;
   }
+  if (arguments.size() == 2 && arguments[1] == program::witness_command) {
+    program::serve_as_witness();
+    return exit_ok;
+  }
   reset_inherited_state();
   if (arguments.size() == 3 && arguments[1] == plan_command) return run_saved_plan(arguments[2]);
   if (arguments.size() > 1 && arguments[1] == tune::nvrtc_command) {
@@ -47,7 +51,6 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   }
   const auto options = parse_options(arguments);
   if (!options) return exit_ok;
-  for (const auto& warning : options->warnings) complain(warning);
   if (options->subcommand == Subcommand::list) return list_command(*options);
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
   if (options->subcommand == Subcommand::capture) return capture_command(*options);
@@ -91,7 +94,7 @@ int run_command_line(int argc, char** argv) {
   } catch (const NoGpu& problem) {
     complain(std::string{"no usable GPU: "} + problem.what());
     return exit_no_gpu;
-  } catch (const advise::CannotStart& failure) {
+  } catch (const program::CannotStart& failure) {
     complain(failure.what());
     return failure.status;
   } catch (const Interrupted&) {

@@ -52,7 +52,7 @@ void require_no_conflict(const Setting& setting, const ConfigFile& file) {
   std::map<std::string, std::string> values;
   for (const auto& value : setting.entry.values) {
     const std::string subject = subject_of(setting.name, value);
-    if (setting.is_list() && !contains(subject, " ")) continue;
+    if (!contains(subject, " ")) continue;
     if (values.try_emplace(subject, value).first->second != value) {
       file.refuse(setting.entry.line,
                   fmt::format("{} is given twice, with different values", shorten(subject)));
@@ -60,30 +60,18 @@ void require_no_conflict(const Setting& setting, const ConfigFile& file) {
   }
 }
 
-// One for each option, where the file may repeat a key or use its other spelling.
-std::vector<Setting> settings_in(const std::vector<ConfigEntry>& entries, ConfigFile& file,
+std::vector<Setting> settings_in(const std::vector<ConfigEntry>& entries, const ConfigFile& file,
                                  const CLI::App& app) {
   std::vector<Setting> settings;
   for (const ConfigEntry& entry : entries) {
     Setting setting = setting_for(entry, app, file);
     const auto earlier = std::ranges::find(settings, setting.option, &Setting::option);
-    if (earlier == settings.end()) {
-      settings.push_back(std::move(setting));
-      continue;
+    if (earlier != settings.end()) {
+      file.refuse(entry.line, fmt::format("'{}' is the same option as '{}' on line {}; keep one",
+                                          entry.key, earlier->entry.key, earlier->entry.line));
     }
-    auto& values = earlier->entry.values;
-    for (const auto& value : entry.values) {
-      if (setting.name == "expect" || std::ranges::count(values, value) == 0)
-        values.push_back(value);
-    }
-    earlier->entry.line = entry.line;
-    earlier->entry.is_toml = false;
-  }
-  for (const Setting& setting : settings) {
     require_no_conflict(setting, file);
-    if (setting.entry.is_toml) continue;
-    file.warn(setting.entry.line,
-              "in TOML, write this key once, as: " + printable(as_toml(setting.entry)));
+    settings.push_back(std::move(setting));
   }
   return settings;
 }
@@ -168,7 +156,7 @@ std::set<std::string> subjects_of_variant(const std::vector<Setting>& settings,
 }  // namespace
 
 ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
-  ConfigFile file{given.tune.config};
+  const ConfigFile file{given.tune.config};
   const auto overridden = subjects_given(app);
   const auto defaults = settings_in(file.entries(), file, app);
   ConfigArguments config{arguments_for(defaults, overridden, file)};
@@ -184,7 +172,6 @@ ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
     std::ranges::copy(arguments_for(own, overridden, file), std::back_inserter(arguments));
     config.variants.emplace_back(name, std::move(arguments));
   }
-  config.warnings = file.warnings();
   return config;
 }
 

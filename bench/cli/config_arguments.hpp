@@ -15,7 +15,6 @@ struct ConfigArguments {
   std::vector<std::string> arguments{};
   /// The name of each [[variant]], and its arguments with those that it inherits.
   std::vector<std::pair<std::string, std::vector<std::string>>> variants{};
-  std::vector<std::string> warnings{};
 };
 
 /// The arguments that the --config file stands for, less those that the command line overrides.

@@ -171,7 +171,7 @@ void add_tuning(CLI::App& app, Options& options) {
   app.add_flag("--no-race", tune.no_race,
                "Check and time every configuration in full, however slow");
   app.add_flag("--no-cache", tune.no_cache, "Compile everything anew");
-  app.add_flag("--why", tune.why, "Compare the hardware counters of the best and a rival");
+  app.add_flag("--why", tune.why, "Compare the hardware counters of the best and a slower row");
   app.add_flag("--resume", options.resume, "Finish the interrupted run in --out");
   app.add_option("--timer", tune.timer, "kernel (default), event, graph, enqueue or host");
   app.add_flag("--dry-run", tune.dry_run, "Compile, check the arguments and print the plan");
@@ -187,10 +187,13 @@ void add_advising(CLI::App& app, Options& options) {
       "The program and its arguments follow --. Its input, output and exit status pass through.");
   app.add_option("--out", options.out, "Results folder (default results/<time>)")->type_name("DIR");
   CLI::Option* from =
-      app.add_option("--from", advise.from, "Analyse these results again; needs no GPU")
-          ->type_name("DIR");
-  app.add_option("--range", advise.range, "The NVTX range that starts each step")
-      ->type_name("NAME")
+      app.add_option("--from", advise.from,
+                     "Traces of PyTorch or Nsight Systems, or results of advise; needs no GPU")
+          ->type_name("FOLDER|TRACE");
+  app.add_option("--range", advise.range, "The range that starts each step")->type_name("NAME");
+  app.add_option("--repetitions", advise.repetitions,
+                 "Run it this many times, for launchbench-report compare")
+      ->check(between(1, 1000, true))
       ->excludes(from);
   add_optional(app, "--delay", advise.delay_s, "Seconds before watching starts")
       ->check(between(0, 1e7, false))
@@ -204,7 +207,7 @@ void add_advising(CLI::App& app, Options& options) {
 }
 
 void add_capturing(CLI::App& app, Options& options) {
-  capturing::Options& capture = options.capture;
+  program::CaptureOptions& capture = options.capture;
   app.footer(
       "The program and its arguments follow --. A capture holds the program's data and code.");
   app.add_option("--kernel", capture.kernel, "Part of the kernel's name, or its whole symbol")
@@ -212,7 +215,7 @@ void add_capturing(CLI::App& app, Options& options) {
       ->required();
   app.add_option("--skip", capture.skip, "Launches of it to let pass first (default 0)")
       ->check(between(0, 1e12, true));
-  app.add_option("--out", options.out, "A new folder for the capture")
+  app.add_option("--out", options.out, "A new or empty folder for the capture")
       ->type_name("DIR")
       ->required();
   app.add_option("--max-bytes", capture.most_bytes, "The most memory to take (default 2Gi)")
@@ -285,7 +288,6 @@ std::optional<Options> parse_for(const Described& described, const Arguments& ar
         return whole;
       };
       Options merged = with(stored.arguments);
-      merged.warnings = stored.warnings;
       for (const auto& [name, own] : stored.variants)
         merged.tune.variants.emplace_back(with(own).tune).name = name;
       return merged;
@@ -343,6 +345,7 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());
     options->capture.command = options->advise.command;
     options->arguments = arguments;
+    options->tune.timeout_s = options->timeout_s;
     options->tune.repeat_command = repeat_command(arguments, *options);
     options->command_line = fs::path{arguments.front()}.filename();
     for (std::size_t i = 1; i < arguments.size(); ++i) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "advise/options.hpp"
-#include "capture/capturing.hpp"
 #include "core/selection.hpp"
+#include "program/capturing.hpp"
 #include "tune/job/options.hpp"
 
 namespace launchbench {
@@ -28,7 +28,6 @@ struct Options {
   Subcommand subcommand{Subcommand::run};
   std::vector<std::string> arguments{};  ///< As given, with the program first.
   std::string command_line{};
-  std::vector<std::string> warnings{};  ///< About the config file.
 
   Selection selection{};
   std::string device{"0"};
@@ -52,7 +51,7 @@ struct Options {
 
   tune::Options tune{};
   advise::Options advise{};
-  capturing::Options capture{};
+  program::CaptureOptions capture{};
 };
 
 /// Nothing when it has already answered, as for --help. Throws UsageError.

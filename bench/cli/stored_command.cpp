@@ -8,20 +8,40 @@
 #include "cli/output_path.hpp"
 #include "cli/shared_steps.hpp"
 #include "core/text.hpp"
+#include "core/values.hpp"
 #include "os/errors.hpp"
 #include "run/journal.hpp"
 
 namespace launchbench {
 namespace {
 
-// The working folder and then each argument, each ended by a NUL, which none of them can hold.
+// The format's version, the working folder and then each argument. Each is ended by a NUL, which
+// none of them can hold.
 constexpr const char* command_file = "command";
 constexpr std::size_t max_command_bytes = std::size_t{4} << 20U;
+constexpr std::string_view version_label = "format_version=";
+constexpr int command_version = 1;
+
+// Release 0.2.0 wrote no version, and starts with the folder, which is an absolute path.
+void read_version(std::istream& stored, const fs::path& path) {
+  if (stored.peek() == '/') return;
+  std::string field;
+  std::getline(stored, field, '\0');
+  const auto version = field.starts_with(version_label)
+                           ? parse_integer(field.substr(version_label.size()))
+                           : std::nullopt;
+  if (!version || *version < 1) throw UsageError{fmt::format("{} is damaged", path.string())};
+  if (*version > command_version) {
+    throw UsageError{fmt::format("{} has format version {}; this launchbench reads up to {}",
+                                 path.string(), *version, command_version)};
+  }
+}
 
 }  // namespace
 
 void store_command(const Options& options, const fs::path& folder) {
   write_file(folder / command_file, [&](std::ostream& out) {
+    out << version_label << command_version << '\0';
     out << fs::current_path().string() << '\0';
     for (const auto& argument : options.arguments) out << argument << '\0';
   });
@@ -37,6 +57,7 @@ Options with_stored_command(const Options& given) {
                                  folder.string())};
 
   std::istringstream stored{read_file(folder / command_file, max_command_bytes)};
+  read_version(stored, folder / command_file);
   std::string working_folder;
   std::getline(stored, working_folder, '\0');
   std::vector<std::string> arguments;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <regex.h>
-
 #include <string>
+
+#include "base/pattern.hpp"
 
 namespace launchbench {
 
@@ -12,14 +12,11 @@ class Filter {
  public:
   /// Throws UsageError for a bad or oversized expression.
   explicit Filter(const std::string& pattern);
-  Filter(const Filter&) = delete;
-  Filter& operator=(const Filter&) = delete;
-  ~Filter() { regfree(&compiled_); }
 
   [[nodiscard]] bool matches(const std::string& name) const;
 
  private:
-  regex_t compiled_{};
+  Pattern pattern_;
   bool negated_;
 };
 

@@ -1,10 +1,14 @@
 #include "core/json.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <limits>
 #include <stdexcept>
 
+#include "core/text.hpp"
 #include "core/values.hpp"
+#include "os/errors.hpp"
 
 namespace launchbench {
 namespace {
@@ -20,6 +24,24 @@ Enum from_name(const Json& json, Enum last) {
 }
 
 }  // namespace
+
+Json read_json(const fs::path& path) {
+  constexpr std::size_t most_bytes = std::size_t{256} << 20U;
+  constexpr int deepest = 12;
+  constexpr double largest_number = 1e18;
+  const auto refuse_excess = [&](int depth, Json::parse_event_t /*event*/, const Json& value) {
+    if (depth > deepest || (value.is_number() && std::abs(value.get<double>()) > largest_number))
+      throw UsageError{
+          fmt::format("{} is nested too deeply, or holds too large a number", path.string())};
+    return true;
+  };
+  try {
+    return Json::parse(read_file(path, most_bytes), refuse_excess);
+  } catch (const Json::exception& error) {
+    throw UsageError{
+        fmt::format("{} is cut short or damaged: {}", path.string(), shorten(error.what(), 160))};
+  }
+}
 
 std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/launch_shape.hpp"
+
 namespace launchbench {
 
 inline constexpr std::size_t max_cases = 100'000;
-
-using Shape = std::array<std::int64_t, 3>;
 
 struct AxisValues {
   std::string name{};

@@ -12,6 +12,8 @@ using FindDevice = int(const char* uuid, void** device);
 constexpr unsigned long long throttling = 0x4U | 0x8U | 0x20U | 0x40U | 0x80U;
 // A query can take longer than a short case.
 constexpr double reading_lasts_s = 0.05;
+// A process that works in bursts is not at work each time that we look.
+constexpr double sharing_lasts_s = 2;
 
 }  // namespace
 
@@ -38,14 +40,20 @@ unsigned Health::count_processes() const {
   return processes;
 }
 
-const std::set<Warning>& Health::warnings() {
+const std::set<Warning>& Health::warnings(const std::function<bool()>& is_interrupted) {
   const auto& nvml = nvml_.get();
   if (!nvml || (read_at_ && seconds_since(*read_at_) < reading_lasts_s)) return warnings_;
   warnings_.clear();
   unsigned long long reasons = 0;
   nvml->throttle_reasons(nvml->device, &reasons);
   if ((reasons & throttling) != 0) warnings_.insert(Warning::throttled);
-  if (count_processes() > 1) warnings_.insert(Warning::gpu_shared);
+  if (count_processes() <= 1) {
+    shared_at_.reset();
+  } else if (is_interrupted()) {
+    shared_at_ = Clock::now();
+  }
+  if (shared_at_ && seconds_since(*shared_at_) < sharing_lasts_s)
+    warnings_.insert(Warning::gpu_shared);
   read_at_ = Clock::now();
   return warnings_;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <set>
@@ -19,7 +20,9 @@ class Health {
   /// Whether NVML lists this process, which must have a context. Where it does not, as in some
   /// containers, it would not list another either. Waits for NVML to start.
   [[nodiscard]] bool sees_sharing() const { return count_processes() > 0; }
-  const std::set<Warning>& warnings();
+  /// A process that only holds a context, such as an open notebook, does not share the GPU. So
+  /// where NVML lists another, `is_interrupted` is asked whether our own work has to take turns.
+  const std::set<Warning>& warnings(const std::function<bool()>& is_interrupted);
 
  private:
   // Declared here because some toolkits ship no nvml.h. Each returns 0 on success.
@@ -36,6 +39,7 @@ class Health {
 
   std::shared_future<std::optional<Nvml>> nvml_;
   std::optional<Clock::time_point> read_at_;
+  std::optional<Clock::time_point> shared_at_;
   std::set<Warning> warnings_;
 };
 

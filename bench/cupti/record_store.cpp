@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/demangle.hpp"
+#include "base/kernel_name.hpp"
 #include "cupti/library.hpp"
 
 namespace launchbench::cupti {

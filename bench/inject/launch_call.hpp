@@ -1,29 +1,43 @@
 // The arguments of the driver's calls that launch a kernel.
 #pragma once
 
-#include <cupti.h>
-
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "record/capture.hpp"
+#include "base/launch_shape.hpp"
+#include "inject/calls.hpp"
 
 namespace launchbench::inject {
+
+struct ParameterPlace {
+  std::size_t offset{0};
+  std::size_t size{0};
+};
 
 /// It points into the caller's memory, so it lasts only as long as the call.
 struct LaunchCall {
   CUfunction function{nullptr};  ///< Often a CUkernel.
-  std::array<unsigned, 3> grid{};
-  std::array<unsigned, 3> block{};
-  unsigned shared_bytes{0};
+  LaunchShape shape{};
   CUstream stream{nullptr};
   void** parameters{nullptr};
   void** extra{nullptr};  ///< Holds the parameters instead, packed.
   std::span<const CUlaunchAttribute> attributes{};
   bool is_cooperative_call{false};
 
-  [[nodiscard]] std::vector<record::RawBytes> parameter_bytes() const;
+  /// Shorter than the parameter if the caller packed too few bytes.
+  [[nodiscard]] std::span<const std::uint8_t> parameter(std::size_t index,
+                                                        const ParameterPlace& place) const;
 };
 
-LaunchCall launch_of(CUpti_CallbackId id, const void* arguments);
+/// Nothing for a call whose arguments are not known to us.
+std::optional<LaunchCall> launch_of(const DriverCall& call);
+
+/// The handle that the driver's queries take. Asking for it loads the code, if that was put off.
+CUfunction loaded_function(CUfunction handle);
+/// These two take either kind of handle. The symbol is empty if the driver does not tell it.
+std::string kernel_symbol(CUfunction handle);
+std::vector<ParameterPlace> parameter_places(CUfunction handle);
 
 }  // namespace launchbench::inject

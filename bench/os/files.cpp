@@ -1,6 +1,8 @@
 #include "os/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,6 +30,23 @@ void write_directly(const fs::path& path, const fs::path& shown_as,
   if (file) write(file);
   file.close();
   if (!file) throw_file_error("cannot write", shown_as);
+}
+
+// A file system that keeps no permissions is no reason to fail.
+void create_with(const fs::path& file, fs::perms permissions) {
+  const FileDescriptor created{open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  fchmod(created.get(), static_cast<mode_t>(permissions | fs::perms::owner_write));
+}
+
+// A file that is mounted into a container can be written to, but not renamed over.
+void replace_with(const fs::path& draft, const fs::path& target) {
+  try {
+    fs::rename(draft, target);
+  } catch (const fs::filesystem_error& error) {
+    if (error.code() != std::errc::device_or_resource_busy) throw;
+    fs::copy_file(draft, target, fs::copy_options::overwrite_existing);
+    fs::remove(draft);
+  }
 }
 
 }  // namespace
@@ -88,8 +107,11 @@ void write_file(const fs::path& path, const std::function<void(std::ostream&)>& 
   const fs::path target = fs::weakly_canonical(path);
   const fs::path draft = fmt::format("{}.{}.part", target.string(), getpid());
   try {
+    // A private file must stay so, even while its new contents are written.
+    const fs::file_status earlier = fs::status(target);
+    if (fs::is_regular_file(earlier)) create_with(draft, earlier.permissions());
     write_directly(draft, path, write);
-    fs::rename(draft, target);
+    replace_with(draft, target);
   } catch (...) {
     std::error_code ignored;
     fs::remove(draft, ignored);
@@ -126,6 +148,10 @@ std::optional<fs::path> cache_folder() {
   if (const auto shared = environment("XDG_CACHE_HOME")) return fs::path{*shared} / "launchbench";
   if (const auto home = environment("HOME")) return fs::path{*home} / ".cache/launchbench";
   return std::nullopt;
+}
+
+void create_private_folder(const fs::path& folder) {
+  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
 }
 
 bool is_executable(const fs::path& path) {

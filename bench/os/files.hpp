@@ -61,6 +61,8 @@ std::optional<std::string> environment(const char* name);
 /// Where this program keeps what it can make again: LAUNCHBENCH_CACHE, or its folder under
 /// XDG_CACHE_HOME or ~/.cache. It may not exist yet.
 std::optional<fs::path> cache_folder();
+/// Makes a folder that only its owner can use, unless it exists. Throws fs::filesystem_error.
+void create_private_folder(const fs::path& folder);
 /// The first executable called `name` on PATH.
 std::optional<fs::path> find_on_path(std::string_view name);
 bool is_executable(const fs::path& path);

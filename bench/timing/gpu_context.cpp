@@ -7,6 +7,9 @@ namespace {
 
 // L2 is split and hashed, so one pass of its own size would leave lines behind.
 constexpr std::size_t flush_factor = 3;
+// Several turns on the GPU. Giving it to another process and getting it back takes over 100 µs.
+constexpr std::uint64_t watch_for_others_ns = 8'000'000;
+constexpr double shortest_interruption_ns = 50'000;
 
 }  // namespace
 
@@ -25,10 +28,21 @@ Gate& GpuContext::gate() {
 }
 
 double GpuContext::sm_clock_mhz() {
-  if (!clock_reading_) clock_reading_.emplace(1);
-  kernels::measure_sm_clock(clock_reading_->data(), stream_);
+  if (!reading_) reading_.emplace(1);
+  kernels::measure_sm_clock(reading_->data(), stream_);
   finish_device();
-  return *clock_reading_->data();
+  return *reading_->data();
+}
+
+bool GpuContext::is_interrupted() {
+  if (!reading_) reading_.emplace(1);
+  kernels::measure_longest_pause(watch_for_others_ns, reading_->data(), stream_);
+  finish_device();
+  return *reading_->data() > shortest_interruption_ns;
+}
+
+const std::set<Warning>& GpuContext::health_warnings() {
+  return health_.warnings([this] { return is_interrupted(); });
 }
 
 void GpuContext::flush_cache() {

@@ -19,18 +19,21 @@ class GpuContext {
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   Gate& gate();
-  Health& health() { return health_; }
+  /// About throttling, and about other processes at work on the GPU.
+  const std::set<Warning>& health_warnings();
   double sm_clock_mhz();
   /// Evicts everything from L2, leaving no dirty line for the next kernel to write back.
   void flush_cache();
 
  private:
+  bool is_interrupted();
+
   Device device_;
   Health health_;
   Stream own_stream_;
   cudaStream_t stream_{nullptr};
   std::optional<Gate> gate_;
-  std::optional<PinnedBuffer<double>> clock_reading_;
+  std::optional<PinnedBuffer<double>> reading_;
   std::optional<DeviceBuffer<std::byte>> zeros_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/demangle.hpp"
+#include "base/kernel_name.hpp"
 #include "core/statistics.hpp"
 
 namespace launchbench {

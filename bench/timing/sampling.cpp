@@ -35,7 +35,7 @@ void note_gpu_conditions(GpuContext& gpu, double before_mhz, Measurement& measur
   const double after_mhz = gpu.sm_clock_mhz();
   measurement.metrics["sm_clock_mhz"] = after_mhz;
   measurement.warnings.merge(clock_warnings(before_mhz, after_mhz, gpu.device().sm_clock_mhz));
-  const auto& health = gpu.health().warnings();
+  const auto& health = gpu.health_warnings();
   measurement.warnings.insert(health.begin(), health.end());
   if (launches_block()) measurement.warnings.insert(Warning::launch_blocking);
 }

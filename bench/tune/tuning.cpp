@@ -20,9 +20,9 @@ constexpr double least_compile_limit_s = 10;
 
 // A sweep that could never run is the first thing to say, even without a GPU.
 void require_listable(const Experiment& experiment) {
-  for (const auto& rival : experiment.rivals()) {
-    if (experiment.options().is_guided() || rival->uses(sm_count_name)) continue;
-    if (rival->sweep().configurations().empty())
+  for (const auto& variant : experiment.variants()) {
+    if (experiment.options().is_guided() || variant->uses(sm_count_name)) continue;
+    if (variant->sweep().configurations().empty())
       throw UsageError{"--where leaves no configuration"};
   }
 }
@@ -55,16 +55,18 @@ Experiment& started(Experiment& experiment, Executor& executor, const Plan& sett
   const Options& options = experiment.options();
   if (!options.is_guided() && (options.max_configurations || options.max_time_s))
     throw UsageError{"--max-configs and --max-time need --search guided"};
-  experiment.start(choose_target(experiment, executor, settings.settings.device),
-                   Seconds{std::max(settings.timeout_s, least_compile_limit_s)});
+  const Seconds compile_limit = options.timeout_s
+                                    ? Seconds{std::max(*options.timeout_s, least_compile_limit_s)}
+                                    : default_compile_limit;
+  experiment.start(choose_target(experiment, executor, settings.settings.device), compile_limit);
   return experiment;
 }
 
 std::string question_for(const Experiment& experiment) {
-  if (experiment.has_variants()) return "Which variant, in which configuration, is fastest?";
-  const Variant* variant = experiment.first_variant(*experiment.rivals().front());
+  if (experiment.has_named_variants()) return "Which variant, in which configuration, is fastest?";
+  const Binary* binary = experiment.first_binary(*experiment.variants().front());
   return fmt::format("Which configuration of {} is fastest?",
-                     variant != nullptr ? variant->kernel.signature() : experiment.family);
+                     binary != nullptr ? binary->kernel.signature() : experiment.family);
 }
 
 }  // namespace
@@ -88,9 +90,11 @@ JournalHeader Tuning::header_for(const JournalOptions& options) const {
                    .add(experiment_.family)
                    .add(experiment_.options().search)
                    .add(experiment_.options().timer);
-  for (const auto& rival : experiment_.rivals()) {
-    job.add(rival->name()).add(rival->options().arguments).add(join(rival->options().constraints));
-    for (const AxisValues& axis : rival->sweep().dimensions())
+  for (const auto& variant : experiment_.variants()) {
+    job.add(variant->name())
+        .add(variant->options().arguments)
+        .add(join(variant->options().constraints));
+    for (const AxisValues& axis : variant->sweep().dimensions())
       job.add(axis.name).add(join(axis.values));
   }
   JournalHeader header = describe_run(options.command_line, options.selection, settings_);
@@ -150,7 +154,7 @@ void Tuning::save_all() {
 Plan Tuning::plan() const {
   Plan plan = settings_;
   for (const Candidate* candidate : standings_.candidates)
-    plan.cases.push_back(experiment_.case_for(*candidate, candidate->job, experiment_.timer()));
+    plan.cases.push_back(experiment_.case_for(*candidate, candidate->request, experiment_.timer()));
   return plan;
 }
 

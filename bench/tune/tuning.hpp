@@ -1,5 +1,5 @@
-// The whole of `tune`, in the order of its stages: job, compile, search, verdict. The device stage
-// runs in workers, on the far side of the Executor.
+// The whole of `tune`, in the order of its stages: job, compile, candidates, search, verdict. The
+// device stage runs in workers, on the far side of the Executor.
 #pragma once
 
 #include <string>

@@ -1,10 +1,9 @@
-"""Runs a published model with random weights, and prints the median step in nanoseconds.
+"""Runs a published model with random weights, and prints the mean step in nanoseconds.
 
 launchbench advise -- python3 examples/advise/infer.py resnet18
 python3 examples/advise/infer.py resnet18 mended
 """
 
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -25,14 +24,14 @@ def main() -> None:
             step()
         step = graph.replay
 
-    times = []
-    end = time.perf_counter() + 0.5
-    while time.perf_counter() < end:
-        start = time.perf_counter_ns()
+    torch.cuda.synchronize()
+    steps = 0
+    start = time.perf_counter_ns()
+    while (took := time.perf_counter_ns() - start) < 0.5e9:
         step()
         torch.cuda.synchronize()
-        times.append(time.perf_counter_ns() - start)
-    print(round(statistics.median(times)))
+        steps += 1
+    print(round(took / steps))
 
 
 with torch.inference_mode():

@@ -4,7 +4,7 @@
 //   launchbench advise -- ./loops launches
 //   ./loops launches mended
 //
-// Each runs for half a second, and prints the median time of a step in nanoseconds.
+// Each runs for half a second, and prints the mean time of a step in nanoseconds.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -12,7 +12,6 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <vector>
 
 namespace {
 
@@ -150,17 +149,16 @@ int main(int argc, char** argv) {
   step();
   wait();
 
-  std::vector<Clock::duration> times;
-  for (const auto end = Clock::now() + std::chrono::milliseconds{500}; Clock::now() < end;) {
-    const auto start = Clock::now();
+  int steps = 0;
+  const auto start = Clock::now();
+  for (; Clock::now() - start < std::chrono::milliseconds{500}; ++steps) {
     step();
     wait();
-    times.push_back(Clock::now() - start);
   }
+  const std::chrono::duration<double, std::nano> took = Clock::now() - start;
   if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
     std::fprintf(stderr, "%s\n", cudaGetErrorString(error));
     return 1;
   }
-  std::sort(times.begin(), times.end());
-  std::printf("%.0f\n", std::chrono::duration<double, std::nano>{times[times.size() / 2]}.count());
+  std::printf("%.0f\n", took.count() / steps);
 }

@@ -53,13 +53,8 @@ class Owner {
 
   operator Handle() const& { return handle_; }
   [[nodiscard]] Handle get() const& { return handle_; }
-  [[deprecated("the handle dies with this temporary; name the owner")]] operator Handle() const&& {
-    return handle_;
-  }
-  [[deprecated("the handle dies with this temporary; name the owner")]] [[nodiscard]] Handle get()
-      const&& {
-    return handle_;
-  }
+  operator Handle() const&& = delete;  // The handle dies with this temporary; name the owner.
+  Handle get() const&& = delete;       // The handle dies with this temporary; name the owner.
 
   /// Ignores errors: after a device fault every call fails, and the first error is the cause.
   void reset() {

@@ -91,10 +91,6 @@ class Trial {
   void verify(const Verdict& verdict);
   void verify(bool passed, const std::string& problem);
 
-  [[deprecated("TrialState is internal")]] [[nodiscard]] TrialState& state() const {
-    return *state_;
-  }
-
  private:
   friend TrialState& state_of(const Trial& trial);
 

@@ -8,9 +8,8 @@ from launchbench import _native
 from launchbench._native import format_duration
 from launchbench._text import Printout
 
-# CUPTI slows a launch by up to 55%, and a call that waits spends the GPU's time on top of its own.
-SURELY_LAUNCH_BOUND = 2.55
-SURELY_GPU_BOUND = 1.1
+# CUPTI slows a launch by up to 55%.
+MOST_SLOWED_BY_TRACING = 1.55
 MOST_KERNELS_SHOWN = 10
 
 
@@ -34,6 +33,7 @@ class Measurement:
         flops: float = 0,
     ) -> None:
         self._row = row = _native.row_of(rounds, bytes, flops)
+        self._rounds = list(rounds)
         self._device = rounds[0].device
         self.name = name
         self.axes = dict(axes)
@@ -57,13 +57,16 @@ class Measurement:
 
     @property
     def launch_bound(self) -> bool | None:
-        """Whether the host takes longer over a call than the GPU. None if that cannot be told."""
+        """Whether launching makes a call take over 1.5 times its GPU time. None if unsure."""
         if self.timer != "kernel":
             return None
-        ratio = self.metrics["host_call_ns"] / max(self.metrics.get("busy_ns", self.median_ns), 1)
-        if SURELY_GPU_BOUND <= ratio <= SURELY_LAUNCH_BOUND:
-            return None
-        return ratio > SURELY_LAUNCH_BOUND
+        host_ns = self.metrics["host_call_ns"]
+        gpu_ns = self.metrics.get("busy_ns", self.median_ns)
+        if not _native.is_launch_bound(host_ns, gpu_ns):
+            return False
+        # A call that waits spends the GPU's time on top of its own.
+        least_launching_ns = (host_ns - gpu_ns) / MOST_SLOWED_BY_TRACING
+        return True if _native.is_launch_bound(least_launching_ns, gpu_ns) else None
 
     def _interval(self) -> str:
         if math.isnan(self.ci_low_ns):

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -26,22 +26,43 @@ COLUMNS = {
 COLUMNS |= {"median_ns", "ci_low_ns", "ci_high_ns", "min_ns", "p99_ns", "warnings"}
 
 
-def _plain(text: object) -> str:
+def plain(text: object) -> str:
     """A case's name is cut at / and :."""
     return re.sub(r"[/:\s\x00-\x1f]+", "_", str(text)) or "_"
 
 
-def _row_of(measurement: Measurement, taken: set[str]) -> _native.Row:
-    axes = [
-        (_plain(axis) + "_" * (axis in COLUMNS or axis in measurement.metrics), _plain(value))
-        for axis, value in measurement.axes.items()
+def plain_axes(axes: Mapping[str, object], metrics: Container[str]) -> list[tuple[str, str]]:
+    return [
+        (plain(axis) + "_" * (axis in COLUMNS or axis in metrics), plain(value))
+        for axis, value in axes.items()
     ]
-    name = _plain(measurement.name)
-    names = (name if number == 1 else f"{name}_{number}" for number in count(1))
+
+
+def numbered(name: str) -> Iterable[str]:
+    """The names to try, in turn, for cases that are otherwise alike."""
+    return (name if number == 1 else f"{name}_{number}" for number in count(1))
+
+
+def _row_of(measurement: Measurement, taken: set[str]) -> _native.Row:
+    axes = plain_axes(measurement.axes, measurement.metrics)
+    names = numbered(plain(measurement.name))
     rows = (_native.as_saved(measurement._row, each, axes) for each in names)
     row = next(row for row in rows if row.name not in taken)
     taken.add(row.name)
     return row
+
+
+def save_rows(
+    rows: Sequence[_native.Row],
+    devices: Sequence[_native.Device],
+    folder: Path,
+    complete: bool = True,
+) -> None:
+    """`devices` has the GPU of each measurement that the rows were made of."""
+    if len({device.uuid for device in devices}) > 1:
+        raise ValueError("a results folder is for one GPU; save those of each apart")
+    command = shlex.join(sys.orig_argv).encode(errors="replace").decode()
+    _native.save(rows, devices[0] if devices else None, folder, command, complete)
 
 
 def save(measurements: Iterable[Measurement], folder: str | os.PathLike[str]) -> Path:
@@ -49,10 +70,7 @@ def save(measurements: Iterable[Measurement], folder: str | os.PathLike[str]) ->
     listed = list(measurements)
     if not listed:
         raise ValueError("there are no measurements to save")
-    if len({each._device.uuid for each in listed}) > 1:
-        raise ValueError("a results folder is for one GPU; save those of each apart")
     taken: set[str] = set()
     rows = [_row_of(each, taken) for each in listed]
-    command = shlex.join(sys.orig_argv).encode(errors="replace").decode()
-    _native.save(rows, listed[0]._device, Path(folder), command)
+    save_rows(rows, [each._device for each in listed], Path(folder))
     return Path(folder)

@@ -12,7 +12,9 @@
 
 #include <numeric>
 
+#include "base/launch_bound.hpp"
 #include "core/build_info.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "python/native/outputs.hpp"
@@ -59,6 +61,7 @@ void bind_names(nb::module_& scope, const char* name, int count) {
 void bind_rounds(nb::module_& scope) {
   bind_names<Timer>(scope, "Timer", static_cast<int>(Timer::host) + 1);
   bind_names<Warning>(scope, "Warning", warning_count);
+  bind_names<Outcome>(scope, "Outcome", static_cast<int>(Outcome::timeout) + 1);
   nb::class_<KernelTime>{scope, "KernelTime"}
       .def(nb::init<std::string, double, double>(), "name"_a, "launches"_a, "median_ns"_a)
       .def_ro("name", &KernelTime::name)
@@ -70,11 +73,15 @@ void bind_rounds(nb::module_& scope) {
       .def_rw("resolution_ns", &Record::resolution_ns)
       .def_rw("verified", &Record::verified)
       .def_rw("warnings", &Record::warnings)
-      .def_rw("metrics", &Record::metrics);
+      .def_rw("metrics", &Record::metrics)
+      .def("__getstate__", [](const Record& record) { return dump(Json(record)); })
+      .def("__setstate__", [](Record& record, const std::string& text) {
+        new (&record) Record{Json::parse(text).get<Record>()};
+      });
   nb::class_<Device>{scope, "Device"}.def_rw("name", &Device::name).def_rw("uuid", &Device::uuid);
   nb::class_<Round>{scope, "Round"}
       .def(nb::init<>())
-      .def_ro("record", &Round::record)
+      .def_rw("record", &Round::record)
       .def_rw("kernels", &Round::kernels)
       .def_ro("device", &Round::device);
   scope.def("measure", measure_callable, "call"_a, "prepare"_a.none(), "timer"_a, "cold"_a,
@@ -91,6 +98,7 @@ void bind_rows(nb::module_& scope) {
       .def_ro("note", &Summary::note)
       .def_ro("warnings", &Summary::warnings)
       .def_ro("metrics", &Summary::metrics)
+      .def_rw("labels", &Summary::labels)
       .def_prop_ro("interval", [](const Summary& row) {
         const Interval interval = row.interval.value_or(Interval{NAN, NAN});
         return std::pair{interval.low, interval.high};
@@ -100,8 +108,11 @@ void bind_rows(nb::module_& scope) {
       .def_ro("tied", &tune::Ranking::tied);
   scope.def("row_of", row_of, "rounds"_a, "bytes"_a, "flops"_a);
   scope.def("is_slower", is_slower, "row"_a, "best"_a);
+  scope.def("unmeasured_row", unmeasured_row, "outcome"_a, "timer"_a, "note"_a);
+  scope.def("as_case", as_case, "row"_a, "name"_a, "axes"_a);
   scope.def("as_saved", as_saved, "row"_a, "name"_a, "axes"_a);
-  scope.def("save", save, "rows"_a, "device"_a, "folder"_a, "command"_a);
+  scope.def("save", save, "rows"_a, "device"_a.none(), "folder"_a, "command"_a,
+            "complete"_a = true);
   scope.def(
       "require_no_results", [](const fs::path& folder) { require_no_results(folder); }, "folder"_a);
   scope.def(
@@ -147,6 +158,7 @@ NB_MODULE(_native, scope) {
   bind_rows(scope);
   bind_arithmetic(scope);
   scope.def("advice", advice, "warning"_a);
+  scope.def("is_launch_bound", is_launch_bound, "as_launched_ns"_a, "on_the_gpu_ns"_a);
   scope.def("format_duration", format_duration, "ns"_a);
   scope.def("shorten", shorten, "text"_a, "width"_a);
 }

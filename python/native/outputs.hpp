@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::python {
 

@@ -13,10 +13,14 @@ using Axes = std::vector<std::pair<std::string, std::string>>;
 Summary row_of(const std::vector<Round>& rounds, double bytes, double flops);
 /// By its times alone, whether or not either was checked.
 bool is_slower(Summary row, const Summary& best);
-/// As a case of the family python/NAME, with the one repetition that one process gives.
+/// A row with no time, and a note that says why.
+Summary unmeasured_row(Outcome outcome, Timer timer, const std::string& note);
+/// As a case of the family python/NAME. Each of its repetitions must be a process of its own.
+Summary as_case(Summary row, const std::string& name, const Axes& axes);
+/// As such a case, with the one repetition that one process gives.
 Summary as_saved(Summary row, const std::string& name, const Axes& axes);
 /// Throws UsageError for a folder that holds results.
-void save(const std::vector<Summary>& rows, const Device& device, const fs::path& folder,
-          const std::string& command);
+void save(const std::vector<Summary>& rows, const std::optional<Device>& device,
+          const fs::path& folder, const std::string& command, bool complete);
 
 }  // namespace launchbench::python

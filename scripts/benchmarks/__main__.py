@@ -7,12 +7,15 @@ from benchmarks import (
     advice,
     capture,
     from_python,
-    gate,
     peers,
+    program_regressions,
+    pytest_regressions,
+    regressions,
     search,
     standalone,
     sweeps,
     targets,
+    traces,
 )
 
 STUDIES = {
@@ -31,15 +34,18 @@ STUDIES = {
         targets.scale,
         advice.advice,
         advice.unseen,
+        advice.endless,
         capture.capture,
         from_python.python,
-        gate.gate,
-        gate.power,
+        regressions.regressions,
+        regressions.power,
+        pytest_regressions.pytest_regressions,
+        program_regressions.program_regressions,
     )
 }
 # Each of these is followed by the path of what it studies.
 STUDIES_OF_A_PATH = {
-    study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm)
+    study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm, traces.traces)
 }
 
 
@@ -47,7 +53,7 @@ def main() -> None:
     every = {**STUDIES, **STUDIES_OF_A_PATH}
     parser = argparse.ArgumentParser(
         prog="scripts/benchmark",
-        description="\n".join(f"{name:<10} {study.__doc__}" for name, study in every.items()),
+        description="\n".join(f"{name:<20} {study.__doc__}" for name, study in every.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("words", nargs="+", metavar="STUDY [PATH]")

@@ -3,174 +3,178 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.advice_runs import Run, import_side_by_side
+from benchmarks.advice_scores import HEADER, Score, as_row, misses
 from benchmarks.commands import LAUNCHBENCH, NSYS_OPTIONS, ROOT, find_nsys, timed
 
-LOOPS = {
-    "launches": "graph",
-    "host_work": "graph",
-    "waits": "waits",
-    "pageable": "pageable",
-    "small_copies": "small_copies",
-    "allocations": "allocations",
-    "wait_mode": "wait_mode",
-    "gpu_bound": "graph",
-    "graphed": "none",
+EXAMPLES = ROOT / "examples/advise"
+WHEN_TOLD = Path(__file__).with_name("when_told.py")
+# For each source, the change that its switch makes to each of its programs.
+COMPILED = {
+    "loops": {
+        "launches": "graph",
+        "host_work": "graph",
+        "waits": "waits",
+        "pageable": "pageable",
+        "small_copies": "small_copies",
+        "allocations": "allocations",
+        "wait_mode": "wait_mode",
+        "gpu_bound": "graph",
+        "graphed": "graph",
+    },
+    "runs": {
+        "growing": "graph",
+        "rare_slow_steps": "graph",
+        "slow_start": "graph",
+        "checkpoints": "graph",
+        "nested": "graph",
+        "fed": "graph",
+        "never_waits": "graph",
+        "branches": "graph",
+        "chunks": "overlap",
+        "prefetch": "overlap",
+        "side_by_side": "overlap",
+        "in_turn": "overlap",
+        "host_beside": "overlap",
+    },
 }
 MODELS = ("resnet18", "mobilenet_v3_small", "vit_b_32")
-# Kept out of all work on the model, so that they can judge it.
+# Kept out of all work on the analysis, so that they can judge it.
 UNSEEN_MODELS = ("densenet121", "shufflenet_v2_x1_0", "convnext_tiny", "swin_t")
-INFER = (sys.executable, ROOT / "examples/advise/infer.py")
-NEEDS_ITS_HOST_WORK = {"host_work"}
-NOTHING_TO_GAIN = {"gpu_bound", "graphed"}
+# Nsight Systems takes several seconds over each run.
+ALSO_UNDER_NSYS = "launches"
 ROUNDS = 3
 
 
 @dataclass
-class Timed:
-    step_ns: float
-    seconds: float
-
-
-@dataclass
-class Score:
-    """A row of advice.csv. A figure is NaN if a round gave none.
-
-    The changed program and Nsight Systems run once. The rest are medians of the rounds.
-    """
-
-    program: str
+class Program:
+    name: str
     change: str
-    plain_step_ns: float
-    reported_step_ns: float
-    nsys_step_ns: float
-    predicted_step_ns: float
-    changed_step_ns: float
-    promised_step_ns: float
-    """The shortest that any round predicted with no condition."""
-    plain_ms: float
-    advise_ms: float
+    command: Sequence[object]
 
 
-def _run(command: list[Any]) -> Timed:
-    output, seconds = timed(command)
-    (step_ns,) = [line for line in output.splitlines() if line.isdecimal()]
-    return Timed(float(step_ns), seconds)
+def _read(path: Path) -> Any:
+    return json.loads(path.read_text())
 
 
-def _predicted(process: dict[str, Any], program: str, change: str) -> float:
-    """The figure whose condition the program meets. With no advice, the step stays as it is."""
-    for advice in process["advice"]:
-        if advice["kind"] == change:
-            return float(advice["predictions"][-(program in NEEDS_ITS_HOST_WORK)]["step_ns"])
-    step = process["step"]
-    return float(step["ns"]) if step and step["is_predicted"] else math.nan
+def _median(values: Iterable[float | None]) -> float:
+    return float(np.median([math.nan if each is None else each for each in values]))
 
 
-def _promised(processes: list[dict[str, Any]]) -> float:
-    predictions = [
-        each
-        for process in processes
-        for advice in process["advice"]
-        for each in advice["predictions"]
-    ]
-    return min((each["step_ns"] for each in predictions if not each["condition"]), default=math.nan)
+def _promised(process: dict[str, Any], change: str) -> float:
+    gains = [each["run_gain"] for each in process["advice"] if each["kind"] == change]
+    return float(max(gains, default=1))
 
 
-def _score(program: str, change: str, command: list[Any], out: Path) -> Score:
-    plain, watched, processes = [], [], []
-    for round_ in range(ROUNDS):
-        folder = out / f"{program}-{round_}"
-        plain.append(_run(command))
-        watched.append(_run([LAUNCHBENCH, "advise", "--out", folder, "--", *command]))
-        processes += json.loads((folder / "advice.json").read_text())["processes"]
-    changed = _run([*command, "mended"])
-    traced = _run([find_nsys(), *NSYS_OPTIONS, "--trace=cuda", "--output", out / "trace", *command])
+def _step_under_nsys(program: Program, out: Path) -> float:
+    if program.name != ALSO_UNDER_NSYS:
+        return math.nan
+    options = [*NSYS_OPTIONS, "--trace=cuda", "--output", out / "trace"]
+    run = Run([find_nsys(), *options, *program.command], out / "trace.txt")
+    run.finish()
+    return run.step_ns
+
+
+def _watched(command: Sequence[object], folder: Path) -> Run:
+    return Run([LAUNCHBENCH, "advise", "--out", folder, "--", *command], folder.with_suffix(".txt"))
+
+
+def _score(program: Program, out: Path) -> Score:
+    folders = [out / f"{program.name}-{round_}" for round_ in range(ROUNDS)]
+    plain = [Run(program.command, folder.with_suffix(".alone.txt")) for folder in folders]
+    watched = [_watched(program.command, folder) for folder in folders]
+    # The changed step is set by the GPU, and hardly varies.
+    changed = Run([*program.command, "mended"], out / f"{program.name}-mended.txt")
+    pairs = list(zip(plain, watched, strict=True))
+    runs = [*(run for pair in pairs for run in pair), changed]
+    if WHEN_TOLD in program.command:
+        import_side_by_side(runs)
+    for run in runs:
+        run.finish()
+
+    processes = [_read(folder / "advice.json")["processes"][0] for folder in folders]
+    pids = [_read(folder / "run.json")["pid"] for folder in folders]
+    accounts = [process["run"]["account"] for process in processes]
+    promised = [_promised(process, program.change) for process in processes]
+    plain_step_ns = _median(run.step_ns for run in plain)
     return Score(
-        program,
-        change,
-        plain_step_ns=_median(each.step_ns for each in plain),
-        reported_step_ns=_median(
-            each["step"]["ns"] if each["step"] else math.nan for each in processes
-        ),
-        nsys_step_ns=traced.step_ns,
-        predicted_step_ns=_median(_predicted(each, program, change) for each in processes),
-        changed_step_ns=changed.step_ns,
-        promised_step_ns=_promised(processes),
-        plain_ms=_median(1000 * each.seconds for each in plain),
-        advise_ms=_median(1000 * each.seconds for each in watched),
+        program.name,
+        program.change,
+        plain_step_ns=plain_step_ns,
+        slowed_by=_median(run.step_ns / alone.step_ns for alone, run in pairs),
+        reported_step_ns=_median(process["run"]["mean_step_ns"] for process in processes),
+        nsys_step_ns=_step_under_nsys(program, out),
+        true_gain=plain_step_ns / changed.step_ns,
+        run_gain=_median(promised),
+        most_promised=max(promised),
+        wall_ms=_median(1000 * run.lifetimes[pid] for run, pid in zip(watched, pids, strict=True)),
+        account_ms=_median(sum(part["ns"] for part in account) / 1e6 for account in accounts),
+        plain_ms=_median(1000 * run.seconds for run in plain),
+        advise_ms=_median(1000 * run.seconds for run in watched),
     )
 
 
-def _median(values: Iterable[float]) -> float:
-    return float(np.median(list(values)))
-
-
-def misses(scores: list[Score]) -> dict[str, list[str]]:
-    """The programs that miss each target. A figure that is missing is a miss."""
-
-    def is_within(value: float, true: float, share: float) -> bool:
-        return abs(value / true - 1) <= share
-
-    def promises_too_much(each: Score) -> bool:
-        has_no_gain = each.program in NOTHING_TO_GAIN
-        return has_no_gain and each.promised_step_ns < 0.95 * each.plain_step_ns
-
-    targets: dict[str, Callable[[Score], bool]] = {
-        "step within 10%": lambda each: is_within(each.reported_step_ns, each.plain_step_ns, 0.1),
-        "prediction within 10%": (
-            lambda each: is_within(each.predicted_step_ns, each.changed_step_ns, 0.1)
-        ),
-        "prediction within 25%": (
-            lambda each: is_within(each.predicted_step_ns, each.changed_step_ns, 0.25)
-        ),
-        "no empty promise": lambda each: not promises_too_much(each),
-        "adds under 1 s + 10%": lambda each: each.advise_ms < 1000 + 1.1 * each.plain_ms,
-    }
-    return {
-        target: [each.program for each in scores if not is_met(each)]
-        for target, is_met in targets.items()
-    }
-
-
-def _cell(value: str | float) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if math.isnan(value) else f"{value:.0f}"
-
-
-def _print_scores(programs: list[tuple[str, str, list[Any]]], out: Path) -> None:
-    """Takes each program's name, change and command."""
+def _print_scores(programs: list[Program], out: Path) -> None:
     # This fills the cache of costs.
-    _run([LAUNCHBENCH, "advise", "--out", out / "first", "--", *programs[0][-1]])
-    print(",".join(field.name for field in fields(Score)))
+    _watched(programs[0].command, out / "first").finish()
+    print(HEADER)
     scores = []
-    for name, change, command in programs:
-        scores.append(_score(name, change, command, out))
-        print(",".join(map(_cell, astuple(scores[-1]))), flush=True)
+    for program in programs:
+        scores.append(_score(program, out))
+        print(as_row(scores[-1]), flush=True)
     for target, missed in misses(scores).items():
         met = len(scores) - len(missed)
         print(f"{target}: {met} of {len(scores)}", *missed, sep="; not ", file=sys.stderr)
 
 
+def _in_python(name: str, script: str, *arguments: str) -> Program:
+    return Program(name, "graph", [sys.executable, WHEN_TOLD, EXAMPLES / script, *arguments])
+
+
 def advice(out: Path) -> None:
-    """Twelve programs: alone, under advise and nsys, and really changed. Needs torchvision."""
+    """27 programs: alone, under advise, and really changed. Needs torchvision."""
+
+    def build(source: str) -> None:
+        timed(["nvcc", "-O2", "-g", "-arch=native", "-o", out / source, EXAMPLES / f"{source}.cu"])
+
     out.mkdir(parents=True)
-    loops = out / "loops"
-    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", loops, ROOT / "examples/advise/loops.cu"])
-    programs: list[tuple[str, str, list[Any]]] = [
-        *((name, change, [loops, name]) for name, change in LOOPS.items()),
-        *((name, "graph", [*INFER, name]) for name in MODELS),
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(build, COMPILED))
+    programs = [
+        Program(name, change, [out / source, name])
+        for source, changes in COMPILED.items()
+        for name, change in changes.items()
     ]
+    programs += [_in_python(name, "infer.py", name) for name in MODELS]
+    programs += [_in_python("train", "train.py"), _in_python("starved", "train.py", "starved")]
     _print_scores(programs, out)
 
 
 def unseen(out: Path) -> None:
     """The same for four models that advise was not developed with."""
-    _print_scores([(name, "graph", [*INFER, name]) for name in UNSEEN_MODELS], out)
+    out.mkdir(parents=True)
+    _print_scores([_in_python(name, "infer.py", name) for name in UNSEEN_MODELS], out)
+
+
+def endless(out: Path) -> None:
+    """What advise holds and stores for 100 million launches, on the tests' stand-in driver."""
+    program = ROOT / "build/tests/pretend/launchbench_pretend_program"
+    print("launches,counted,added_memory_mb,disk_mb")
+    for launches in (1_000_000, 10_000_000, 100_000_000):
+        folder = out / str(launches)
+        command = [program, "start", f"launches={launches}", "succeed"]
+        alone, _ = timed(command)
+        watched, _ = timed([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
+        added_kib = int(watched.split()[0]) - int(alone.split()[0])
+        disk_bytes = sum(path.stat().st_size for path in folder.iterdir())
+        (process,) = _read(folder / "advice.json")["processes"]
+        counted = process["run"]["gpu_ops"]
+        print(f"{launches},{counted},{added_kib * 1024 / 1e6:.0f},{disk_bytes / 1e6:.0f}")

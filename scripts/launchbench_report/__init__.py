@@ -1,1 +1,3 @@
-"""Charts, findings, a regression gate and fleet checks for launchbench results."""
+"""Charts, findings, a regression check and fleet checks for launchbench results."""
+
+__version__ = "0.2.0"

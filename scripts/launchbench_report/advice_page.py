@@ -32,7 +32,8 @@ def _read(path: Path) -> Any:
 
 
 def _bars_of(process: dict[str, Any], folder: Path) -> list[Bar]:
-    path = folder / Path(process["recording"]).name.replace("recording-", "step-")
+    number = Path(process["recording"]).stem.partition("-")[2]
+    path = folder / f"step-{number}.json"
     events = _read(path)["traceEvents"] if path.exists() else []
     tracks = {event["tid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
     return [
@@ -42,17 +43,31 @@ def _bars_of(process: dict[str, Any], folder: Path) -> list[Bar]:
     ]
 
 
+def _shown_in(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of a job's ranks, one stands for each group of those that behave alike."""
+    processes: list[dict[str, Any]] = document["processes"]
+    if "job" not in document:
+        return processes
+    return [processes[group["typical"]] for group in document["job"]["groups"]]
+
+
 def write_advice_page(files: list[Path], folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        found = [(each, file.parent) for file in files for each in _read(file)["processes"]]
+        documents = [_read(file) for file in files]
+        found = [
+            (process, file.parent)
+            for file, document in zip(files, documents, strict=True)
+            for process in _shown_in(document)
+        ]
         sections = []
         for number, (process, source) in enumerate(found, 1):
             bars = _bars_of(process, source) if number <= MAX_PROCESSES_DRAWN else []
             sections.append(
                 (process, save_chart(partial(timeline, bars), folder / f"step{number}"))
             )
-        page = template("advise.html").render(sections=sections)
+        jobs = [document for document in documents if "job" in document]
+        page = template("advise.html").render(sections=sections, jobs=jobs)
     except _DAMAGE as error:
         raise InputError(f"{', '.join(map(str, files))} is cut short or damaged: {error}") from None
     (folder / "advise.html").write_text(page, encoding="utf-8", errors="replace")

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from launchbench_report.load import load_all
+from launchbench_report import __version__
+from launchbench_report.load import load_all, load_for_comparing
 from launchbench_report.model import InputError
 from launchbench_report.pool import pooled
 from launchbench_report.text import printable
@@ -63,12 +64,12 @@ def _exit_code(alarmed: bool, unchecked: Sequence[str]) -> int:
 
 
 def _compare(options: argparse.Namespace) -> int:
-    old = pooled(load_all([options.old]), as_baseline=True)
-    new = pooled(load_all([options.new]))
+    old = pooled(load_for_comparing(options.old), as_baseline=True)
+    new = pooled(load_for_comparing(options.new))
     from launchbench_report.compare import compare
     from launchbench_report.compare_output import as_json, as_prose
 
-    result = compare(old, new, options.threshold)
+    result = compare(old, new, options.threshold, options.fail_on_new_stalls)
     if options.format == "json":
         print(as_json(result))
     else:
@@ -89,6 +90,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="launchbench-report",
         epilog="RESULTS is an output folder, a folder of those, or a JSON or CSV file.",
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     plot = commands.add_parser("plot", help="findings, charts, index.html and summary.md")
     plot.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
@@ -103,6 +105,11 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--format", choices=["text", "markdown", "json"], default="text")
     compare.add_argument(
         "--all", action="store_true", help="list every case, as JSON always does, not only changes"
+    )
+    compare.add_argument(
+        "--fail-on-new-stalls",
+        action="store_true",
+        help="also exit 1 if a program's step gained a wait, a pageable copy or an allocation",
     )
     compare.set_defaults(command=_compare)
 

@@ -1,4 +1,4 @@
-"""The regression gate: which cases changed by more than a threshold, beyond doubt."""
+"""The regression check: which cases changed by more than a threshold, beyond doubt."""
 
 import math
 from dataclasses import dataclass, field
@@ -10,9 +10,11 @@ from launchbench_report.conditions import (
     way_of_timing,
     why_incomplete,
 )
+from launchbench_report.explanation import Explanation, explain
 from launchbench_report.model import InputError, Row, Run
 from launchbench_report.noise import Difference, share_spreads
 from launchbench_report.pool import with_names_aligned
+from launchbench_report.programs import with_steps_aligned
 from launchbench_report.text import counted
 
 FALSE_ALARM_RATE = 0.05
@@ -32,7 +34,8 @@ class Change:
     detectable_percent: float = math.nan
     """The smallest slowdown that would have been reported."""
     unchecked: str = ""
-    """Why this case could not have failed the gate, where it should have been able to."""
+    """Why this case could not have been called slower, where that should have been possible."""
+    explanation: Explanation | None = None
 
     @property
     def percent(self) -> float:
@@ -50,10 +53,19 @@ class Comparison:
     warnings: list[str]
     unchecked: list[str] = field(default_factory=list)
     """Why the absence of a regression would prove nothing."""
+    notes: list[str] = field(default_factory=list)
+    """What a verdict assumes."""
+    forbids_new_stalls: bool = False
+
+    @property
+    def fails_on_stalls(self) -> bool:
+        explanations = [change.explanation for change in self.changes if change.explanation]
+        return self.forbids_new_stalls and any(each.new_stalls for each in explanations)
 
     @property
     def fails(self) -> bool:
-        return any(change.verdict in ("slower", "newly failing") for change in self.changes)
+        verdicts = {change.verdict for change in self.changes}
+        return self.fails_on_stalls or not verdicts.isdisjoint({"slower", "newly failing"})
 
 
 def _without_testing(old: Row, new: Row) -> Change | None:
@@ -112,6 +124,8 @@ def _judge(change: Change, difference: Difference, level: float) -> None:
         change.detail = f"{seen}; {_remedy(difference, level)}"
         if is_blind(detectable, difference):
             change.unchecked = f"too noisy to show even {BLIND_FACTOR} times the time"
+        elif difference.exceeds_the_allowance(level):
+            change.unchecked = "it reads slower, but its steps are too few or uneven; record more"
     if change.verdict == "undecided" and difference.looks_gross():
         change.unchecked = "its median is many times the old one, but the repetitions overlap"
 
@@ -156,8 +170,27 @@ def _note_changed_outputs(changes: list[Change]) -> list[str]:
     return [f"the output changed between the runs in {cases}; one of them may be wrong"]
 
 
-def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
-    old, new = with_names_aligned([old, new])
+def _notes_on(differences: list[Difference]) -> list[str]:
+    return [
+        f"{each.new.name} was run only once on a side, so it was allowed to move by "
+        f"{each.allowance:.1%} from one process to the next, as repeats on an H100 and an H200 "
+        "did; advise --repetitions measures that here"
+        for each in differences
+        if each.allowance and min(each.processes) == 1
+    ]
+
+
+def _without_counted_stalls(changes: list[Change]) -> list[str]:
+    rows = [row for change in changes for row in (change.old, change.new) if row and row.measured]
+    if all(row.steps and row.steps[0].stalls is not None for row in rows):
+        return []
+    return ["stalls are counted only by advise, from the release after 0.2.0"]
+
+
+def compare(
+    old: Run, new: Run, threshold_percent: float, forbids_new_stalls: bool = False
+) -> Comparison:
+    old, new, about_steps = with_steps_aligned(*with_names_aligned([old, new]))
     before = {row.name: row for row in old.rows}
     names_now = {row.name for row in new.rows}
     if names_now.isdisjoint(before):
@@ -178,17 +211,22 @@ def compare(old: Run, new: Run, threshold_percent: float) -> Comparison:
     for change, difference in tested:
         # Each direction of each case gets an equal share of the false alarms.
         _judge(change, difference, FALSE_ALARM_RATE / 2 / len(tested))
+        if difference.old.steps and difference.new.steps:
+            change.explanation = explain(difference.old.steps, difference.new.steps)
 
     incomplete = [
         f"{run.path} is incomplete ({why_incomplete(run)})"
         for run in (old, new)
         if not run.complete
     ]
+    uncounted = _without_counted_stalls(changes) if forbids_new_stalls else []
     return Comparison(
         threshold_percent,
         changes,
         only_old=[name for name in before if name not in names_now],
         only_new=[row.name for row in new.rows if row.name not in before],
-        warnings=_warnings_about(old, new) + _note_changed_outputs(changes),
-        unchecked=incomplete + _causes_among(changes),
+        warnings=_warnings_about(old, new) + about_steps + _note_changed_outputs(changes),
+        unchecked=incomplete + _causes_among(changes) + uncounted,
+        notes=_notes_on([difference for _, difference in tested]),
+        forbids_new_stalls=forbids_new_stalls,
     )

@@ -7,6 +7,7 @@ from collections import Counter
 
 from launchbench_report.compare import Change, Comparison
 from launchbench_report.conditions import output_changed
+from launchbench_report.explanation_output import explanation_as_json, explanation_blocks
 from launchbench_report.text import (
     counted,
     duration,
@@ -142,6 +143,17 @@ class _Prose:
             blocks.append(self.plain(_about_not_compared(not_compared)))
         return [*blocks, "Add --all to list every case."]
 
+    def explanations(self) -> list[str]:
+        explained = [change for change in self.comparison.changes if change.explanation]
+        blocks = []
+        for change in explained:
+            assert change.explanation
+            has_moved = abs(change.percent) > self.comparison.threshold_percent
+            own = explanation_blocks(change.explanation, has_moved, self.table, self.plain)
+            heading = [f"In {self.plain(change.new.name)}:"] if own and len(explained) > 1 else []
+            blocks += heading + own
+        return blocks
+
     def unmatched(self, most: int | None) -> list[str]:
         blocks = []
         for side, names in (("old", self.comparison.only_old), ("new", self.comparison.only_new)):
@@ -155,11 +167,14 @@ class _Prose:
     def closing(self) -> list[str]:
         """Ends with the verdict."""
         comparison = self.comparison
-        blocks = [f"Warning: {self.plain(warning)}." for warning in comparison.warnings]
+        blocks = [f"Note: {self.plain(note)}." for note in comparison.notes]
+        blocks += [f"Warning: {self.plain(warning)}." for warning in comparison.warnings]
         blocks += [f"Not checked: {self.plain(cause)}." for cause in comparison.unchecked]
         counts = ", ".join(f"{count} {verdict}" for verdict, count in _counts(comparison).items())
         if comparison.only_old:
             counts += f"; {len(comparison.only_old)} only in the old results"
+        if comparison.fails_on_stalls:
+            counts += "; a step gained a wait, a pageable copy or an allocation"
         threshold = f"a threshold of {comparison.threshold_percent:g}%"
         return [*blocks, f"{_headline(comparison)} at {threshold}: {counts}."]
 
@@ -167,8 +182,9 @@ class _Prose:
 def as_prose(comparison: Comparison, in_markdown: bool, every_case: bool = False) -> str:
     """Lists what changed and counts the rest, unless `every_case` is asked for."""
     prose = _Prose(comparison, in_markdown)
-    if every_case:
-        blocks = prose.every_case() + prose.unmatched(None)
+    is_of_programs = any(change.new.steps for change in comparison.changes)
+    if every_case or is_of_programs:
+        blocks = prose.every_case() + prose.explanations() + prose.unmatched(None)
     else:
         blocks = prose.what_changed() + prose.unmatched(MOST_NAMES) + prose.the_rest()
     closing = prose.closing()
@@ -189,6 +205,7 @@ def as_json(comparison: Comparison) -> str:
             "change_percent": defined(change.percent),
             "detectable_percent": defined(change.detectable_percent),
             "detail": change.detail,
+            **(explanation_as_json(change.explanation) if change.explanation else {}),
         }
         for change in comparison.changes
     ]
@@ -199,6 +216,7 @@ def as_json(comparison: Comparison) -> str:
             "threshold_percent": comparison.threshold_percent,
             "counts": _counts(comparison),
             "warnings": comparison.warnings,
+            "notes": comparison.notes,
             "only_old": comparison.only_old,
             "only_new": comparison.only_new,
             "cases": cases,

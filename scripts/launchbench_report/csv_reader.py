@@ -181,6 +181,7 @@ def _row_from(cells: Cells, decimal: str) -> Row:
     if not row.measured:
         return row
     row.fingerprint = _text(cells.get("output_fingerprint", ""))
+    row.of_test = _text(cells.get("of_test", ""))
     row.check = cells.get("check", "").lower() if "check" not in row.axes else ""
     named = dict.fromkeys(cells.get("warnings", "").lower().split(), "")
     row.stated_warnings = named | inferred.warnings_in(row.note)

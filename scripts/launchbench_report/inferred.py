@@ -55,6 +55,16 @@ def with_sorted_axes(name: str) -> str:
     return "/".join([*(part for part in parts if part not in named), *sorted(named)])
 
 
+def without_axis(name: str, axis: str) -> str:
+    return "/".join(part for part in name.split("/") if not part.startswith(f"{axis}:"))
+
+
+def with_last_axis(name: str, axis: str, value: str) -> str:
+    """The timer stays at the end."""
+    start, mark, timer = name.partition("/timer:")
+    return f"{start}/{axis}:{value}{mark}{timer}"
+
+
 def warnings_in(note: str) -> dict[str, str]:
     """Each warning's advice, by its name."""
     matches = (re.fullmatch(r"\[(\w+)\] (.*)", part) for part in note.split(" | "))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from launchbench_report import inferred
+from launchbench_report.advice_reader import read_advice
 from launchbench_report.google_reader import google_rows, times_in
 from launchbench_report.model import OUTCOMES, AxisValue, InputError, Row, Run
 from launchbench_report.tuning_reader import read_tuning
@@ -21,10 +22,14 @@ def read_json(path: Path, text: str) -> Run:
         raise InputError(f"it is cut short or not JSON ({error.msg}: {where})") from None
     except (RecursionError, ValueError):
         raise InputError("its JSON is nested too deeply, or holds an absurd number") from None
-    if not isinstance(document, dict) or not isinstance(document.get("benchmarks"), list):
+    members = document if isinstance(document, dict) else {}
+    is_advice = "processes" in members and "format_version" in members
+    if "traceEvents" in members:
+        raise InputError("it is a trace; give it to launchbench advise --from, with an --out")
+    if not is_advice and not isinstance(members.get("benchmarks"), list):
         raise InputError("it is JSON, but has no 'benchmarks' list")
     try:
-        return _run_from(path, document)
+        return read_advice(path, document) if is_advice else _run_from(path, document)
     except KeyError as missing:
         raise InputError(f"an entry lacks {missing}") from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -40,6 +45,11 @@ def _run_from(path: Path, document: dict[str, Any]) -> Run:
         )
     if any("states" in entry for entry in document["benchmarks"]):
         raise InputError("it is NVBench's JSON, which is not supported")
+    if "machine_info" in document:
+        raise InputError(
+            "it is pytest-benchmark's JSON, which is not supported; launchbench's own fixture, "
+            "gpu_benchmark, writes results that are"
+        )
     rows = _own_rows(document) if "summaries" in document else google_rows(document)
     questions = {str(name): str(text) for name, text in document.get("questions", {}).items()}
     run = Run(path, rows, _facts_in(context), questions, bool(context.get("complete", True)))
@@ -115,6 +125,7 @@ def _own_row(
     row.metrics = {name: _number(value) for name, value in case.get("metrics", {}).items()}
     row.repetitions = times_in(entries)
     row.check, row.fingerprint = str(case.get("check", "")), str(case.get("output_fingerprint", ""))
+    row.of_test = str(case.get("of_test", ""))
     if "warnings" in case:
         remedies = inferred.warnings_in(row.note) if advice is None else advice
         row.stated_warnings = {str(name): str(remedies.get(name, "")) for name in case["warnings"]}

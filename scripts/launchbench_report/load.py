@@ -28,17 +28,34 @@ _DECODING: dict[str, Any] = {
 _FILES = ("results.json", "results.csv", "journal.jsonl")
 
 
-def find_results(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:
-    """The file itself, a folder's best result file, or those of the folders beneath it."""
+def _results_within(path: Path, depth: int) -> list[Path]:
     if not path.is_dir():
         return [path]
     if found := [path / name for name in _FILES if (path / name).exists()]:
         return found[:1]
     folders = sorted(child for child in path.iterdir() if child.is_dir()) if depth else []
-    found = [file for folder in folders for file in find_results(folder, depth - 1)]
-    if not found and depth == _SEARCH_DEPTH:
-        raise InputError(f"{path} holds no results.json or results.csv")
-    return found
+    return [file for folder in folders for file in _results_within(folder, depth - 1)]
+
+
+def find_results(path: Path) -> list[Path]:
+    """The file itself, a folder's best result file, or those of the folders beneath it."""
+    if found := _results_within(path, _SEARCH_DEPTH):
+        return found
+    raise InputError(f"{path} holds no results.json or results.csv")
+
+
+def _find_advice(path: Path, depth: int = _SEARCH_DEPTH) -> list[Path]:
+    """A run of `advise` has its further repetitions in folders of its own."""
+    own = [file for file in [path / "advice.json"] if file.exists()]
+    folders = sorted(path.glob("repetition-*" if own else "*")) if depth else []
+    return own + [file for folder in folders for file in _find_advice(folder, depth - 1)]
+
+
+def load_for_comparing(path: Path) -> list[Run]:
+    """Ordinary results, or else the runs of `advise`."""
+    advice = _find_advice(path)
+    is_advice = (path / "advice.json") in advice or not _results_within(path, _SEARCH_DEPTH)
+    return load_all(advice if advice and is_advice else [path])
 
 
 def load(path: Path) -> Run:

@@ -8,6 +8,7 @@ from pathlib import Path
 from launchbench_report import inferred
 from launchbench_report.inferred import AxisValue as AxisValue
 from launchbench_report.inferred import axis_value as axis_value
+from launchbench_report.step import Step
 
 FAILURES = ("failed", "crashed", "timeout")
 OUTCOMES = ("measured", "skipped", *FAILURES)
@@ -42,6 +43,10 @@ class Row:
     """How `tune` checked the output: expect, reference, agreement or none."""
     fingerprint: str = ""
     """Sums of that output, each as VALUE~TOLERANCE."""
+    steps: list[Step] = field(default_factory=list)
+    """Of a whole program: what each repetition is the mean of."""
+    of_test: str = ""
+    """The pytest test that measured it, such as `tests.test_ops.TestSmall.test_add`."""
 
     @property
     def measured(self) -> bool:

@@ -14,10 +14,13 @@ from scipy.special import stdtrit
 
 from launchbench_report.estimate import estimate, sample_width
 from launchbench_report.model import GPU_TIMERS, Row
+from launchbench_report.step import SPREAD_FREEDOM
 
 # What the other cases are worth at most, and a case's own samples, in degrees of freedom.
 _BORROWED_FREEDOM = 8
 _SAMPLES_FREEDOM = 2
+# What the usual spread of programs is worth beside a program's own repetitions.
+_ALLOWANCE_FREEDOM = 3
 # Between runs, the median of any timer but `kernel` moves with the state of the host, in ways that
 # three processes in a row do not show: by up to this many widths of its samples, within a limit.
 _DRIFT_WIDTHS = 4
@@ -67,6 +70,32 @@ class Difference:
         """0 when neither side was repeated."""
         squares = sum((side.processes - 1) * side.deviation**2 for side in known)
         self.spread = math.sqrt(squares / self.freedom) if self.freedom else math.nan
+        self.allowance = 0.0
+        """The spread between processes that was assumed for a whole program."""
+        if old.steps and new.steps:
+            self._allow_for_other_processes()
+
+    def _allow_for_other_processes(self) -> None:
+        """A program has no other cases to borrow from, and is often run only once a side."""
+        self.allowance = max(step.usual_spread for step in self.old.steps + self.new.steps)
+        worth = _ALLOWANCE_FREEDOM if self.freedom else SPREAD_FREEDOM
+        own_squares = self.freedom * self.spread**2 if self.freedom else 0.0
+        between = (own_squares + worth * self.allowance**2) / (self.freedom + worth)
+        variances: list[tuple[float, float]] = [(between, self.freedom + worth)]
+        # Repetitions show the error of their own means. A single run's comes on top.
+        for row in (self.old, self.new):
+            if len(row.steps) == 1:
+                error, freedom = row.steps[0].error
+                variances.append((error**2 / 2, freedom))
+        total = sum(variance for variance, _ in variances)
+        self.spread = math.sqrt(total)
+        # Welch and Satterthwaite's rule.
+        self.freedom = round(total**2 / sum(each**2 / freedom for each, freedom in variances))
+
+    def exceeds_the_allowance(self, level: float) -> bool:
+        """Whether a program would be called slower, if its steps had been steady."""
+        noise = _critical(SPREAD_FREEDOM, level) * self.allowance * math.sqrt(2)
+        return bool(self.allowance) and self.change > self.margin + noise
 
     def borrow(self, lender: _Lender) -> None:
         worth = lender.cases - 1 + (_SAMPLES_FREEDOM if self.has_samples else 0)
@@ -163,7 +192,7 @@ def share_spreads(differences: Iterable[Difference]) -> None:
     """Lets each repeated case borrow from the others. Quartiles ignore the few that are wild."""
     by_timer: dict[str, list[Difference]] = {}
     for difference in differences:
-        if difference.freedom:
+        if difference.freedom and not difference.allowance:
             by_timer.setdefault(difference.new.timer, []).append(difference)
     for alike in by_timer.values():
         ratios = [each.spread / each.width for each in alike if each.width]

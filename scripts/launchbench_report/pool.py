@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from launchbench_report.conditions import way_of_timing
 from launchbench_report.model import OUTCOMES, InputError, Row, Run
+from launchbench_report.namesakes import with_namesakes_apart
 
 
 def with_names_aligned(runs: Sequence[Run]) -> list[Run]:
@@ -14,7 +15,7 @@ def with_names_aligned(runs: Sequence[Run]) -> list[Run]:
     known: set[str] = set()
     names: dict[str, str] = {}
     aligned = []
-    for run in runs:
+    for run in with_namesakes_apart(runs):
         taken = {row.name for row in run.rows}
         rows = []
         for row in run.rows:
@@ -55,6 +56,7 @@ def _pooled_row(rows: list[Row], as_baseline: bool) -> Row:
         p99=max(row.p99 for row in measured),
         metrics=metrics,
         repetitions=times,
+        steps=[step for row in measured for step in row.steps],
         stated_warnings={name: text for row in measured for name, text in row.warnings.items()},
     )
 

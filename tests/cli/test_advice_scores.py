@@ -5,19 +5,21 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.advice import Score, misses
+from benchmarks.advice_scores import Score, misses
 
-GOOD = Score("gpu_bound", "graph", 100, 105, 140, 100, 98, math.nan, 2000, 2100)
+GOOD = Score("gpu_bound", "graph", 100, 1.04, 105, math.nan, 1.02, 1, 1, 1990, 2000, 2000, 2100)
 
 
 @pytest.mark.parametrize(
     ("planted", "missed"),
     [
         ({}, []),
+        ({"true_gain": 1.2}, ["gain within 10%"]),
+        ({"run_gain": math.nan}, ["gain within 10%", "gain within 25%"]),
+        ({"most_promised": 1.11}, ["no empty promise"]),
+        ({"slowed_by": 1.06}, ["slowed by at most 5%"]),
         ({"reported_step_ns": 111}, ["step within 10%"]),
-        ({"predicted_step_ns": 85}, ["prediction within 10%"]),
-        ({"predicted_step_ns": math.nan}, ["prediction within 10%", "prediction within 25%"]),
-        ({"promised_step_ns": 94}, ["no empty promise"]),
+        ({"account_ms": 1940}, ["account within 2%"]),
         ({"advise_ms": 3300}, ["adds under 1 s + 10%"]),
     ],
 )

@@ -1,34 +1,52 @@
-"""`advise` without a GPU: what passes through it, and the analysis of real recordings.
+"""The analysis of real runs, without a GPU.
 
-The recordings are of examples/advise/loops.cu and tests/fixtures/endings.cu on an H200, and for
-small_copies on an H100. The costs are those of a full run on an H200.
+tests/data/timeline1 has runs of the programs in examples/advise on an H100, with their paths cut
+short. tests/data/advised has what 0.2.0 stored.
 """
 
 import json
+import re
 import shutil
-import signal
-import subprocess
+import tarfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from programs import DATA, strict_json, wait_for
+from programs import DATA, strict_json
 
-ADVISED = DATA / "advised"
-
-
-def recording(name):
-    return json.loads((ADVISED / name / "recording-1.json").read_text())
+OF_0_2_0 = DATA / "advised"
 
 
 @pytest.fixture
-def analyse(launchbench, tmp_path):
-    def run(recorded):
-        shutil.rmtree(tmp_path / "out", ignore_errors=True)
-        shutil.copy(ADVISED / "costs.json", tmp_path)
-        text = recorded if isinstance(recorded, str) else json.dumps(recorded)
-        (tmp_path / "recording-1.json").write_text(text)
-        return launchbench("advise", "--from", ".", out="out")
+def stored(tmp_path):
+    """Unpacks a run into a folder, and gives its timeline's path."""
+
+    def unpack(name):
+        folder = tmp_path / "run"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        if name.startswith("0.2.0/"):
+            shutil.copy(OF_0_2_0 / "costs.json", folder)
+            shutil.copytree(OF_0_2_0 / name.partition("/")[2], folder, dirs_exist_ok=True)
+            return next(folder.glob("recording-*"))
+        with tarfile.open(DATA / f"timeline1/{name}.tar.xz") as archive:
+            for member in archive:
+                (folder / member.name).write_bytes(archive.extractfile(member).read())
+        return next(folder.glob("timeline-*"))
+
+    return unpack
+
+
+@pytest.fixture
+def analyse(launchbench, stored):
+    """Of the run with that name, or else of the one that was unpacked last."""
+
+    def run(name=None):
+        if name:
+            stored(name)
+        done = launchbench("advise", "--from", "run", out="out")
+        done.text = " ".join(done.stderr.split())
+        return done
 
     return run
 
@@ -38,231 +56,214 @@ def advised(done):
     return process
 
 
-def test_input_output_and_status_pass_through(launchbench):
-    script = 'cat; echo "$1" >&2; exit 7'
-    done = launchbench("advise", "--", "sh", "-c", script, "sh", "--benchmark_x", input="in")
-    assert done.expect(7).stdout == "in"
-    assert done.stderr.startswith("--benchmark_x\n")
-    assert "did not start CUDA" in done.stderr
-
-
+# Each true gain is that of the program's own switch, on the card that it was recorded on.
 @pytest.mark.parametrize(
-    ("command", "code"),
-    [(["no-such-program"], 127), (["/dev/null"], 126), (["sh", "-c", "kill -9 $$"], 137), ([], 2)],
-)
-def test_a_program_that_cannot_run_or_is_killed(launchbench, command, code):
-    assert launchbench("advise", "--", *command).expect(code).stderr.startswith("launchbench")
-
-
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_goes_to_the_program_which_ends_as_it_likes(launchbench, tmp_path, sent):
-    script = "trap 'exit 9' INT TERM; touch ready; while :; do sleep 0.02; done"
-    process = subprocess.Popen(
-        [launchbench.path, "advise", "--", "sh", "-c", script],
-        cwd=tmp_path,
-    )
-    wait_for((tmp_path / "ready").exists)
-    process.send_signal(sent)
-    assert process.wait(10) == 9
-
-
-def test_earlier_results_are_not_overwritten(launchbench, tmp_path):
-    (tmp_path / "kept").touch()
-    assert "not empty" in launchbench("advise", "--out", ".", "--", "true").expect(2).stderr
-
-
-def test_the_costs_come_from_cases_that_exist(launchbench, analyse):
-    (costs,) = json.loads((ADVISED / "costs.json").read_text()).values()
-    assert set(costs) <= set(launchbench("list").stdout.split())
-    assert advised(analyse(recording("launches")))["step"]["is_predicted"]
-
-
-def test_a_launch_bound_step_gets_a_graph(analyse):
-    done = analyse(recording("launches"))
-    process = advised(done)
-    step, graph = process["step"], process["advice"][0]
-    assert (step["bound"], graph["kind"], graph["obstacles"]) == ("launch-bound", "graph", [])
-    assert step["busy_ns"] + sum(step["idle_ns"].values()) == pytest.approx(step["ns"], rel=0.02)
-    assert step["busy_ns"] < graph["predictions"][0]["step_ns"] < 2 * step["busy_ns"]
-    events = strict_json((done.folder / "step-1.json").read_text())["traceEvents"]
-    assert sum(event.get("cat") == "gpu" for event in events) == 20
-
-
-def test_a_gpu_bound_step_has_nothing_to_gain(analyse):
-    process = advised(analyse(recording("gpu_bound")))
-    assert (process["step"]["bound"], process["advice"]) == ("GPU-bound", [])
-
-
-def test_obstacles_places_and_empty_warps_are_named(analyse):
-    words = " ".join(analyse(recording("endings")).expect(0).stderr.split())
-    for part in ("bytes of 1 kernel differ", "(endings.cu:32) in the range 'pair'", "1 of a warp"):
-        assert part in words
-
-
-def test_host_work_between_launches_gives_two_figures(analyse):
-    recorded = recording("launches")
-    loop = recorded["loops"][0]
-    for call in loop["calls"][:20]:
-        call["gap_ns"] += 50_000
-    loop["step_ns"] = [ns + 1e6 for ns in loop["step_ns"]]
-    hopeful, cautious = advised(analyse(recorded))["advice"][0]["predictions"]
-    assert "only dispatches" in hopeful["condition"]
-    assert hopeful["step_ns"] < 40_000
-    assert cautious["step_ns"] > 950_000
-
-
-def test_host_work_before_the_first_launch_stays_in_both_figures(analyse):
-    recorded = recording("launches")
-    loop = recorded["loops"][0]
-    loop["calls"][0]["gap_ns"] += 400_000
-    loop["step_ns"] = [ns + 400_000 for ns in loop["step_ns"]]
-    (graph,) = advised(analyse(recorded))["advice"]
-    assert all(380_000 < each["step_ns"] < 460_000 for each in graph["predictions"])
-
-
-def test_one_threads_step_has_no_verdict_and_its_advice_a_condition(analyse):
-    recorded = recording("launches")
-    recorded["loops"][0]["shares_the_gpu"] = True
-    process = advised(analyse(recorded))
-    assert process["step"]["bound"] == ""
-    conditions = [each["condition"] for one in process["advice"] for each in one["predictions"]]
-    assert conditions
-    assert all(each.endswith("other threads leave the GPU free") for each in conditions)
-
-
-def test_several_streams_are_an_obstacle(analyse):
-    recorded = recording("launches")
-    recorded["loops"][0]["calls"][3]["operations"][0]["stream"] += 1
-    assert "on 2 streams" in str(advised(analyse(recorded))["advice"][0]["obstacles"])
-
-
-def test_a_full_gpu_is_told_even_where_the_model_does_not_fit(analyse):
-    # As with double buffering, the wait is not for the work just queued.
-    recorded = recording("gpu_bound")
-    loop = recorded["loops"][0]
-    loop["calls"][0]["gap_ns"] += loop["step_ns"][0]
-    process = advised(analyse(recorded))
-    assert (process["step"]["bound"], process["advice"]) == ("GPU-bound", [])
-    assert "Nothing is predicted" not in str(process["doubts"])
-
-
-def test_a_loop_that_is_a_small_part_of_the_run_says_so(analyse):
-    assert "did not repeat" not in analyse(recording("launches")).stderr
-    words = " ".join(analyse(recording("launches") | {"watched_ns": 60e9}).stderr.split())
-    assert "the rest did not repeat" in words
-    assert "cuLaunchKernel" in words
-
-
-def test_long_spinning_gets_the_price_of_blocking(analyse):
-    assert "would free that core" in str(advised(analyse(recording("gpu_bound")))["remarks"])
-    assert advised(analyse(recording("launches")))["remarks"] == []
-
-
-def copy_of(size, is_pageable):
-    return {"kernel": "", "direction": "to_device", "bytes": size, "is_pageable": is_pageable}
-
-
-@pytest.mark.parametrize(
-    ("kind", "count", "planted", "operation", "saved_ns"),
+    ("name", "bound", "kind", "true_gain"),
     [
-        ("allocations", 1, {"kind": "allocate", "ns": 300e3}, None, 300e3),
-        ("pageable", 1, {"kind": "copy", "ns": 1400e3}, copy_of(2**24, True), 1090e3),
-        ("small_copies", 101, {"kind": "copy", "ns": 4e3}, copy_of(64, False), 400e3),
+        ("train", "launch-bound", "graph", 5.91),
+        ("side_by_side", "GPU-bound", "overlap", 4.59),
+        ("prefetch", "bound by copies", "overlap", 1.64),
+        ("host_beside", "host-bound", "overlap", 1.65),
+        ("pageable", "bound by copies", "pageable", 3.51),
+        ("allocations", "bound by allocations", "allocations", 2.72),
     ],
 )
-def test_each_planted_cost_is_found(analyse, kind, count, planted, operation, saved_ns):
-    recorded = recording("gpu_bound")
-    loop = recorded["loops"][0]
-    like = loop["calls"][0]
-    operations = [like["operations"][0] | operation | {"ns": 500}] if operation else []
-    for each in operations:
-        each["traced_end_ns"] = each["traced_start_ns"]
-    call = like | planted | {"api": "cuMemcpyAsync", "gap_ns": 0, "operations": operations}
-    loop["calls"][:0] = [call] * count
-    loop["step_ns"] = [ns + count * call["ns"] for ns in loop["step_ns"]]
-    process = advised(analyse(recorded))
-    (advice,) = [each for each in process["advice"] if each["kind"] == kind]
-    saved = process["step"]["ns"] - advice["predictions"][0]["step_ns"]
-    assert saved == pytest.approx(saved_ns, rel=0.1)
+def test_the_gain_is_that_of_the_changed_program(analyse, name, bound, kind, true_gain):
+    process = advised(analyse(name))
+    step, best = process["step"], process["advice"][0]
+    assert (step["bound"], best["kind"], process["doubts"]) == (bound, kind, [])
+    assert best["run_gain"] == pytest.approx(true_gain, rel=0.1)
+    assert best["run_gain_low"] < best["run_gain"] < best["run_gain_high"]
+    assert step["busy_ns"] + sum(step["idle_ns"].values()) == pytest.approx(step["ns"], rel=0.02)
+    run = process["run"]
+    assert sum(part["ns"] for part in run["account"]) == pytest.approx(run["wall_ns"])
 
 
-def test_merging_copies_also_saves_what_their_engine_took_between_them(analyse):
-    process = advised(analyse(recording("small_copies")))
-    steps = {each["kind"]: each["predictions"][0]["step_ns"] for each in process["advice"]}
-    kernel_ns = process["kernels"][0]["ns"]
-    assert kernel_ns < steps["small_copies"] < kernel_ns + 15_000
-    assert steps["waits"] > 0.85 * process["step"]["ns"]
+def test_a_loop_behind_a_slow_loader_is_promised_nothing(analyse):
+    done = analyse("starved")
+    process = advised(done)
+    assert (process["step"]["bound"], process["advice"]) == ("input-bound", [])
+    assert "If the input kept up, the loop could be" in done.text
 
 
-def test_waits_that_its_own_work_does_not_explain_get_no_verdict(analyse):
+def test_kernels_on_one_buffer_have_nothing_to_gain(analyse):
+    done = analyse("in_turn")
+    assert advised(done)["advice"] == []
+    assert "no overlap that its addresses allow. Only faster kernels will help" in done.text
+    assert "would free that core" in done.text
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def test_without_addresses_overlap_is_neither_advised_nor_ruled_out(analyse, stored):
+    path = stored("side_by_side")
+    write_lines(path, [line | {"details": []} for line in lines_of(path)])
+    done = analyse()
+    assert (advised(done)["advice"], advised(done)["doubt_tags"]) == ([], ["addresses_not_seen"])
+    assert "Only faster kernels" not in done.text
+
+
+def test_waits_that_the_kernels_do_not_explain_are_doubted(analyse, stored):
     # As when another process takes turns on the GPU.
-    recorded = recording("gpu_bound")
-    loop = recorded["loops"][0]
-    loop["calls"][-1]["ns"] += 2e6
-    loop["step_ns"] = [ns + 2e6 for ns in loop["step_ns"]]
-    process = advised(analyse(recorded))
-    assert (process["step"]["bound"], process["advice"]) == ("", [])
-    assert "Another process may be using the GPU" in str(process["doubts"])
+    path = stored("in_turn")
+    lines = lines_of(path)
+    for timing in (each for line in lines for each in line.get("timings", [])):
+        timing[1] //= 4
+    write_lines(path, lines)
+    process = advised(analyse())
+    assert (process["advice"], process["doubt_tags"]) == ([], ["unexplained_waits"])
 
 
-def test_kernels_that_tracing_lengthened_take_no_more_than_the_step(analyse):
-    recorded = recording("gpu_bound")
-    recorded["loops"][0]["step_ns"] = [0.95 * ns for ns in recorded["loops"][0]["step_ns"]]
-    process = advised(analyse(recorded))
-    assert process["step"]["busy_ns"] == process["step"]["ns"]
-    assert process["kernels"][0]["ns"] == pytest.approx(process["step"]["ns"])
+def test_without_costs_the_range_is_wider(analyse, stored, tmp_path):
+    known = advised(analyse("prefetch"))["advice"][0]
+    (tmp_path / "run/costs.json").unlink()
+    process = advised(analyse())
+    assert process["doubt_tags"] == ["published_costs"]
+    assert process["advice"][0]["run_gain_low"] < known["run_gain_low"]
 
 
-def test_a_step_that_the_model_cannot_explain_gets_no_prediction(analyse):
-    recorded = recording("gpu_bound")
-    recorded["loops"][0]["step_ns"] = [600e3] * 10
-    done = analyse(recorded)
-    assert not advised(done)["step"]["is_predicted"]
-    assert "Nothing is predicted" in done.stderr
-    assert "would gain" not in done.stderr
+def test_the_costs_come_from_cases_that_exist(launchbench, stored):
+    (costs,) = json.loads(stored("prefetch").with_name("costs.json").read_text()).values()
+    assert set(costs) <= set(launchbench("list").stdout.split())
 
 
-@pytest.mark.parametrize("text", ["", "{}", "[" * 100_000, '{"format_version": 2'])
-def test_a_damaged_recording_gets_one_line(analyse, text):
-    assert analyse(text[:50_000]).expect(2).stderr.count("\n") == 1
+def test_a_timeline_that_is_cut_short_gives_what_it_holds(analyse, stored):
+    path = stored("side_by_side")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    process = advised(analyse())
+    assert (process["doubt_tags"], process["advice"][0]["kind"]) == (["unfinished"], "overlap")
+
+
+def test_other_line_ends_and_empty_lines_change_nothing(analyse, stored):
+    clean = advised(analyse("prefetch"))
+    path = stored("prefetch")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    assert advised(analyse()) == clean
+
+
+@pytest.mark.parametrize("name", ["in_turn", "0.2.0/launches"])
+@pytest.mark.parametrize(
+    "text", ["", "{}\n", "[" * 50_000 + "\n", '{"timeline": 2, "format_version": 2}\n'], ids=len
+)
+def test_a_damaged_file_gets_one_line_that_names_it(analyse, stored, name, text):
+    path = stored(name)
+    path.write_text(text)
+    (line,) = analyse().expect(2).stderr.splitlines()
+    assert path.name in line
 
 
 def places_in(value):
-    members = value.items() if isinstance(value, dict) else enumerate(value[:4])
+    members = value.items() if isinstance(value, dict) else enumerate(value[:8])
     for key, member in members:
         yield value, key
         if isinstance(member, (dict, list)):
             yield from places_in(member)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.data())
-def test_no_recording_crashes_the_analysis(analyse, data):
-    recorded = recording("endings")
-    places = list(places_in(recorded))
-    values = st.sampled_from([None, -1, 0, 1e9, 1e300, "", "\x1b[2J", "wait", [], {}, True])
+@pytest.mark.parametrize("name", ["host_beside", "0.2.0/endings"])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(data=st.data())
+def test_no_file_crashes_the_analysis(analyse, stored, name, data):
+    path = stored(name)
+    lines = lines_of(path)[:8] if path.suffix == ".jsonl" else [json.loads(path.read_text())]
+    places = list(places_in(lines))
+    values = st.sampled_from([None, -1, 0, 7, 2**40, 1e300, "", "\x1b[2J", "wait", [], {}, True])
     for index in data.draw(st.lists(st.integers(0, len(places) - 1), min_size=1, max_size=3)):
         parent, key = places[index]
         parent[key] = data.draw(values)
-    done = analyse(recorded)
+    write_lines(path, lines)
+    done = analyse()
     assert done.code in (0, 2), done.stderr
     assert "\x1b" not in done.stderr
 
 
-def test_the_page_has_the_advice_and_a_timeline_and_names_stay_text(analyse, report, tmp_path):
-    folder = analyse(recording("endings") | {"program": "<img src=x>"}).expect(0).folder
+@pytest.mark.parametrize(
+    ("name", "bound", "kind"),
+    [
+        ("launches", "launch-bound", "graph"),
+        ("small_copies", "bound by copies", "small_copies"),
+        ("gpu_bound", "GPU-bound", None),
+    ],
+)
+def test_a_recording_of_0_2_0_keeps_its_advice(analyse, name, bound, kind):
+    process = advised(analyse(f"0.2.0/{name}"))
+    assert (process["step"]["bound"], process["doubt_tags"][0]) == (bound, "old_recording")
+    assert [each["kind"] for each in process["advice"][:1]] == ([kind] if kind else [])
+
+
+def test_a_recording_of_0_2_0_keeps_its_figures(analyse):
+    (before,) = json.loads((OF_0_2_0 / "resnet18/advice.json").read_text())["processes"]
+    now = advised(analyse("0.2.0/resnet18"))
+    for figure in ("ns", "repeats", "calls", "busy_ns", "startup_ns", "warmup_ns"):
+        assert now["step"][figure] == pytest.approx(before["step"][figure], rel=0.01)
+    kernels = [sum(each["launches"] for each in one["kernels"]) for one in (before, now)]
+    predicted = [one["advice"][0]["predictions"][0]["step_ns"] for one in (before, now)]
+    assert kernels[1] == pytest.approx(kernels[0], rel=0.01)
+    assert predicted[1] == pytest.approx(predicted[0], rel=0.05)
+
+
+def test_a_recording_of_0_2_0_keeps_its_obstacles_and_places(analyse):
+    text = analyse("0.2.0/endings").expect(0).text
+    assert "bytes of 1 kernel differ" in text
+    assert "1 of a warp" in text
+    assert "(loops.cu:107). Use one cudaMemcpyAsync" in analyse("0.2.0/small_copies").text
+
+
+def test_merging_copies_also_saves_what_their_engine_took_between_them(analyse):
+    process = advised(analyse("0.2.0/small_copies"))
+    steps = {each["kind"]: each["predictions"][0]["step_ns"] for each in process["advice"]}
+    kernel_ns = process["kernels"][0]["ns"]
+    assert kernel_ns < steps["small_copies"] < kernel_ns + 15_000
+    assert steps.get("waits", process["step"]["ns"]) > 0.85 * process["step"]["ns"]
+
+
+def test_the_page_has_the_account_and_the_advice_and_names_stay_text(
+    analyse, stored, report, tmp_path
+):
+    path = stored("prefetch")
+    header, *rest = lines_of(path)
+    header["process"]["program"] = "<img src=x>"
+    write_lines(path, [header, *rest])
+    folder = analyse().expect(0).folder
     report("plot", folder, "--out", tmp_path / "page").expect(0)
     page = (tmp_path / "page/advise.html").read_text(encoding="utf-8")
     assert "<h1>&lt;img src=x&gt;</h1>" in page
-    assert "1. Capture the step in a CUDA graph" in page
-    assert "It idles behind: launches" in page
+    for part in ("The whole loop would be 1.6", "The change is right if", "the loop: 600 steps"):
+        assert part in page
     assert "GPU stream" in (tmp_path / "page/step1.svg").read_text(encoding="utf-8")
-
-    advice = json.loads((folder / "advice.json").read_text())
-    advice["processes"][0]["remarks"] = ["It spins while it waits."]
-    (folder / "advice.json").write_text(json.dumps(advice))
-    report("plot", folder, "--out", tmp_path / "page").expect(0)
-    assert "It spins while it waits." in (tmp_path / "page/advise.html").read_text(encoding="utf-8")
 
     (folder / "advice.json").write_text('{"processes": [{"recording": "none"}]}')
     assert report("plot", folder, "--out", tmp_path / "page").expect(2).stderr.count("\n") == 1
+
+
+def test_launches_that_were_only_counted_are_skipped_for_a_capture_too(analyse, stored):
+    def skip():
+        return int(re.search(r"--skip (\d+)", analyse().expect(0).text)[1])
+
+    path = stored("host_beside")
+    header, *pieces = lines_of(path)
+    logged = skip()
+    operations = [each for piece in pieces for each in piece.get("operations", [])]
+    kernels = {each.get("family", 0) for each in operations if "kernel" in each}
+    start_ns = header["process"]["cuda_start_ns"] - 1000
+    tick = {"start_ns": start_ns, "end_ns": start_ns, "tallies": [[one, 5, 0] for one in kernels]}
+    write_lines(path, [header, *pieces, {"ticks": [tick]}])
+    assert skip() == logged + 5
+
+
+def test_costs_of_a_later_format_are_refused(analyse, stored):
+    (stored("in_turn").parent / "costs.json").write_text('{"format_version": 2}')
+    assert "costs.json has format version 2" in analyse().expect(2).text
+
+
+def test_the_advice_of_0_2_0_still_has_its_page(report, tmp_path):
+    report("plot", OF_0_2_0 / "resnet18", "--out", tmp_path).expect(0)
+    page = (tmp_path / "advise.html").read_text(encoding="utf-8")
+    assert "443 µs a step, 3.78× as fast" in page
+    assert "GPU stream" in (tmp_path / "step1.svg").read_text(encoding="utf-8")

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+import subprocess
 
 import pytest
 from programs import BUILD, DATA, NO_GPU, ROOT
@@ -24,9 +25,9 @@ def capture(launchbench):
     (row,) = plan_of(launchbench("tune", BUILD / "tests/sample_kernels.cubin", *launch, *DRY))
     env = {**NO_GPU, "PRETEND_REGISTERS": row["registers"]}
 
-    def run(*deeds, kernel="first", options=(), program=SAMPLER):
+    def run(*deeds, kernel="first", options=(), program=SAMPLER, under=()):
         command = ["--kernel", kernel, "--out", "cap", *options, "--", program, *deeds]
-        done = launchbench("capture", *command, env=env)
+        done = launchbench("capture", *command, env=env, under=under)
         done.stderr = " ".join(done.stderr.split())
         return done
 
@@ -79,6 +80,11 @@ def test_only_what_can_be_reached_is_taken_and_once(capture, tmp_path, deed, siz
     assert sorted(each["bytes"] for each in launch["allocations"]) == sizes
 
 
+def test_a_hard_expression_does_not_hold_the_program_up(capture, tmp_path):
+    capture("count", kernel="(^|$)*" * 40 + r"\bfir(s+)+t").expect(0)
+    assert memory_in(tmp_path / "cap")[1] == [1, 0]
+
+
 def test_a_later_crash_keeps_the_capture(capture, tmp_path):
     capture("count", "crash").expect(139)
     assert memory_in(tmp_path / "cap")[1] == [1, 0]
@@ -121,7 +127,8 @@ def test_memory_does_not_grow_with_the_capture(capture, tmp_path):
 @pytest.mark.parametrize(
     ("options", "code", "cause"),
     [
-        ({"kernel": "("}, 2, "is no regular expression"),
+        ({"kernel": "("}, 2, "is not a valid regular expression"),
+        ({"kernel": r"(.*)(.*)\1\2x"}, 2, "back-references are not supported"),
         ({"options": ["--max-bytes", "much"]}, 2, "takes a size such as 8Gi"),
         ({"program": "absent"}, 127, "absent"),
         ({"program": "true"}, 1, "the program did not start CUDA"),
@@ -136,6 +143,46 @@ def test_an_earlier_capture_is_never_replaced(capture, tmp_path):
     capture("count").expect(0)
     assert "not an empty folder" in capture("count", options=["--skip", 1]).expect(2).stderr
     assert memory_in(tmp_path / "cap")[1] == [1, 0]
+
+
+CAPTURE_FILES = ["after.bin", "before.bin", "capture.json", "code.cubin"]
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(("kernel", "files"), [("first", CAPTURE_FILES), ("absent", [])])
+@pytest.mark.parametrize("out", [".", "cap"])
+def test_a_folder_that_exists_stays_itself_and_private(capture, tmp_path, out, kernel, files):
+    folder = tmp_path / out
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o700)
+    before = folder.stat()
+    capture("count", kernel=kernel, options=["--out", out]).expect(0 if files else 1)
+    assert (folder.stat().st_ino, folder.stat().st_mode) == (before.st_ino, before.st_mode)
+    assert names_in(folder) == files
+
+
+def test_the_programs_own_files_in_the_folder_are_kept(capture, tmp_path):
+    script = 'echo mine > "$1"; "$0" count'
+    capture("-c", script, SAMPLER, "cap/log", program="/bin/sh").expect(0)
+    assert names_in(tmp_path / "cap") == [*CAPTURE_FILES, "log"]
+    shutil.rmtree(tmp_path / "cap")
+    clash = capture("-c", script, SAMPLER, "cap/after.bin", program="/bin/sh").expect(1)
+    assert "has put its own after.bin" in clash.stderr
+    assert [path.read_text() for path in (tmp_path / "cap").iterdir()] == ["mine\n"]
+
+
+def test_a_mount_point_takes_a_capture(capture, tmp_path):
+    own_mounts = ["unshare", "--map-root-user", "--mount"]
+    (tmp_path / "cap").mkdir()
+    (tmp_path / "disk/lost+found").mkdir(parents=True)
+    mounted = [*own_mounts, "sh", "-c", 'mount --bind disk cap && exec "$@"', "sh"]
+    if subprocess.run([*mounted, "true"], cwd=tmp_path, check=False).returncode:
+        pytest.skip("needs to mount a folder")
+    capture("count", under=mounted).expect(0)
+    assert names_in(tmp_path / "disk") == [*CAPTURE_FILES, "lost+found"]
 
 
 def test_a_source_file_needs_no_arguments_and_meets_the_programs_launch(tune):

@@ -40,30 +40,8 @@ def test_toml(plan, lines, options):
     assert (result.stdout, result.stderr) == (plan(None, options).stdout, "")
 
 
-@pytest.mark.parametrize(
-    ("config", "options", "advice"),
-    [
-        (
-            HEAD + "block = 32x8 # shape",
-            "--block 32x8",
-            'line 4: warning: in TOML, write this key once, as: block = "32x8"',
-        ),
-        (
-            HEAD + 'axis = "n=1"\nblock = 1_0\naxis = "m=2"',
-            "--axis n=1 --axis m=2 --block 10",
-            'axis = ["n=1", "m=2"]',
-        ),
-        (HEAD + "axis = [\n n=1,\n m=2,\n]", "--axis n=1 --axis m=2", 'axis = ["n=1", "m=2"]'),
-        (HEAD + "block = 64\nblock = 64", "--block 64", "line 5"),
-        (HEAD + "; caf\xe9\nquick", "", "quick = true"),
-        ("[tune]\n" + HEAD, "", "delete [tune]"),
-        ("[tune]\n" + HEAD + "block = 2x2", "--block 2x2", "delete [tune]"),
-    ],
-)
-def test_what_version_0_1_0_read_loads_with_a_correction(plan, config, options, advice):
-    result = plan(config).expect(0)
-    assert result.stdout == plan(None, options).stdout
-    assert advice in result.stderr
+def test_a_table_around_the_options_is_refused(plan):
+    assert "line 1: unknown table 'tune'" in plan("[tune]\n" + HEAD).expect(2).stderr
 
 
 @pytest.mark.parametrize(
@@ -72,15 +50,19 @@ def test_what_version_0_1_0_read_loads_with_a_correction(plan, config, options, 
         ("\nblocks = 3", "line 5: unknown option 'blocks'"),
         ("[h100]\nblock = 64", "line 4: unknown table 'h100'"),
         ("axis.n = 4", "line 4: unknown table 'axis'"),
-        ("block = 64\nblock = 96", "line 5: block is given twice"),
-        ('axis = "n=1"\naxis = "n=2"', "line 5: axis n is given twice"),
-        ('D = "W=1"\ndefine = "W=3"', "line 5: define W is given twice"),
+        ("block = 32x8", "line 4: this is not TOML"),
+        ("axis = [\n n=1,\n]", "line 5: this is not TOML"),
+        ("; a comment", "line 4: this is not TOML"),
+        ("quick\n", "line 4: this is not TOML"),
+        ("block = 64\nblock = 64", "line 5: this is not TOML"),
+        ('axis = ["n=1", "n=2"]', "line 4: axis n is given twice"),
+        ('D = "W=1"\ndefine = "V=3"', "line 5: 'define' is the same option as 'D' on line 4"),
         ("block = [32, 8]", "line 4: 'block' takes one value"),
         ("block = 2024-01-01", "line 4: 'block' takes text"),
         ('block = "64', "line 4"),
         ("axis = " + "[" * 5000, "line 4"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_mistake_is_refused_with_its_line(plan, lines, cause):
     assert cause in plan(HEAD + lines).expect(2).stderr
@@ -106,4 +88,6 @@ def test_a_path_starts_where_it_was_written(plan, tmp_path):
     plan(config).expect(0)
     plan(config, "--args 3,in[3]=x.npy").expect(0)
     (tmp_path / "job/x.npy").replace(tmp_path / "x.npy")
-    assert "There is no job/x.npy" in plan(config).expect(0).stdout
+    assert "job/x.npy" in plan(config).expect(2).stderr
+    (tmp_path / "x.npy").replace(tmp_path / "job/x.npy")
+    assert "x.npy" in plan(config, "--args 8,in[8]=x.npy").expect(2).stderr

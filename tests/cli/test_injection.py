@@ -1,7 +1,8 @@
-"""The injected library inside real processes, on stand-ins for the driver and CUPTI."""
+"""The injected library inside real processes, on a stand-in for the driver."""
 
-import ctypes
 import json
+import os
+import subprocess
 import sys
 import textwrap
 
@@ -10,129 +11,206 @@ from programs import BUILD, NO_GPU
 
 PRETEND = BUILD / "tests/pretend"
 PROGRAM = PRETEND / "launchbench_pretend_program"
+STEPS = 2000
+STEP = {"count": 2, "note": 1}
 
 
 @pytest.fixture
 def watch(launchbench, tmp_path):
-    """Gives the finished command, and each process's recording."""
+    """Gives the finished command, and each process's entry in advice.json."""
 
-    def run(*deeds, options=(), program=PROGRAM):
-        done = launchbench("advise", "--out", "out", *options, "--", program, *deeds, env=NO_GPU)
+    def run(*deeds, options=(), program=PROGRAM, env=None):
+        command = ["advise", "--out", "out", *options, "--", program, *deeds]
+        done = launchbench(*command, env=NO_GPU | (env or {}))
         done.stderr = " ".join(done.stderr.split())
-        paths = sorted((tmp_path / "out").glob("recording-*"))
-        return done, [json.loads(path.read_text()) for path in paths]
+        path = tmp_path / "out/advice.json"
+        return done, json.loads(path.read_text())["processes"] if path.exists() else []
 
     return run
 
 
-def traced_step(recording):
-    (loop,) = [each for each in recording["loops"] if each["is_traced"]]
-    return loop
-
-
-def kernels_in(loop):
-    return [(each["kernel"], each["ns"]) for call in loop["calls"] for each in call["operations"]]
-
-
-STEP = [("count", 2000), ("count", 2000), ("note", 1000)]
+def launches_in(process):
+    return {each["name"]: pytest.approx(each["launches"], rel=0.01) for each in process["kernels"]}
 
 
 @pytest.mark.parametrize(
     ("ending", "code"), [([], 5), (["_exit"], 6), (["crash"], 139), (["ctrl_c"], 130)]
 )
 def test_any_ending_passes_through_and_leaves_the_step(watch, ending, code):
-    done, (recording,) = watch("start", "loop", *ending)
-    assert kernels_in(traced_step(recording)) == STEP
-    assert "The GPU works for 5.00 µs" in done.expect(code).stderr
-    assert ("did not exit normally" in done.stderr) == bool(ending)
+    done, (process,) = watch("start", "loop", *ending)
+    assert (done.code, launches_in(process)) == (code, STEP)
+    assert ("unfinished" in process["doubt_tags"]) == bool(ending)
 
 
-def test_a_wait_has_its_place_and_a_changing_parameter_is_seen(watch):
-    _, (recording,) = watch("start", "loop")
-    calls = traced_step(recording)["calls"]
-    assert [call["parameters_vary"] for call in calls] == [False, False, True, False]
-    assert calls[-1]["site"].startswith("take_a_step (program.cpp:")
-    assert calls[-1]["range"] == "pair"
+def test_the_whole_run_is_accounted_for(watch):
+    _, (process,) = watch("start", "load", "loop")
+    run = process["run"]
+    assert [part["kind"] for part in run["account"] if part["is_main"]] == ["loop"]
+    assert run["account"][0]["kind"] == "start_up"
+    assert sum(part["ns"] for part in run["account"]) == pytest.approx(run["wall_ns"])
+    assert run["steps"] == pytest.approx(STEPS, rel=0.02)
 
 
-def test_a_range_sets_the_step(watch):
-    _, (recording,) = watch("start", "loop", options=["--range", "pair"])
-    assert kernels_in(traced_step(recording)) == 2 * STEP
+def test_a_parameter_that_changes_is_an_obstacle(watch):
+    _, (process,) = watch("start", "loop")
+    graph = process["advice"][0]
+    assert graph["kind"] == "graph"
+    assert "bytes of 1 kernel differ" in str(graph["obstacles"])
+
+
+def test_a_range_sets_the_step_and_names_the_wait_inside_it(watch):
+    _, (process,) = watch("start", "loop", options=["--range", "pair"])
+    assert launches_in(process) == {"count": 4, "note": 2}
+    (obstacle, *_) = process["advice"][0]["obstacles"]
+    assert "at take_a_step (program.cpp:" in obstacle
+    assert "in the range 'pair'" in obstacle
 
 
 def test_a_range_that_never_comes_is_named(watch):
-    done, _ = watch("start", "loop", options=["--range", "Pair"])
+    done, (process,) = watch("start", "loop", options=["--range", "Pair"])
     assert "no NVTX range named 'Pair'" in done.expect(5).stderr
+    assert launches_in(process) == STEP
 
 
 def test_a_second_thread_does_not_hide_the_step(watch):
-    done, (recording,) = watch("start", "threads")
-    assert kernels_in(traced_step(recording)) == STEP
-    assert "Other threads queue work too" in done.expect(5).stderr
+    done, (process,) = watch("start", "threads")
+    assert launches_in(process)["count"] == 2
+    assert (done.code, process["run"]["steps"]) == (5, pytest.approx(STEPS, rel=0.05))
 
 
 def test_forked_children_end_and_record_nothing(watch):
-    done, (recording,) = watch("start", "forks")
-    assert (done.code, kernels_in(traced_step(recording))) == (5, STEP)
+    done, (process,) = watch("start", "forks")
+    assert (done.code, launches_in(process)) == (5, STEP)
 
 
-def test_a_program_that_replaces_itself_has_two_recordings(watch):
-    _, recordings = watch("start", "loop", "again")
-    assert [kernels_in(traced_step(each)) for each in recordings] == [STEP, STEP]
+def test_a_program_that_replaces_itself_has_two_timelines(watch):
+    _, processes = watch("start", "loop", "again")
+    assert [launches_in(each) for each in processes] == [STEP, STEP]
 
 
-def test_loading_is_start_up(watch):
-    _, (recording,) = watch("start", "load", "loop")
-    assert not traced_step(recording)["follows_tracing"]
-    assert recording["totals"]["cuMemcpyHtoD_v2"]["count"] == 99_999
+def test_loops_of_warming_up_do_not_hide_the_one_that_matters(watch):
+    _, (process,) = watch("start", "warm_up", "a_while")
+    assert launches_in(process) == STEP
+    assert all(each["ns"] for each in process["kernels"])
 
 
-def test_a_later_profiler_gets_cupti(watch):
-    done, (recording,) = watch("start", "loop", "profile", "loop")
-    assert done.expect(5).stdout == "profiling\n"
-    assert kernels_in(traced_step(recording)) == STEP
-    assert "started a profiler of its own" in done.stderr
+def test_a_static_destructor_may_call_cuda_and_nvtx(watch):
+    done, (process,) = watch("at_exit", "start")
+    assert (done.expect(5).stdout, launches_in(process)) == ("destroyed\n", STEP)
+    assert "unfinished" not in process["doubt_tags"]
 
 
-@pytest.mark.parametrize(
-    ("deeds", "options", "cause"),
-    [
-        (["profile", "start"], [], "is using CUPTI"),
-        (["start", "profile"], ["--delay", 0.2], "started a profiler of its own"),
-    ],
-)
-def test_an_earlier_profiler_keeps_cupti(watch, deeds, options, cause):
-    done, (recording,) = watch(*deeds, "loop", options=options)
-    assert (done.expect(5).stdout, recording["loops"]) == ("profiling\n", [])
-    assert cause in done.stderr
+def test_two_gpus_are_kept_apart(watch):
+    _, (process,) = watch("start", "two_gpus")
+    by_gpu = {each["gpu"]: each for each in process["kernels"]}
+    assert [by_gpu[gpu]["grid"][0] for gpu in (0, 1)] == [40_000, 80_000]
+    assert process["gpus"][0]["busy_ns"] < process["gpus"][1]["busy_ns"]
+    assert process["step"]["busy_ns"] == process["gpus"][1]["busy_ns"]
+
+
+def test_gpus_that_take_turns_gain_nothing_from_fewer_waits(watch):
+    _, (process,) = watch("start", "in_turn")
+    assert "other GPUs" in process["step"]["idle_ns"]
+    assert all(each["run_gain"] < 1.5 for each in process["advice"])
+
+
+def test_launches_that_come_back_to_back_keep_their_count_their_gpu_and_their_pauses(watch):
+    _, (process,) = watch("start", "densely")
+    assert process["run"]["gpu_ops"] == 40 * STEPS
+    launches = [each["launches"] for each in process["kernels"] if each["name"] == "count"]
+    assert launches == pytest.approx([15, 15], rel=0.01)
+    launching_ns = process["totals"]["cuLaunchKernel"]["ns"]
+    assert 3000 * 40 * STEPS < launching_ns < process["run"]["loop_ns"] - 5e6 * (STEPS / 50 - 1)
+
+
+def test_a_thread_that_ends_loses_no_launch(watch):
+    _, (process,) = watch("start", "short_lived")
+    assert process["run"]["gpu_ops"] == 40_000
+
+
+def test_work_between_launches_is_not_taken_for_launching(watch):
+    _, (process,) = watch("start", "two_waits")
+    work_ns = 3 * 4000 * STEPS
+    assert process["run"]["loop_ns"] - process["totals"]["cuLaunchKernel"]["ns"] > 0.9 * work_ns
+
+
+def test_work_between_polls_is_no_wait(watch):
+    _, (process,) = watch("start", "works_and_polls")
+    assert "cuStreamQuery" not in process["totals"]
+
+
+def test_polling_is_one_wait(watch):
+    _, (process,) = watch("start", "polls")
+    assert STEPS / 2 < process["totals"]["cuStreamQuery"]["count"] <= STEPS
+
+
+def test_a_launch_that_waits_for_the_gpu_is_let_through_and_soon_no_longer_held(watch):
+    done, (process,) = watch("start", "loads")
+    assert (done.code, process["run"]["gpu_ops"]) == (5, 200)
+    # Each one that is held takes over a millisecond.
+    assert process["totals"]["cuLaunchKernel"]["ns"] < 50e6
+
+
+def test_a_call_that_no_header_has_is_seen_and_keeps_its_arguments(watch):
+    done, (process,) = watch("start", "newer")
+    assert done.expect(5).stdout == "0 0 719 "
+    assert process["totals"]["cuLaunchOfTheFuture"]["count"] == 2
+
+
+@pytest.mark.parametrize("deeds", [["profile", "start", "loop"], ["start", "profile", "loop"]])
+def test_a_profiler_has_cupti_to_itself(watch, deeds):
+    done, (process,) = watch(*deeds)
+    assert (done.expect(5).stdout, launches_in(process)) == ("profiling\n", STEP)
+
+
+def test_a_process_that_the_loader_does_not_help_with_says_so(watch):
+    done, (process,) = watch("-u", "LD_AUDIT", PROGRAM, "start", "loop", program="env")
+    assert (done.code, process["doubt_tags"]) == (5, ["observer_failed"])
+    assert "LD_AUDIT did not reach this process" in done.stderr
+
+
+def test_a_library_with_much_thread_local_storage_still_loads(watch, tmp_path):
+    # As jemalloc and the sanitizers have.
+    (tmp_path / "large.cpp").write_text(
+        "thread_local char room[50000]; char* own() { return room; }"
+    )
+    options = ["-shared", "-fPIC", "-ftls-model=initial-exec"]
+    subprocess.run(["c++", *options, "-o", "large.so", "large.cpp"], cwd=tmp_path, check=True)
+    done, (process,) = watch("LD_PRELOAD=./large.so", PROGRAM, "start", "loop", program="env")
+    assert (done.code, launches_in(process)) == (5, STEP)
 
 
 def test_a_window_is_advised_while_the_program_runs_on(watch):
-    done, (recording,) = watch("start", "loop", "linger", options=["--delay", 0.1, "--duration", 2])
-    assert (done.code, kernels_in(traced_step(recording))) == (5, STEP)
-    assert recording["is_finished"]
+    options = ["--delay", 0.1, "--duration", 1]
+    done, (process,) = watch("start", "a_while", "linger", options=options)
+    assert (done.code, launches_in(process)) == (5, STEP)
+    account = process["run"]["account"]
+    assert (account[0]["kind"], "unfinished" in process["doubt_tags"]) == ("not_watched", False)
 
 
 def test_a_program_that_ends_within_the_delay_says_so(watch):
-    done, (recording,) = watch("start", "loop", options=["--delay", 60])
-    assert (done.code, recording["loops"], recording["totals"]) == (5, [], {})
+    done, (process,) = watch("start", "loop", options=["--delay", 60])
+    assert (done.code, process["step"], process["totals"]) == (5, None, {})
     assert "ended before --delay had passed" in done.stderr
 
 
 def test_files_that_cannot_be_written_do_not_reach_the_program(watch):
-    done, recordings = watch("no_files", "start", "loop")
-    assert (done.code, recordings) == (5, [])
+    done, processes = watch("no_files", "start", "loop")
+    assert (done.code, processes) == (5, [])
     assert "could not be written" in done.stderr
 
 
-@pytest.mark.parametrize("deed", ["millions", "jumble"])
-def test_ten_million_launches_take_bounded_memory_and_disk(watch, tmp_path, deed):
-    done, (recording,) = watch("start", deed)
-    assert int(done.expect(5).stdout.split()[0]) < 200 * 1024
-    assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) < 200_000
-    assert bool(recording["loops"]) == (deed == "millions")
-    if deed == "jumble":
-        assert sum(total["count"] for total in recording["totals"].values()) == 10_000_000
+@pytest.mark.parametrize("deed", ["launches", "jumble"])
+def test_millions_of_launches_are_counted_in_bounded_memory_and_disk(watch, tmp_path, deed):
+    done, (process,) = watch("start", f"{deed}=4000000")
+    assert int(done.expect(5).stdout.split()[0]) < 100 * 1024
+    # Logging them all would take over 100 MB.
+    assert sum(path.stat().st_size for path in (tmp_path / "out").iterdir()) < 40e6
+    # A busy machine can keep the writing thread from running.
+    if "lost_calls" not in process["doubt_tags"]:
+        assert process["run"]["gpu_ops"] == 4_000_000
+        assert deed == "jumble" or process["run"]["steps"] == pytest.approx(500_000, rel=0.01)
+    assert len({each["name"] for each in process["kernels"]}) == 8
 
 
 def test_each_wait_mode_is_forced_and_tabled(watch, tmp_path):
@@ -141,31 +219,99 @@ def test_each_wait_mode_is_forced_and_tabled(watch, tmp_path):
     assert [row["mode"] for row in rows] == ["spin", "yield", "block"]
 
 
-@pytest.mark.skipif(
-    not hasattr(ctypes.pythonapi, "_Py_DumpTraceback"), reason="this Python does not tell its line"
-)
-def test_a_wait_in_a_package_names_the_users_line_of_python(watch, tmp_path):
-    (tmp_path / "site-packages").mkdir()
-    (tmp_path / "site-packages/framework.py").write_text(
+def test_a_process_has_its_rank(watch):
+    done, (process,) = watch("start", "loop", env={"SLURM_PROCID": "0", "RANK": "3"})
+    assert (process["rank"], process["host"]) == (3, os.uname().nodename)
+    assert "rank 3" in done.stderr
+
+
+def test_ranks_get_one_summary_and_their_own_files(watch, tmp_path):
+    script = 'for RANK in 0 1 2; do RANK=$RANK "$0" start communicates=$((RANK == 1 ? 9000 : 3000))'
+    done, processes = watch("-c", script + "; done", PROGRAM, program="sh")
+    assert [each["rank"] for each in processes] == [0, 1, 2]
+    assert "2 behave alike. On rank 1 of" in done.stderr
+    assert "The others probably wait for it" in done.stderr
+    assert processes[0]["step"]["bound"] == "bound by communication"
+    assert len([*tmp_path.glob("out/timeline-rank1-*-*.jsonl")]) == 1
+
+
+def test_the_command_to_capture_survives_a_shell(watch):
+    done, _ = watch("-c", 'exec "$0" start \\\n\tloop', PROGRAM, program="sh")
+    typed = done.stderr.partition("capture1 -- ")[2].partition(" launchbench capture")[0]
+    typed = typed.partition(" Results are in")[0]
+    words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {typed}"], text=True)
+    assert words.split("\0")[2] == 'exec "$0" start \\\n\tloop'
+
+
+def test_no_launch_is_named_for_capture_if_earlier_ones_were_not_counted(watch):
+    done, (process,) = watch("start", "a_while", options=["--delay", "0.2"])
+    assert process["kernels"]
+    assert "--skip" not in done.stderr
+
+
+def python_program(folder, text):
+    """Writes "my app.py" around a framework whose launches take 200 µs of Python each."""
+    (folder / "site-packages/framework").mkdir(parents=True)
+    (folder / "site-packages/framework/__init__.py").write_text(
         textwrap.dedent(f"""\
-            import ctypes
+            import ctypes, time
             cuda = ctypes.CDLL("{PRETEND}/libcuda.so.1")
             cuda.cuInit(0)
+            def launch():
+                end = time.perf_counter() + 200e-6
+                while time.perf_counter() < end:
+                    pass
+                cuda.cuLaunchKernel(b"sum", 20000, 1, 1, 1, 1, 1, 0, None, None, None)
             def item():
-                cuda.cuLaunchKernel(b"sum", 50000, 1, 1, 1, 1, 1, 0, None, None, None)
                 cuda.cuStreamSynchronize(None)
             """)
     )
-    (tmp_path / "my app.py").write_text(
-        textwrap.dedent("""\
-            import sys
-            sys.path.append("./site-packages")
-            import framework
-            def train():
-                framework.item()
-            for _ in range(8000):
-                train()
-            """)
+    opening = 'import sys, time; sys.path.append("./site-packages"); import framework\n'
+    (folder / "my app.py").write_text(opening + textwrap.dedent(text))
+    return "my app.py"
+
+
+def test_a_launch_in_a_package_names_the_users_line_of_python(watch, tmp_path):
+    script = python_program(
+        tmp_path,
+        """\
+        def train():
+            framework.launch()
+            framework.item()
+            framework.launch()
+            framework.launch()
+        for _ in range(500):
+            train()
+        """,
     )
-    _, (recording,) = watch("my app.py", program=sys.executable)
-    assert traced_step(recording)["calls"][-1]["site"] == "train (my app.py:5)"
+    _, (process,) = watch(script, program=sys.executable)
+    (graph,) = [each for each in process["advice"] if each["kind"] == "graph"]
+    lines = sorted((each["function"], each["line"]) for each in graph["sites"])
+    assert lines == [("train", 3), ("train", 5), ("train", 6)]
+
+
+@pytest.mark.parametrize(
+    ("between", "bound", "least", "most"),
+    [("pass", "launch-bound", 3, 20), ("prepare()", "host-bound", 1.05, 1.7)],
+)
+def test_a_graph_removes_dispatch_and_not_the_programs_own_work(
+    watch, tmp_path, between, bound, least, most
+):
+    script = python_program(
+        tmp_path,
+        f"""\
+        def prepare():
+            end = time.perf_counter() + 600e-6
+            while time.perf_counter() < end:
+                pass
+        for _ in range(300):
+            for _ in range(5):
+                {between}
+                framework.launch()
+            framework.item()
+        """,
+    )
+    _, (process,) = watch(script, program=sys.executable)
+    (graph,) = [each for each in process["advice"] if each["kind"] == "graph"]
+    assert process["step"]["bound"] == bound
+    assert least < graph["run_gain"] < most

@@ -1,6 +1,8 @@
-"""Many variants in one compilation, and the compile cache."""
+"""Many binaries in one compilation, and the compile cache."""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,7 @@ def cache_entries():
 
 
 @pytest.mark.parametrize("host_code", ["", "int main() {}"])
-def test_an_invalid_variant_takes_no_other_down(tune, host_code):
+def test_an_invalid_binary_takes_no_other_down(tune, host_code):
     source = """template <int V> __global__ void k(int* y) {
         static_assert(V != 2, "two");
         __shared__ volatile int cells[V == 3 ? 60000 : 1];
@@ -35,6 +37,24 @@ def test_an_invalid_variant_takes_no_other_down(tune, host_code):
         words = plan.expect(1).words.split()
         outcomes = [word for word in words if word in ("run", "skipped", "failed")]
         assert outcomes[:6] == ["run", "failed", "skipped", "run", "failed", "run"]
+
+
+KERNEL = "template <int V> __global__ void k(int* y) { *y = V; }\n"
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "error"),
+    [
+        ("void host(torch::Tensor t) {}", ["--kernel=k<1>"], "k.cu(2): error: name followed by"),
+        ("void host(torch::Tensor t) {}", ["--kernel=k<V>", "--axis=V=1:6:+1"], "k.cu(2): error"),
+        ("struct Open {}", ["--kernel=k<1>"], 'expected a ";"'),
+        ("void open() {", ["--kernel=k<1>"], 'expected a "}"'),
+    ],
+)
+def test_the_users_error_is_not_replaced_by_one_in_our_code(tune, fault, options, error):
+    message = tune(KERNEL + fault, *options).expect(2).stderr
+    assert error in message
+    assert "launchbench_" not in message
 
 
 SOURCE = '#include "outer.h"\n__global__ void k(int* y) { static_assert(VALUE == WANTED); }'
@@ -49,11 +69,21 @@ def headers(tmp_path):
     return ["-I", "near", "-I", "far", "-DWANTED=1"]
 
 
-def test_a_second_run_compiles_nothing(tune, headers):
-    first = tune(SOURCE, *headers).expect(0)
+HOST_CODE = "\nint main() {}"
+
+
+@pytest.mark.parametrize("host_code", ["", HOST_CODE], ids=["NVRTC", "nvcc"])
+def test_a_second_run_compiles_nothing(tune, tmp_path, headers, host_code):
+    """Large libraries include through macros."""
+    (tmp_path / "outer.h").write_text("#define NAME <inner.h>\n#include NAME\n")
+    first = tune(SOURCE + host_code, *headers).expect(0)
     entries = cache_entries()
-    assert tune(SOURCE, *headers).expect(0).stdout == first.stdout
-    assert cache_entries() == entries != {}
+    (tmp_path / "results").mkdir()
+    (tmp_path / "near/unrelated.h").touch()
+    assert tune(SOURCE + host_code, *headers).expect(0).stdout == first.stdout
+    assert cache_entries() == entries
+    # One says which kernel the file has, and the other is that kernel's binary.
+    assert sum(path.suffix == ".variant" for path in entries) == 2
 
 
 @pytest.mark.parametrize("header", ["far/inner.h", "near/inner.h"], ids=["edited", "shadowed"])
@@ -64,6 +94,9 @@ def test_a_second_run_compiles_nothing(tune, headers):
         "#define NAME <inner.h>\n#include NAME",
         "\ufeff#include <inner.h>",
         "/* a\n b */ #include <inner.h>",
+        "%:include <inner.h>",
+        "# /**/ include <inner.h>",
+        "#define TEXT(x) #x\n#include TEXT(inner.h)",
     ],
 )
 def test_another_header_is_never_hidden_by_the_cache(tune, tmp_path, headers, header, outer):
@@ -73,6 +106,78 @@ def test_another_header_is_never_hidden_by_the_cache(tune, tmp_path, headers, he
     (tmp_path / header).write_text("#define VALUE 2\n")
     os.utime(tmp_path / header, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "static assertion" in tune(SOURCE, *headers).expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    ("outer", "new_header"),
+    [
+        ('#include "sub/middle.h"', "sub/inner.h"),
+        (
+            "#define HAS(x) __has_include(x)\n#if HAS(<new/flag.h>)\n#define VALUE 2\n"
+            "#else\n#define VALUE 1\n#endif",
+            "far/new/flag.h",
+        ),
+    ],
+    ids=["beside its includer", "only asked about"],
+)
+def test_a_header_that_appears_is_noticed(tune, tmp_path, headers, outer, new_header):
+    for folder in ("sub", "far/new"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "sub/middle.h").write_text('#include "inner.h"\n')
+    (tmp_path / "outer.h").write_text(outer + "\n")
+    tune(SOURCE, "--kernel=k", *headers).expect(0)
+    (tmp_path / new_header).write_text("#define VALUE 2\n")
+    assert "static assertion" in tune(SOURCE, "--kernel=k", *headers).expect(2).stderr
+
+
+@pytest.mark.parametrize("change", ["edited", "relinked", "folder made"])
+def test_headers_from_nvccs_variables_are_followed(tune, tmp_path, change):
+    """gcc lists a system header by its real path where that is shorter, as it is here."""
+    for name, value in (("a", 1), ("b", 2)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "my #1 header.h").write_text(f"#define VALUE {value}\n")
+    link = tmp_path / "current"
+    link.symlink_to("a")
+    env = {"NVCC_APPEND_FLAGS": f"-isystem {tmp_path}/later -isystem {link}"}
+    source = "#include <my #1 header.h>\n__global__ void k(int*) { static_assert(VALUE == 1); }"
+    tune(source, "--kernel=k", env=env).expect(0)
+    assert cache_entries()
+    if change == "edited":
+        (link / "my #1 header.h").write_text("#define VALUE 2\n")
+    elif change == "relinked":
+        link.unlink()
+        link.symlink_to("b")
+    else:
+        (tmp_path / "b").rename(tmp_path / "later")
+    assert "static assertion" in tune(source, "--kernel=k", env=env).expect(2).stderr
+
+
+def test_a_static_library_is_followed(launchbench, tmp_path):
+    def archive_with(function):
+        (tmp_path / "own.c").write_text(f"void {function}(void) {{}}")
+        for command in (["gcc", "-c", "own.c"], ["ar", "rcs", "libown.a", "own.o"]):
+            subprocess.run(command, cwd=tmp_path, check=True)
+
+    (tmp_path / "k.cu").write_text('extern "C" void help(); void run(int*) { help(); }')
+    job = ["k.cu", "--entry=run", "--link=own", "--args=out[1]", "--dry-run", "--arch=sm_80"]
+    env = {"NVCC_APPEND_FLAGS": f"-L{tmp_path}"}
+    archive_with("help")
+    launchbench("tune", *job, env=env).expect(0)
+    assert cache_entries()
+    archive_with("other")
+    assert "undefined reference" in launchbench("tune", *job, env=env).expect(2).stderr
+
+
+def test_a_header_that_changes_during_the_compilation_is_not_vouched_for(tune, tmp_path, headers):
+    compiler = tmp_path / "g++"
+    edit = f'case "$*" in *.ii*) echo "#define VALUE 2" > {tmp_path}/far/inner.h;; esac'
+    compiler.write_text(f'#!/bin/sh\ng++ "$@" || exit\n{edit}\n')
+    compiler.chmod(0o755)
+    job = [SOURCE + HOST_CODE, "--kernel=k", *headers]
+    env = {"NVCC_APPEND_FLAGS": f"-ccbin={compiler}"}
+    tune(*job, env=env).expect(0)
+    assert "VALUE 2" in (tmp_path / "far/inner.h").read_text()
+    assert "static assertion" in tune(*job, env=env).expect(2).stderr
 
 
 @pytest.mark.parametrize("change", ["-DWANTED=2", "--flag=-DBREAK", "--arch=sm_75"])
@@ -88,3 +193,44 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tune, tmp_path, headers):
         path.write_bytes(path.read_bytes()[:-1] + b"?")
         assert tune(SOURCE, *headers).expect(0).stdout == first.stdout
     tune(SOURCE, *headers, env={"LAUNCHBENCH_CACHE": str(tmp_path / "outer.h/below")}).expect(0)
+
+
+def idle_macros(done):
+    return re.findall(r"the macro (\w+) that was compiled gives the same code", done.words)
+
+
+MACROS = """
+__constant__ int table[2] = {IN_TABLE};
+static __device__ int one, two;
+__device__ int* chosen = IN_ADDRESS == 1 ? &one : &two;
+__global__ void other(int* y) { *y = IN_OTHER; }
+namespace {
+template <int V> __global__ void __launch_bounds__(32 * IN_BOUNDS) k(int* y) {
+  static_assert(IN_CHECK == 1);
+  *y = V * IN_CODE + table[*y] + *chosen + 0 * TIMES_ZERO;
+}}"""
+
+
+def test_only_the_macros_that_change_nothing_are_named(tune):
+    """All follow one axis, so no two configurations differ in one macro alone."""
+    idle = ["IN_OTHER", "MISSPELT", "TIMES_ZERO"]
+    live = ["IN_TABLE", "IN_ADDRESS", "IN_BOUNDS", "IN_CHECK", "IN_CODE"]
+    macros = [f"-D{name}=x" for name in idle + live]
+    assert idle_macros(tune(MACROS, "--kernel=k<1>", "--axis=x=1,2", *macros).expect(1)) == idle
+
+
+@pytest.mark.parametrize("search", [[], ["--search=guided", "--max-configs=1"]])
+def test_a_macro_that_matters_only_sometimes_is_not_idle(tune, search):
+    source = "template <int V> __global__ void k(int* y) { *y = V == 1 ? 0 : SOME; }"
+    axes = ["--axis=V=1,2", "--axis=SOME=1,2", "--axis=NONE=1,2", "-DSOME", "-DNONE"]
+    found = idle_macros(tune(source, "--kernel=k<V>", *axes, *search).expect(0))
+    assert found == ["NONE"]
+
+
+def test_a_macro_in_an_entrys_host_code_is_not_idle(launchbench, tmp_path):
+    source = """namespace { __global__ void k(int* y) { *y = 1; } }
+        void run(int* y) { k<<<1, THREADS>>>(y); }"""
+    (tmp_path / "k.cu").write_text(source)
+    job = ["k.cu", "--entry=run", "--args=out[1]", "--dry-run", "--arch=sm_80", "--axis=x=1,2"]
+    done = launchbench("tune", *job, "-DTHREADS=x", "-DTHRAEDS=x").expect(0)
+    assert idle_macros(done) == ["THRAEDS"]

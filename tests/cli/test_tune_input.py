@@ -156,7 +156,7 @@ def test_compile_errors_show_the_users_line(tune):
     assert "k.cu(3)" in tune("\n\n__global__ void k() { oops; }", "").expect(2).stderr
     source = "__global__ void k() {\n static_assert(V != 2); }"
     partly = tune(source, "", "--axis", "V=1,2,3", "-D", "V").expect(1).words
-    assert "3 variants" in partly
+    assert "3 binaries" in partly
     assert "k.cu(2)" in partly
 
 
@@ -282,10 +282,11 @@ def test_struct_members_are_checked_one_by_one(tune, struct, members, code, says
     assert ("Only the size" in result.stdout) == says.startswith("Only")
 
 
-def test_padding_written_by_hand_still_fits(tune):
+def test_padding_is_not_among_a_structs_items(tune):
     source = "struct P { int n; float* y; }; __global__ void k(P p) {} int main() {}"
-    assert "Only" not in tune(source, "{int:n, int:0, float:out[n]}").expect(0).stdout
-    tune(source, "{int:n, int:0, float:out[n], int:0}").expect(2)
+    assert "Only" not in tune(source, "{int:n, float:out[n]}").expect(0).stdout
+    refusal = tune(source, "{int:n, int:0, float:out[n]}").expect(2).stderr
+    assert "it has 2 members (int, float*), and this gives 3" in refusal
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

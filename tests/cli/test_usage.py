@@ -123,3 +123,11 @@ def test_debug_runs_cases_in_its_own_process_and_stops_at_a_fault(faulty):
     result = faulty("debug", "--filter", "host/how:(before|throw|after)/").expect(1)
     endings = [line.partition(": ")[2] for line in result.stdout.splitlines()]
     assert endings == ["ran", 'planted, with "quotes"']
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(launchbench, tmp_path):
+    out = tmp_path / "private.json"
+    out.touch(mode=0o600)
+    launchbench("--filter=host/clock", "--quick", f"--benchmark_out={out}", env=NO_GPU).expect(0)
+    assert "host/clock" in out.read_text()
+    assert out.stat().st_mode & 0o777 == 0o600

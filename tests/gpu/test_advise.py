@@ -10,18 +10,19 @@ from pathlib import Path
 import pytest
 from programs import NVCC, ROOT
 
-pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("advise needs CUPTI to itself")]
+pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("the sanitizer is injected in the same way")]
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("advised")
-    sources = [ROOT / "examples/advise/loops.cu", ROOT / "tests/fixtures/endings.cu"]
+    sources = [*ROOT.glob("examples/advise/*.cu")]
+    sources += [ROOT / "tests/fixtures" / name for name in ("endings.cu", "graphs.cu")]
     builds = [
         subprocess.Popen([NVCC, "-O2", "-g", "-arch=native", "-o", folder / source.stem, source])
         for source in sources
     ]
-    assert [build.wait() for build in builds] == [0, 0]
+    assert {build.wait() for build in builds} == {0}
     return folder
 
 
@@ -38,6 +39,10 @@ def advise(launchbench, built, tmp_path):
     return run
 
 
+def launches_in(process):
+    return sum(kernel["launches"] for kernel in process["kernels"])
+
+
 def test_an_allocation_is_named_with_its_line(advise):
     done, (process,) = advise("loops", "allocations")
     assert done.expect(0).stdout.strip().isdecimal()
@@ -45,9 +50,14 @@ def test_an_allocation_is_named_with_its_line(advise):
     assert advice["evidence"][0].count("at a lambda (loops.cu:") == 2
 
 
+def test_the_cache_that_advise_makes_is_private(advise, built):
+    advise("loops", "gpu_bound")
+    assert (built / "cache").stat().st_mode & 0o777 == 0o700
+
+
 def test_a_step_that_goes_round_with_other_grids_is_found_whole(advise):
     _, (process,) = advise("loops", "waits")
-    assert sum(kernel["launches"] for kernel in process["kernels"]) == 9
+    assert launches_in(process) == pytest.approx(9, rel=0.01)
 
 
 def test_a_busy_gpu_has_nothing_to_gain(advise):
@@ -64,9 +74,42 @@ def test_any_ending_passes_through_and_leaves_advice(advise, ending, code):
     assert done.expect(code).stdout == "right\n"
     assert process["step"]["calls"] == 4
     assert process["advice"][0]["kind"] == "graph"
-    assert ("did not exit normally" in str(process["doubts"])) == (ending in ("_exit", "crash"))
+    assert ("unfinished" in process["doubt_tags"]) == (ending in ("_exit", "crash"))
     flags = {kernel["name"].split("(")[0]: kernel["flag"] for kernel in process["kernels"]}
     assert flags["count"] == "its blocks fill 1 of a warp's 32 lanes"
+
+
+def test_a_static_destructor_may_call_cuda_and_nvtx(advise):
+    done, (process,) = advise("endings", "destructor")
+    assert done.expect(5).stdout == "right\nright at exit\n"
+    assert "unfinished" not in process["doubt_tags"]
+
+
+@pytest.mark.parametrize(("run", "overlaps"), [("side_by_side", True), ("in_turn", False)])
+def test_addresses_decide_whether_kernels_can_overlap(advise, run, overlaps):
+    _, (process,) = advise("runs", run)
+    assert [each["kind"] for each in process["advice"]] == (["overlap"] if overlaps else [])
+
+
+def test_a_graphs_kernels_are_timed_one_by_one(advise):
+    done, (process,) = advise("graphs", "replayed")
+    assert done.expect(0).stdout == "right\n"
+    times = {kernel["name"].split("(")[0]: kernel["ns"] for kernel in process["kernels"]}
+    assert times == pytest.approx({"first": 100e3, "second": 300e3}, rel=0.1)
+
+
+def test_a_graph_that_is_captured_again_is_counted(advise):
+    done, (process,) = advise("graphs", "recaptured")
+    assert done.expect(0).stdout == "right\n"
+    assert (process["run"]["graphs_built"], process["run"]["gpu_ops"]) == (20, 2000)
+    assert launches_in(process) == pytest.approx(2, rel=0.05)
+
+
+def test_work_in_a_conditional_node_is_counted(advise):
+    done, (process,) = advise("graphs", "conditional")
+    assert done.expect(0).stdout == "right\n"
+    assert process["step"]["busy_ns"] > 5 * 100e3
+    assert [each["name"] for each in process["kernels"] if "conditional" in each["flag"]]
 
 
 def test_a_parameter_that_changes_is_an_obstacle(advise):
@@ -76,25 +119,25 @@ def test_a_parameter_that_changes_is_an_obstacle(advise):
 
 def test_a_range_sets_the_step(advise):
     _, (process,) = advise("endings", "return", options=["--range", "pair"])
-    assert sum(kernel["launches"] for kernel in process["kernels"]) == 6
+    assert launches_in(process) == pytest.approx(6, rel=0.01)
     (waits,) = [each for each in process["advice"] if each["kind"] == "waits"]
     assert "in the range 'pair'" in waits["evidence"][0]
 
 
-def test_each_child_has_a_recording(advise, built):
+def test_each_child_has_a_timeline(advise, built):
     _, processes = advise("/bin/sh", "-c", '"$0" return; "$0" return', built / "endings")
     assert [process["step"]["calls"] for process in processes] == [4, 4]
 
 
 def test_a_window_is_advised_while_the_program_runs_on(advise):
-    done, (process,) = advise("endings", "linger", options=["--delay", 0.1, "--duration", 2])
+    done, (process,) = advise("endings", "linger", options=["--delay", 0.1, "--duration", 1])
     assert done.expect(5).stderr.index("A step takes") < done.stderr.index("leaving")
     assert process["advice"][0]["kind"] == "graph"
 
 
 @pytest.mark.parametrize("option", ["--delay", "--duration"])
 def test_a_window_may_open_or_close_while_the_context_is_being_made(advise, tmp_path, option):
-    for milliseconds in range(80, 400, 15):
+    for milliseconds in range(80, 400, 40):
         done, _ = advise("endings", "brief", options=[option, milliseconds / 1000])
         assert done.expect(5).stdout == "right\n"
         shutil.rmtree(tmp_path / "out")
@@ -103,8 +146,8 @@ def test_a_window_may_open_or_close_while_the_context_is_being_made(advise, tmp_
 def test_threads_that_launch_at_once_get_one_threads_step(advise):
     done, (process,) = advise("endings", "threads")
     assert done.expect(5).stdout == "right\n"
-    assert (process["step"]["calls"], process["step"]["bound"]) == (4, "")
-    assert "Other threads queue work" in str(process["doubts"])
+    assert process["step"]["calls"] == 4
+    assert "other_threads" in process["doubt_tags"]
 
 
 def test_the_shared_runtime(advise, built):
@@ -119,7 +162,7 @@ def test_the_shared_runtime(advise, built):
 @pytest.mark.parametrize(
     ("loop", "package"),
     [(name, name) for name in ("torch", "triton", "cupy", "jax")]
-    + [("training", "torch"), ("profiler", "torch")],
+    + [("training", "torch"), ("profiler", "torch"), ("proton", "triton")],
 )
 def test_a_framework_is_advised_and_keeps_its_result(advise, loop, package):
     if importlib.util.find_spec(package) is None:

@@ -97,5 +97,8 @@ def test_the_manuals_walk_through(launchbench, tmp_path):
     build, *commands = (shlex.split(line) for line in block.replace("\\\n", "").splitlines())
     subprocess.run([NVCC, *build[1:]], cwd=tmp_path, check=True)
     advised, _, tuned = (launchbench(*words[1:]).expect(0) for words in commands)
-    assert shlex.join(commands[1]) in advised.stderr
+    # A slow first step moves the launch on by a step.
+    assert re.search(
+        re.sub(r"--skip \d+", "--skip (24|32)", shlex.join(commands[1])), advised.stderr
+    )
     assert "as fast as what your program launches" in tuned.words

@@ -1,6 +1,7 @@
 """The timers against work of known length. The bounds are wide: they tell right from wrong."""
 
 import subprocess
+import sys
 
 import pytest
 from programs import wait_for
@@ -102,15 +103,27 @@ def test_the_tick_is_measured_and_stored(launchbench):
     assert result["summaries"][0]["metrics"]["resolution_ns"] == tick
 
 
-def test_another_process_on_the_gpu_is_noticed(launchbench, tmp_path):
-    other = launchbench.start("--filter", "sync/mode", "--out", "other")
+def test_another_process_at_work_on_the_gpu_is_noticed(launchbench, tmp_path):
+    busy = ["--filter", "sync/mode/mode:spin", "--axis", "us=10000", "--budget", 3]
+    other = launchbench.start(*busy, "--out", "other")
     try:
         journal = tmp_path / "other/journal.jsonl"
         wait_for(lambda: journal.exists() and '"record"' in journal.read_text())
-        assert "[gpu_shared]" in launchbench.once("kernel/spin/us:0").rows[0]["note"]
+        wait_for(lambda: "[gpu_shared]" in launchbench.once("kernel/spin/us:0").rows[0]["note"], 5)
     finally:
         other.terminate()
         other.wait()
+
+
+def test_a_process_that_only_holds_a_context_does_not_share_the_gpu(launchbench):
+    script = "import ctypes; cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuInit(0);"
+    script += "print(cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)); input()"
+    command = [sys.executable, "-u", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as idle:
+        assert idle.stdout.readline() == b"0\n"
+        rows = launchbench.once("kernel/spin").expect(0).rows
+        idle.communicate(b"\n")
+    assert not [row["name"] for row in rows if "gpu_shared" in row["warnings"]]
 
 
 @pytest.mark.unsanitized("hides CUPTI")

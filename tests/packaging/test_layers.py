@@ -6,13 +6,17 @@ import pytest
 from programs import ROOT
 
 ORDER = [
-    *("os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output", "trace"),
-    *("suites", "record"),
-    *("tune/job", "tune/compile", "tune/device", "tune/search", "tune/verdict", "tune"),
-    *("advise", "capture", "inject", "cli"),
+    *("base", "os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output"),
+    *("trace", "suites", "timeline", "timeline/traces"),
+    *("inject", "inject/loader", "inject/log", "inject/capture", "inject/start"),
+    *("program", "steps", "advise"),
+    *("tune/job", "tune/compile", "tune/candidates", "tune/device", "tune/search", "tune/verdict"),
+    *("tune", "cli"),
 ]
-WITHOUT_CUDA = {"os", "core", "run", "output", "trace", "tune/search", "tune/verdict"}
-WITHOUT_CUDA |= {"record", "advise", "capture"}
+WITHOUT_CUDA = {"base", "os", "core", "run", "output", "trace", "tune/search", "tune/verdict"}
+WITHOUT_CUDA |= {"timeline", "timeline/traces", "inject/loader", "program", "steps", "advise"}
+# All that the code outside a user's program knows of the code inside it.
+SHARED_BY_INJECT = {"inject/entry_points.hpp", "inject/log/orders.hpp", "inject/capture/format.hpp"}
 CUDA = re.compile(
     r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar)|tune/device/"
     r"|launchbench/(?!benchmark|measurement|random))"
@@ -25,7 +29,8 @@ def faults_in(folder, text):
         backwards = theirs in ORDER and ORDER.index(theirs) > ORDER.index(folder)
         google = header.startswith(("benchmark/", "launchbench/google")) and folder != "google"
         cuda = folder in WITHOUT_CUDA and CUDA.match(header)
-        if backwards or google or cuda or ".." in header:
+        inside = header.startswith("inject/") and header not in SHARED_BY_INJECT
+        if backwards or google or cuda or ".." in header or (inside and "inject" not in folder):
             yield header
 
 
@@ -51,6 +56,8 @@ def test_public_headers_and_kernels_include_nothing_of_bench():
         ("core", "run/executor.hpp"),
         ("tune/job", "tune/compile/cubin.hpp"),
         ("run", "timing/gate.hpp"),
+        ("steps", "advise/graph.hpp"),
+        ("advise", "inject/log/event_log.hpp"),
         ("output", "benchmark/benchmark.h"),
         ("os", "../cli/options.hpp"),
     ],

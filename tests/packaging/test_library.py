@@ -7,9 +7,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from programs import BUILD, DATA, NO_GPU, NVCC, ROOT, Program, strict_json
-
-RELEASED = DATA / "release_0_1_0"
+from programs import AS_THE_MAIN_BUILD, BUILD, DATA, NO_GPU, NVCC, ROOT, Program, strict_json
 
 
 def call(*command, **options):
@@ -20,12 +18,17 @@ def call(*command, **options):
     return done.stdout
 
 
-def build_example(name, folder, *options, obtain=None, within=ROOT / "examples"):
+def configure_example(name, folder, *options, obtain=None, within=ROOT / "examples"):
     source = shutil.copytree(within / name, folder / name)
     lists = source / "CMakeLists.txt"
     if obtain:
         lists.write_text(lists.read_text().replace("find_package(launchbench REQUIRED)", obtain))
     call("cmake", "-S", source, "-B", source / "build", "-DCMAKE_CUDA_STANDARD=17", *options)
+    return source
+
+
+def build_example(name, folder, *options, **settings):
+    source = configure_example(name, folder, *options, **settings)
     call("cmake", "--build", source / "build", "--parallel", os.cpu_count())
     return Program(source / "build" / next(source.glob("*.cu")).stem, folder)
 
@@ -40,10 +43,9 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def examples(prefix):
-    """The programs of version 0.1.0, unedited, and the example that is newer."""
-    folders = {path.name: path.parent for path in RELEASED.iterdir()} | {
-        "session": ROOT / "examples"
-    }
+    """The examples, and a program that uses every public name."""
+    folders = dict.fromkeys(("library", "google", "session"), ROOT / "examples")
+    folders["public_names"] = DATA
 
     def build(name):
         option = f"-DCMAKE_PREFIX_PATH={prefix}"
@@ -65,35 +67,36 @@ def test_examples_build_against_the_installed_package(examples):
     assert examples["session"](env=NO_GPU).expect(1).stdout
 
 
-def test_every_released_name_still_works(examples):
-    rows = examples["names"].run("--quick", "--filter", "old/host").expect(0).by("how")
+def test_every_public_name_works(examples):
+    rows = examples["public_names"].run("--quick", "--filter", "names/host").expect(0).by("how")
     assert [row["outcome"] for row in rows.values()] == ["measured"] * 3 + ["skipped"]
     assert rows["once"]["twice_ns"] == "10"
 
 
 @pytest.mark.parametrize(
-    ("statement", "warns"),
+    ("statement", "is_refused"),
     [
         ("cudaStream_t stream = make_stream(); (void)stream", True),
         ("auto stream = make_stream().get(); (void)stream", True),
         ("Stream own = make_stream(); instantiate(capture(own, {}))", False),
     ],
 )
-def test_a_handle_from_a_temporary_owner_is_warned_of(tmp_path, statement, warns):
+def test_a_handle_from_a_temporary_owner_does_not_compile(tmp_path, statement, is_refused):
     source = (
         f"#include <launchbench/cuda.hpp>\nusing namespace launchbench; void f() {{ {statement}; }}"
     )
     (tmp_path / "f.cpp").write_text(source)
     command = [NVCC, "-c", "-std=c++17", f"-I{ROOT}/include", "f.cpp"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert ("dies with this temporary" in done.stderr) == warns
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode != 0) == is_refused, done.stderr
+    assert ("deleted function" in done.stderr) == is_refused
 
 
 @pytest.mark.gpu
 def test_examples_measure(examples):
     rows = examples["library"].run("--quick").expect(0).rows
     assert [row["verified"] for row in rows] == ["true"] * 16
-    assert {row["outcome"] for row in examples["names"].run("--quick").expect(0).rows} == {
+    assert {row["outcome"] for row in examples["public_names"].run("--quick").expect(0).rows} == {
         "measured",
         "skipped",
     }
@@ -109,7 +112,8 @@ def test_examples_measure(examples):
 
 @pytest.mark.slow
 def test_add_subdirectory(tmp_path):
-    program = build_example("library", tmp_path, obtain=f'add_subdirectory("{ROOT}" launchbench)')
+    obtain = f'add_subdirectory("{ROOT}" launchbench)'
+    program = build_example("library", tmp_path, *AS_THE_MAIN_BUILD, obtain=obtain)
     assert len(program("list").stdout.split()) == 16
 
 
@@ -119,7 +123,12 @@ def test_fetch_content_from_a_git_url(tmp_path):
     obtain = f"""include(FetchContent)
         FetchContent_Declare(launchbench GIT_REPOSITORY {ROOT.as_uri()} GIT_TAG {commit})
         FetchContent_MakeAvailable(launchbench)"""
-    assert len(build_example("library", tmp_path, obtain=obtain)("list").stdout.split()) == 16
+    source = configure_example("library", tmp_path, "-GUnix Makefiles", obtain=obtain)
+    # The clone is built by add_subdirectory, as above. Doing that again would take minutes, so only
+    # the example's own file is compiled against it.
+    call("cmake", "--build", source / "build", "--target", "scale.cu.o")
+    (dependencies,) = source.glob("build/CMakeFiles/*/scale.cu.o.d")
+    assert "_deps/launchbench-src/include/launchbench/" in dependencies.read_text()
 
 
 @pytest.mark.slow

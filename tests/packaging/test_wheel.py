@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from programs import NO_GPU, ROOT, Program
+from programs import AS_THE_MAIN_BUILD, NO_GPU, ROOT, Program
 
 pytestmark = pytest.mark.slow
 
@@ -18,6 +18,7 @@ def environment(tmp_path_factory):
     (target,) = re.findall(r"^pip install (\S+)", (ROOT / "README.md").read_text(), re.M)
     env = {name: value for name, value in os.environ.items() if not name.startswith("CUDA")}
     env |= {"PATH": "/usr/bin:/bin", "CUDAARCHS": "90-real"}
+    env |= {"CXX": "c++", "CMAKE_ARGS": " ".join(AS_THE_MAIN_BUILD)}
     subprocess.run([folder / "bin/pip", "install", "-q", target], cwd=ROOT, env=env, check=True)
     return folder
 
@@ -35,6 +36,12 @@ def command(environment, tmp_path):
 
 def loaded_by(done):
     return set(re.findall(r"calling init: (\S+)", done))
+
+
+def ignored_signals(output):
+    # glibc keeps signals 32 and 33 for itself, and posix_spawn ignores them in every child.
+    reserved = 0b11 << 31
+    return int(output.split()[-1], 16) & ~reserved
 
 
 def test_the_module_has_its_types_and_says_that_there_is_no_gpu(command, environment):
@@ -68,13 +75,15 @@ def test_a_watched_program_gets_the_wheels_library_and_cupti(command, environmen
     script = 'echo "$CUDA_INJECTION64_PATH"; env; grep SigIgn /proc/$$/status'
     done = command("launchbench", "advise", "--out", "out", "--", "sh", "-c", script).expect(0)
     assert done.stdout.startswith(str(environment))
-    assert re.search(rf'"cupti":\["{re.escape(str(environment))}[^"]*/libcupti.so.13"', done.stdout)
-    ignored = int(done.stdout.split()[-1], 16)
-    # glibc keeps signals 32 and 33 for itself, and posix_spawn ignores them in every child.
-    reserved = 0b11 << 31
-    assert ignored & ~reserved == 0
+    # The tests may themselves run with some signals ignored, as under nohup.
+    unwatched = subprocess.check_output(["sh", "-c", script], text=True)
+    assert ignored_signals(done.stdout) == ignored_signals(unwatched)
+
+    orders = command("launchbench", "capture", "--kernel=k", "--out=cap", "--", "env").stdout
+    assert re.search(rf'"{re.escape(str(environment))}[^"]*/libcupti.so.13"', orders)
 
 
-def test_pytest_finds_the_fixture(command):
-    command("pip", "install", "-q", "pytest").expect(0)
-    assert "gpu_benchmark" in command("pytest", "--fixtures").stdout
+@pytest.mark.parametrize("version", ["pytest==6.2.5", "pytest>=8"])
+def test_pytest_finds_the_fixture(command, version):
+    command("pip", "install", "-q", version).expect(0)
+    assert "gpu_benchmark" in command("pytest", "--fixtures").expect(0).stdout

@@ -1,4 +1,4 @@
-"""`measure`, `do_bench`, `save` and the pytest fixture, on made-up samples."""
+"""`measure`, `do_bench` and `save`, on made-up samples."""
 
 import os
 import subprocess
@@ -40,7 +40,7 @@ def test_with_no_gpu_it_imports_alone_and_raises_one_error(tmp_path, call):
 
 def test_the_stub_has_the_engines_names():
     stub = (ROOT / "python/launchbench/_native.pyi").read_text()
-    for each in [*_native.Warning, *_native.Timer]:
+    for each in [*_native.Warning, *_native.Timer, *_native.Outcome]:
         assert f"    {each.name} = {each.value}\n" in stub
     assert [name for name in dir(_native) if name[0] != "_" and name not in stub] == []
 
@@ -54,7 +54,7 @@ def test_a_measurement_has_its_figures_and_says_whose_interval_it_is(lb):
 
 
 @pytest.mark.parametrize(
-    ("host_ns", "bound"), [(500, False), (1050, False), (2000, None), (5000, True)]
+    ("host_ns", "bound"), [(500, False), (1450, False), (1550, None), (3000, None), (3400, True)]
 )
 def test_launch_bound_is_said_only_beyond_what_tracing_adds(lb, host_ns, bound):
     assert lb.measure(timed(1000, host_ns=host_ns)).launch_bound is bound
@@ -149,21 +149,3 @@ def test_rounds_are_never_saved_as_processes(lb, tmp_path):
     assert [row["repetitions"] for row in saved["benchmarks"]] == [1, 1]
     assert [row["metrics"]["repetitions"] for row in saved["summaries"]] == [1, 1]
     assert "within one process" in saved["summaries"][0]["note"]
-
-
-def test_the_fixture_collects_even_from_a_test_that_fails(tmp_path):
-    (tmp_path / "test_it.py").write_text(
-        "import made_up, pytest\n"
-        "@pytest.mark.parametrize(('n', 'other'), [(1, object()), (2, object())])\n"
-        "def test_add(gpu_benchmark, monkeypatch, n, other):\n"
-        "    made_up.install(monkeypatch)\n"
-        "    assert gpu_benchmark(made_up.timed(1000 * n)).median_ns == 1000\n"
-    )
-    command = ["-m", "pytest", "-p", "launchbench.pytest_plugin", "--launchbench-out", "."]
-    done = python(*command, cwd=tmp_path).expect(1)
-    assert "leaked" not in done.stderr
-    assert done.medians("family", "n", "id") == {
-        "python/test_it.test_add,1,1-other0": 1000,
-        "python/test_it.test_add,2,2-other1": 2000,
-    }
-    assert "holds results" in python(*command, cwd=tmp_path).expect(4).stderr

@@ -7,7 +7,7 @@ import pytest
 from generated import case, noisy, write
 from programs import DATA, ROOT
 
-from benchmarks.gate import caught, slowed, tally
+from benchmarks.regressions import caught, slowed, tally
 from launchbench_report.compare import compare
 from launchbench_report.load import load, load_all
 from launchbench_report.pool import pooled
@@ -110,7 +110,7 @@ def test_many_cases_do_not_raise_the_false_alarm_rate(tmp_path):
 
 
 def test_real_runs_pass_and_their_planted_slowdowns_do_not():
-    runs = load_all(sorted((DATA / "gate").iterdir()))
+    runs = load_all(sorted((DATA / "repeated_runs").iterdir()))
     even, odd = pooled(runs[::2]), pooled(runs[1::2])
     pairs = [*itertools.pairwise(runs), (even, odd), (odd, even)]
     assert tally(pairs) == {"false alarms": 0, "kernel": 5, "enqueue": 5}

@@ -5,6 +5,7 @@ from generated import case, write
 from programs import ROOT
 
 from launchbench_report.findings import findings_of
+from launchbench_report.findings.costs import LAUNCH_BOUND_RATIO
 from launchbench_report.load import load
 
 
@@ -109,3 +110,8 @@ def test_the_program_declares_the_axes_that_the_findings_need(launchbench):
     declared = set(launchbench("list").expect(0).stdout.split())
     current = replace(run, rows=[row for row in run.rows if row.name in declared])
     assert findings_of(current) == findings_of(run)
+
+
+def test_launch_bound_means_what_it_does_in_the_engine():
+    header = (ROOT / "bench/base/launch_bound.hpp").read_text()
+    assert f"launch_bound_ratio = {LAUNCH_BOUND_RATIO};" in header

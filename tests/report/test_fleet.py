@@ -46,7 +46,10 @@ def test_incomplete_nodes_are_listed_and_a_failing_one_stands_out(report, tmp_pa
 
 
 def test_real_runs_of_one_drifting_machine_have_no_outlier(report):
-    assert "4 nodes, 0 outliers" in report("fleet", *(DATA / "gate").iterdir()).expect(0).stdout
+    assert (
+        "4 nodes, 0 outliers"
+        in report("fleet", *(DATA / "repeated_runs").iterdir()).expect(0).stdout
+    )
 
 
 @pytest.mark.parametrize("nodes", [4, 5, 40])

@@ -141,3 +141,22 @@ def test_damage_is_read_or_refused_but_never_a_traceback(tmp_path_factory, name,
 def test_a_short_file_keeps_its_letters(tmp_path, encoding, name):
     (tmp_path / "a.csv").write_bytes(f"name,median_ns\n{name},1\n".encode(encoding))
     assert load(tmp_path / "a.csv").rows[0].name == name
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"machine_info": {}, "benchmarks": [{"stats": {}}]}', "pytest-benchmark's JSON"),
+        ('{"traceEvents": []}', "give it to launchbench advise --from"),
+        ('{"format_version": 2, "processes": []}', "it has format version 2"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(report, tmp_path, text, message):
+    (path := tmp_path / "a.json").write_text(text)
+    assert message in report("compare", path, path).expect(2).stderr
+
+
+def test_the_report_has_the_programs_version(report, launchbench, capsys):
+    with pytest.raises(SystemExit):
+        report("--version")
+    assert capsys.readouterr().out.split()[1] in launchbench("--version").stdout.split()

@@ -90,7 +90,7 @@ def test_importance_finds_the_planted_axes():
     assert importance(rows, "idle") == 0
 
 
-def test_the_gate_judges_the_contenders_and_passes_over_rough_rows(report, tmp_path):
+def test_compare_judges_the_contenders_and_passes_over_rough_rows(report, tmp_path):
     assert "dropped it early" in report("compare", MATMUL, MATMUL).expect(0).stdout
     results = json.loads(MATMUL.read_text(encoding="utf-8"))
     for row in results["benchmarks"] + results["summaries"]:

@@ -6,7 +6,7 @@
 #include "run/selfcheck.hpp"
 #include "support.hpp"
 #include "tune/compile/cubin.hpp"
-#include "tune/job/survey.hpp"
+#include "tune/job/answers.hpp"
 #include "tune/tuning.hpp"
 
 namespace launchbench::tune {
@@ -45,44 +45,47 @@ class Deciding : public testing::Test {
   std::map<std::int64_t, Behaviour> by_block;
   Examination examination{.weak = {false}, .fingerprint = "1~0"};
   Record back_to_back{.samples_ns = {11'000}};
-  std::function<Record(const Job&)> replay;
+  std::function<Record(const Request&)> replay;
   std::set<std::int64_t> blocks_launched;
   std::vector<Summary> rows;
   std::string verdict;
 
  private:
   Behaviour behaviour_of(const Launch& launch) {
-    return contains(launch.symbol, "trusted") ? Behaviour{} : by_block[launch.block[0]];
+    return contains(launch.symbol, "trusted") ? Behaviour{} : by_block[launch.shape.block[0]];
   }
 
   Record answer(const Case& subject) {
-    const Job job = decode_job(subject.payload);
+    const Request request = decode_request(subject.payload);
     const Timer timer = subject.point.timer;
-    if (job.task == Job::Task::start) return {};
-    if (job.task == Job::Task::probe || job.task == Job::Task::prove) return replay(job);
-    blocks_launched.insert(job.launch.block[0]);
-    const Behaviour own = behaviour_of(job.launch);
-    const bool wide = job.task == Job::Task::examine_wide || job.reference.uses_wide_data;
+    if (request.task == Request::Task::start) return {};
+    if (request.task == Request::Task::probe || request.task == Request::Task::prove)
+      return replay(request);
+    blocks_launched.insert(request.launch.shape.block[0]);
+    const Behaviour own = behaviour_of(request.launch);
+    const bool wide =
+        request.task == Request::Task::examine_wide || request.reference.uses_wide_data;
     if (own.crashes || (wide && own.crashes_on_wide_data))
       return unmeasured(Outcome::crashed, timer, "planted");
-    const Behaviour right = job.reference.has_launch() ? behaviour_of(job.reference.launch) : own;
+    const Behaviour right =
+        request.reference.has_launch() ? behaviour_of(request.reference.launch) : own;
     const bool matches =
         own.output == right.output && (!wide || own.wide_output == right.wide_output);
-    switch (job.task) {
-      case Job::Task::examine:
-      case Job::Task::examine_wide: return {.samples_ns = {1}, .answer = encode(examination)};
-      case Job::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{matches})};
-      case Job::Task::stream: return back_to_back;
-      case Job::Task::graph: return {.samples_ns = {own.ns}};
+    switch (request.task) {
+      case Request::Task::examine:
+      case Request::Task::examine_wide: return {.samples_ns = {1}, .answer = encode(examination)};
+      case Request::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{matches})};
+      case Request::Task::stream: return back_to_back;
+      case Request::Task::graph: return {.samples_ns = {own.ns}};
       default: break;
     }
     if (!matches) return unmeasured(Outcome::failed, timer, "wrong result");
     return {.timer = timer,
             .samples_ns = {own.ns, own.ns},
             .resolution_ns = 32,
-            .verified = job.reference.kind != Reference::Kind::none,
+            .verified = request.reference.kind != Reference::Kind::none,
             .metrics = {{"suggested_threads", 256}},
-            .bytes = job.bytes_moved};
+            .bytes = request.bytes_moved};
   }
 };
 
@@ -91,11 +94,11 @@ class DecidingOnACapture : public Deciding {
  protected:
   DecidingOnACapture() {
     options = {.capture = TEST_DATA "/capture1", .grid = "captured.grid.x"};
-    replay = [&](const Job& job) { return replayed(job); };
+    replay = [&](const Request& request) { return replayed(request); };
   }
 
-  Record replayed(const Job& job) {
-    found.buffers = job.launch.buffers;
+  Record replayed(const Request& request) {
+    found.buffers = request.launch.buffers;
     if (!found.expected_files.empty()) found.buffers.front().role = Buffer::Role::out;
     return {.samples_ns = {1}, .answer = encode(found)};
   }
@@ -144,15 +147,16 @@ TEST_F(DecidingOnACapture, WithNoOutputOrAWeakOneNothingIsVerified) {
 TEST_F(DecidingOnACapture, AReplayThatDiffersOrFaultsIsNeverTimed) {
   found.problem = "planted";
   EXPECT_EQ(failure_of("2"), "the replay does not give the program's output: planted");
-  replay = [](const Job&) { return unmeasured(Outcome::crashed, Timer::host, "a fault"); };
+  replay = [](const Request&) { return unmeasured(Outcome::crashed, Timer::host, "a fault"); };
   EXPECT_TRUE(mentions(failure_of("2"), "does not replay (a fault)"));
   EXPECT_TRUE(blocks_launched.empty());
 }
 
 TEST_F(DecidingOnACapture, AFaultOnDisturbedMemoryLeavesThePlainReplay) {
-  replay = [&](const Job& job) {
-    return job.task == Job::Task::probe ? unmeasured(Outcome::crashed, Timer::host, "a fault")
-                                        : replayed(job);
+  replay = [&](const Request& request) {
+    return request.task == Request::Task::probe
+               ? unmeasured(Outcome::crashed, Timer::host, "a fault")
+               : replayed(request);
   };
   tune("2");
   EXPECT_EQ(outcomes(), "verified verified");

@@ -4,8 +4,9 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "fake_executor.hpp"
+#include "os/process.hpp"
 #include "support.hpp"
-#include "tune/job/survey.hpp"
+#include "tune/job/answers.hpp"
 #include "tune/tuning.hpp"
 
 namespace launchbench::tune {
@@ -37,8 +38,8 @@ class Racing : public testing::Test {
                   .grid = "1"};
   Plan settings;
   /// Negative for a wrong result.
-  std::function<double(const Job&)> time_of = [](const Job& job) {
-    return 10'000.0 * static_cast<double>(job.launch.block[0]);
+  std::function<double(const Request&)> time_of = [](const Request& request) {
+    return 10'000.0 * static_cast<double>(request.launch.shape.block[0]);
   };
   std::optional<std::size_t> screens_before_interrupt{};
   Record counters = unmeasured(Outcome::skipped, Timer::host, "for administrators only");
@@ -50,21 +51,21 @@ class Racing : public testing::Test {
 
  private:
   Record answer(const Case& subject) {
-    const Job job = decode_job(subject.payload);
-    switch (job.task) {
-      case Job::Task::examine:
-      case Job::Task::examine_wide:
+    const Request request = decode_request(subject.payload);
+    switch (request.task) {
+      case Request::Task::examine:
+      case Request::Task::examine_wide:
         return {.samples_ns = {1}, .answer = encode(Examination{.weak = {false}})};
-      case Job::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{true})};
-      case Job::Task::count: return counters;
-      case Job::Task::screen:
+      case Request::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{true})};
+      case Request::Task::count: return counters;
+      case Request::Task::screen:
         if (screened.size() == screens_before_interrupt) throw Interrupted{};
-        screened.push_back(job.launch.block[0]);
+        screened.push_back(request.launch.shape.block[0]);
         break;
-      case Job::Task::time: ++timed[job.launch.block[0]]; break;
+      case Request::Task::time: ++timed[request.launch.shape.block[0]]; break;
       default: return unmeasured(Outcome::skipped, subject.point.timer, "");
     }
-    const double ns = time_of(job);
+    const double ns = time_of(request);
     if (ns < 0) return unmeasured(Outcome::failed, subject.point.timer, "wrong result");
     return {.timer = subject.point.timer,
             .samples_ns = {ns, ns},
@@ -92,9 +93,9 @@ TEST_F(Racing, OnlyContendersAreTimedInFullAndTheRestSayThatTheyAreRough) {
 }
 
 TEST_F(Racing, ALuckyScreeningIsNeitherTheFigureNorTheEndOfTheOthers) {
-  time_of = [](const Job& job) {
-    const auto block = static_cast<double>(job.launch.block[0]);
-    if (block <= 3) return job.task == Job::Task::screen ? 1000 : 900'000.0;
+  time_of = [](const Request& request) {
+    const auto block = static_cast<double>(request.launch.shape.block[0]);
+    if (block <= 3) return request.task == Request::Task::screen ? 1000 : 900'000.0;
     return 10'000 * block;
   };
   tune();
@@ -104,9 +105,9 @@ TEST_F(Racing, ALuckyScreeningIsNeitherTheFigureNorTheEndOfTheOthers) {
 }
 
 TEST_F(Racing, WhenEveryFinalistProvesWrongADroppedRowIsCheckedBeforeItWins) {
-  time_of = [](const Job& job) {
-    const auto block = static_cast<double>(job.launch.block[0]);
-    return block <= 7 && job.task == Job::Task::time ? -1 : 10'000 * block;
+  time_of = [](const Request& request) {
+    const auto block = static_cast<double>(request.launch.shape.block[0]);
+    return block <= 7 && request.task == Request::Task::time ? -1 : 10'000 * block;
   };
   tune();
   EXPECT_EQ(row(7).outcome, Outcome::failed);
@@ -115,9 +116,9 @@ TEST_F(Racing, WhenEveryFinalistProvesWrongADroppedRowIsCheckedBeforeItWins) {
 }
 
 TEST_F(Racing, AContenderThatFallsBehindCostsNoFurtherProcess) {
-  time_of = [](const Job& job) {
-    const std::int64_t block = job.launch.block[0];
-    if (block == 5) return job.task == Job::Task::screen ? 10'000.0 : 11'000;
+  time_of = [](const Request& request) {
+    const std::int64_t block = request.launch.shape.block[0];
+    if (block == 5) return request.task == Request::Task::screen ? 10'000.0 : 11'000;
     return block <= 4 ? 10'000.0 : 50'000;
   };
   tune();
@@ -205,6 +206,57 @@ TEST_F(Racing, EachVariantsBestIsTimedInFullAndTheWinnerIsWrittenForABuild) {
   EXPECT_EQ(best["check"], "reference");
   EXPECT_TRUE(mentions(file("best.h"), "#define LAUNCHBENCH_BEST_VARIANT_quick 1\n"));
   EXPECT_TRUE(mentions(file("best.h"), R"(#define LAUNCHBENCH_BEST_text "a\"b\\")"));
+}
+
+// What a compiler says of `code` after these headers; nothing if it accepts it.
+std::string complaints_about(const std::vector<fs::path>& folders, const std::string& code) {
+  const TemporaryFolder scratch;
+  std::string source;
+  for (const fs::path& folder : folders)
+    source += "#include \"" + (folder / "best.h").string() + "\"\n";
+  write_file(scratch.path() / "use.cpp", source + code + "\n");
+  const Command compile{.arguments = {CXX_COMPILER, "-fsyntax-only", "-Wall", "use.cpp"},
+                        .folder = scratch.path()};
+  return run_to_end(compile, Seconds{60}).output;
+}
+
+TEST_F(Racing, OneProgramCanIncludeSeveralBestHeaders) {
+  const auto tuned = [&](const char* kernel, const char* block, const char* axis) {
+    options.kernel = kernel;
+    options.block = block;
+    options.axes = {axis};
+    tune();
+    return folder;
+  };
+  const fs::path first = tuned("first", "3,9", "tile=4");
+  const fs::path second = tuned("second", "5,9", "depth=6");
+  const fs::path first_again = tuned("first", "7,9", "tile=4");
+
+  EXPECT_EQ(
+      complaints_about({first, first}, "static_assert(LAUNCHBENCH_BEST_LAUNCH_BLOCK_X == 3);"), "");
+  EXPECT_EQ(
+      complaints_about({first, second},
+                       "static_assert(LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X == 3);"
+                       "static_assert(LAUNCHBENCH_second_BEST_LAUNCH_BLOCK_X == 5);"
+                       "static_assert(LAUNCHBENCH_BEST_tile == 4 && LAUNCHBENCH_BEST_depth == 6);"),
+      "");
+  EXPECT_EQ(complaints_about({first, first_again},
+                             "static_assert(LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X == 7);"),
+            "");
+  for (const char* use : {"int block = LAUNCHBENCH_BEST_LAUNCH_BLOCK_X;",
+                          "#if LAUNCHBENCH_BEST_LAUNCH_BLOCK_X == 3\n#endif"})
+    EXPECT_TRUE(mentions(complaints_about({first, second}, use), "ambiguous_use_a_name_like"));
+}
+
+TEST_F(Racing, OnlyATimeoutThatWasGivenBindsTheCompilers) {
+  const auto limit_s = [&] {
+    FakeExecutor executor{[](const Case&) { return Record{}; }};
+    const Tuning tuning{options, settings, executor};
+    return tuning.experiment().services().limit.count();
+  };
+  EXPECT_EQ(limit_s(), 1800);
+  options.timeout_s = 60;
+  EXPECT_EQ(limit_s(), 60);
 }
 
 TEST(Forecast, LeavesOutTheSlowStart) {

@@ -18,8 +18,8 @@ std::string limit_of(Metrics metrics, Scalar scalar = Scalar::f32,
                     .tensor_gflop_s = 800'000};
   const Summary row{
       .outcome = Outcome::measured, .median_ns = 100'000, .metrics = std::move(metrics)};
-  const Job job{.launch = {.buffers = {{.scalar = scalar, .count = count}}}};
-  return describe(place_on_roofline(row, job, roofs, {.l2_bytes = 50'000'000}, false), row);
+  const Request request{.launch = {.buffers = {{.scalar = scalar, .count = count}}}};
+  return describe(place_on_roofline(row, request, roofs, {.l2_bytes = 50'000'000}, false), row);
 }
 
 TEST(Roofline, NamesTheNearerRoofAndWhatIsLeft) {
@@ -69,7 +69,7 @@ TEST(CounterDifferences, StrayCyclesAreNoUseOfTheTensorCores) {
 }
 
 TEST(Blame, TakesOnlyWhatTheLogNames) {
-  const std::vector<VariantKey> keys{{"k<1>"}, {"k<2>"}, {"k<-2>"}, {"k<4>"}};
+  const std::vector<BinaryKey> keys{{"k<1>"}, {"k<2>"}, {"k<-2>"}, {"k<4>"}};
   const auto blamed = blame(
       "k.cu(2): error: static assertion failed\n"
       "  detected during instantiation of \"void k<V>() [with V=4]\" at line 4 of --kernel\n"

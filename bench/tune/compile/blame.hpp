@@ -1,4 +1,4 @@
-// Which of the variants in one compilation made it fail.
+// Which of the binaries in one compilation made it fail.
 #pragma once
 
 #include <map>
@@ -9,8 +9,11 @@
 
 namespace launchbench::tune {
 
-/// By index into `keys`, the errors that are plainly that variant's own. Others are left out.
+/// By index into `keys`, the errors that are plainly that binary's own. Others are left out.
 std::map<std::size_t, std::string> blame(const std::string& log,
-                                         const std::vector<VariantKey>& keys);
+                                         const std::vector<BinaryKey>& keys);
+/// Whether the user's file may be at fault for all of them in a way that the log blurs. After an
+/// error, the compiler can lose its place, and complain of the code that we put after the file.
+bool may_be_the_files_fault(const std::string& log, const std::vector<BinaryKey>& keys);
 
 }  // namespace launchbench::tune

@@ -1,7 +1,8 @@
-// Compiled variants, kept from one run to the next. A cache that cannot be read or written is only
+// Compiled binaries, kept from one run to the next. A cache that cannot be read or written is only
 // slower, so nothing here throws for that.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,11 +11,11 @@
 
 namespace launchbench::tune {
 
-/// One variant's place in a compilation.
+/// One binary's place in a compilation.
 struct Built {
   Compilation unit{};
   std::size_t member{0};
-  bool error_is_its_own{false};  ///< The log names it, so other variants of the file may compile.
+  bool error_is_its_own{false};  ///< The log names it, so other binaries of the file may compile.
 };
 
 class CompileCache {
@@ -22,6 +23,7 @@ class CompileCache {
   /// Without a folder it keeps nothing. What it finds, it copies under `scratch`.
   CompileCache(std::optional<fs::path> folder, fs::path scratch);
 
+  /// Nothing if a file that went into it has changed.
   [[nodiscard]] std::optional<Built> find(const std::string& key) const;
   void store(const std::string& key, const Built& built) const;
 
@@ -29,11 +31,16 @@ class CompileCache {
   [[nodiscard]] std::string keep(const std::string& contents) const;
   [[nodiscard]] std::string contents_of(const std::string& digest) const;
   [[nodiscard]] fs::path copy_out(const std::string& digest) const;
+  [[nodiscard]] std::shared_ptr<const Dependencies> dependencies_now(
+      const std::string& lists) const;
   void trim() const;
 
   std::optional<fs::path> folder_;
   fs::path scratch_;
   mutable std::mutex writing_;
+  // Most binaries of a file read the same headers, so those are looked at once in a run.
+  mutable std::mutex looking_;
+  mutable std::map<std::string, std::shared_ptr<const Dependencies>> looked_at_;
 };
 
 }  // namespace launchbench::tune

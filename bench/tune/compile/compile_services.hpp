@@ -27,10 +27,10 @@ struct CompileServices {
   DataFiles files;
   CompileCache cache;
   Target target;
-  Seconds limit{60};  ///< On one run of a compiler.
+  Seconds limit{default_compile_limit};  ///< On one run of a compiler.
   std::size_t folders_made{0};
-  std::size_t variants_requested{0};
-  std::atomic<std::size_t> variants_done{0};
+  std::size_t binaries_requested{0};
+  std::atomic<std::size_t> binaries_done{0};
   std::function<void()> while_waiting;  ///< Called often while the caller waits for a compiler.
   BackgroundQueue queue;                ///< Last, since its tasks use the rest.
 };

@@ -11,9 +11,9 @@
 #include "core/text.hpp"
 #include "core/toolkit.hpp"
 #include "core/values.hpp"
-#include "cuda/nvrtc.hpp"
 #include "os/errors.hpp"
 #include "os/process.hpp"
+#include "tune/compile/dependency_lists.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -23,16 +23,28 @@ constexpr const char* unit_source = "launchbench_unit.cu";
 constexpr const char* unit_ptx = "launchbench_unit.ptx";
 constexpr const char* unit_cubin = "launchbench_unit.cubin";
 constexpr const char* unit_library = "launchbench_unit.so";
+constexpr const char* link_prefix = "launchbench_include_";
 constexpr std::size_t max_unit_bytes = std::size_t{1} << 30U;
 
 std::string link_name(std::size_t index) {
-  return fmt::format("launchbench_include_{}", index);
+  return link_prefix + std::to_string(index);
 }
 
-std::vector<fs::path> searched_folders(const CompilerSettings& settings) {
-  std::vector<fs::path> folders{settings.source_folder};
-  folders.insert(folders.end(), settings.include_folders.begin(), settings.include_folders.end());
-  return folders;
+// Paths that outlast the unit's folder: each link gives way to the user's folder, and the files
+// that were made for this compilation are left out.
+std::set<std::string> lasting_paths(const std::set<std::string>& paths, const fs::path& folder) {
+  std::set<std::string> lasting;
+  for (const std::string& listed : paths) {
+    const std::string path = listed.starts_with("./") ? listed.substr(2) : listed;
+    const std::string first_part = path.substr(0, path.find('/'));
+    if (first_part.empty() || first_part == "..") {
+      lasting.insert(folder / path);
+    } else if (first_part.starts_with(link_prefix)) {
+      const fs::path target = fs::read_symlink(folder / first_part);
+      lasting.insert(target.string() + path.substr(first_part.size()));
+    }
+  }
+  return lasting;
 }
 
 // Where nvcc keeps it beside a library, its name holds the architecture.
@@ -47,10 +59,17 @@ fs::path cubin_in(const fs::path& folder) {
 Compilation run_once(std::string name, std::vector<std::string> arguments,
                      const CompilerSettings& settings, const fs::path& folder) {
   arguments.insert(arguments.end(), settings.flags.begin(), settings.flags.end());
-  const Finished run =
-      run_to_end({.arguments = std::move(arguments), .environment = {"TMPDIR=."}, .folder = folder},
-                 settings.limit);
+  // The log is read by its English words.
+  const Finished run = run_to_end({.arguments = std::move(arguments),
+                                   .environment = {"TMPDIR=.", "LANGUAGE=C"},
+                                   .folder = folder},
+                                  settings.limit);
   Compilation result{.compiler = std::move(name), .log = run.output, .timed_out = run.timed_out};
+  if (const auto listed = take_lists(folder, result.log)) {
+    result.dependencies = completed({.files = lasting_paths(listed->files, folder),
+                                     .folders = lasting_paths(listed->folders, folder)},
+                                    folder / unit_source);
+  }
   const auto folders = searched_folders(settings);
   for (std::size_t i = 0; i < folders.size(); ++i) {
     const std::string shown = (folders[i] / "").string();
@@ -112,18 +131,26 @@ std::vector<std::string> lay_out(const std::string& text, const CompilerSettings
   return includes;
 }
 
-// As -I, a neighbouring file called "version" or "new" would hide a standard header.
-std::vector<std::string> with_nvcc_includes(std::vector<std::string> command,
-                                            std::vector<std::string> includes) {
+// nvcc has to keep its files, since the lists of headers and a library's cubin are among them.
+Compilation run_nvcc_on_source(std::vector<std::string> command, std::vector<std::string> includes,
+                               const CompilerSettings& settings, const fs::path& folder) {
+  // As -I, a neighbouring file called "version" or "new" would hide a standard header.
   includes.front() = "-Xcompiler=-iquote" + link_name(0);
   command.insert(command.end(), includes.begin(), includes.end());
-  return command;
+  command.insert(command.end(), {"--keep", option_to_list_headers});
+  Compilation result = run_compiler("nvcc", std::move(command), settings, folder);
+  // The others take megabytes.
+  for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{folder}, {}}) {
+    if (file != result.cubin && file.filename() != unit_library) fs::remove(file);
+  }
+  return result;
 }
 
 // The driver's library is always offered, since tensor maps need it. Without a driver, the
 // toolkit's stub stands in while linking.
 std::vector<std::string> link_options(const std::vector<std::string>& libraries) {
-  std::vector<std::string> options{"-Xlinker=--no-undefined,-Bsymbolic,--as-needed"};
+  std::vector<std::string> options{"-Xlinker=--no-undefined,-Bsymbolic,--as-needed",
+                                   option_to_list_libraries};
   for (const auto& name : libraries) {
     options.push_back("-l" + name);
     const fs::path in_toolkit = toolkit_library(fmt::format("lib{}.so", name)).front();
@@ -139,6 +166,12 @@ std::vector<std::string> link_options(const std::vector<std::string>& libraries)
 
 }  // namespace
 
+std::vector<fs::path> searched_folders(const CompilerSettings& settings) {
+  std::vector<fs::path> folders{settings.source_folder};
+  folders.insert(folders.end(), settings.include_folders.begin(), settings.include_folders.end());
+  return folders;
+}
+
 bool has_own_target(const std::string& architecture) {
   return parse_integer(architecture.substr(architecture.find('_') + 1)).value_or(0) >= 90;
 }
@@ -148,7 +181,7 @@ bool run_nvrtc(const std::vector<std::string>& flags) {
   for (const fs::path& folder : toolkit_include_folders())
     options.push_back("-I" + folder.string());
   const NvrtcOutput output =
-      compile_with_nvrtc(read_file(unit_source, max_unit_bytes), unit_source, options);
+      compile_and_list(read_file(unit_source, max_unit_bytes), unit_source, options);
   std::cout << output.log;
   if (output.succeeded) write_file(unit_cubin, output.cubin);
   return output.succeeded;
@@ -187,9 +220,7 @@ Compilation compile_source(const std::string& text, const CompilerSettings& sett
     result.log += "\nerror: nvcc, which also takes host code and standard headers, was not found";
     return result;
   }
-  return run_compiler("nvcc",
-                      with_nvcc_includes(nvcc_command(*nvcc, settings, unit_source), includes),
-                      settings, folder);
+  return run_nvcc_on_source(nvcc_command(*nvcc, settings, unit_source), includes, settings, folder);
 }
 
 Compilation compile_library(const std::string& text, const CompilerSettings& settings,
@@ -197,19 +228,21 @@ Compilation compile_library(const std::string& text, const CompilerSettings& set
   const auto nvcc = find_nvcc();
   if (!nvcc) throw UsageError{"a host function needs nvcc; put it on PATH or set CUDA_HOME"};
   // Hidden symbols keep the static variables of two loaded copies apart.
-  auto command = with_nvcc_includes(
-      {*nvcc, "-shared", "-O2", "--keep", "--no-device-link", code_option(settings.architecture),
-       "-Xcompiler=-fPIC,-fvisibility=hidden", "-o", unit_library, unit_source},
-      lay_out(text, settings, folder));
+  std::vector<std::string> command{*nvcc,
+                                   "-shared",
+                                   "-O2",
+                                   "--no-device-link",
+                                   code_option(settings.architecture),
+                                   "-Xcompiler=-fPIC,-fvisibility=hidden",
+                                   "-o",
+                                   unit_library,
+                                   unit_source};
   std::ranges::copy(link_options(settings.libraries), std::back_inserter(command));
-  Compilation result = run_compiler("nvcc", command, settings, folder);
+  Compilation result =
+      run_nvcc_on_source(command, lay_out(text, settings, folder), settings, folder);
   if (!result.cubin.empty()) result.library = folder / unit_library;
   if (contains(result.log, "undefined reference"))
     result.log = "error: a function is not defined; is a --link missing?\n" + result.log;
-  // What nvcc kept on the way takes megabytes.
-  for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{folder}, {}}) {
-    if (file != result.cubin && file != result.library) fs::remove(file);
-  }
   return result;
 }
 

@@ -1,11 +1,13 @@
 // Turns one text into a cubin, in a child process with a deadline.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "os/clock.hpp"
 #include "os/files.hpp"
+#include "tune/compile/dependencies.hpp"
 
 namespace launchbench::tune {
 
@@ -14,13 +16,17 @@ inline constexpr const char* nvrtc_command = "--run-nvrtc";
 /// Its body. Returns whether the unit compiled.
 bool run_nvrtc(const std::vector<std::string>& flags);
 
+/// A file that includes a large library takes half a minute on an idle core, and many times that on
+/// a busy host. So this limit only ends a compiler that will never finish.
+inline constexpr Seconds default_compile_limit{1800};
+
 struct CompilerSettings {
   std::string architecture{};  ///< Such as "sm_90".
   fs::path source_folder{};    ///< Searched for quoted includes.
   std::vector<fs::path> include_folders{};
   std::vector<std::string> flags{};
   std::vector<std::string> libraries{};  ///< For an entry.
-  Seconds limit{60};
+  Seconds limit{default_compile_limit};
 };
 
 struct Compilation {
@@ -29,7 +35,11 @@ struct Compilation {
   fs::path cubin{};    ///< Empty when it failed.
   fs::path library{};  ///< For an entry; the cubin then only describes it.
   bool timed_out{false};
+  std::shared_ptr<const Dependencies> dependencies{};  ///< Null when they are not known for sure.
 };
+
+/// The source's folder, and then those of -I.
+std::vector<fs::path> searched_folders(const CompilerSettings& settings);
 
 /// Whether an "a" can be added to it, for code that runs on that one kind of GPU alone.
 bool has_own_target(const std::string& architecture);

@@ -1,19 +1,16 @@
 #include "tune/compile/cubin.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <array>
 
 #include "os/errors.hpp"
+#include "tune/compile/elf_file.hpp"
 #include "tune/job/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {
 
 // NVIDIA's additions to ELF, as cuobjdump -elf names them.
-constexpr unsigned char sto_cuda_entry = 0x10;
-constexpr unsigned char stt_cuda_object = 13;
 constexpr std::uint8_t eifmt_sval = 4;
 constexpr std::uint8_t eiattr_max_threads = 0x05;
 constexpr std::uint8_t eiattr_reqntid = 0x10;
@@ -24,11 +21,6 @@ constexpr std::uint8_t eiattr_blocks_are_clusters = 0x5B;
 constexpr std::uint8_t eiattr_kparam_info = 0x17;
 constexpr std::uint8_t eiattr_kparam_info_v2 = 0x45;
 constexpr std::uint8_t eiattr_regcount = 0x2F;
-
-std::string name_at(std::string_view table, std::uint64_t offset) {
-  const std::string_view rest = table.substr(slice(table, 0, offset).size());
-  return std::string{rest.substr(0, rest.find('\0'))};
-}
 
 template <class Visit>
 void for_each_attribute(std::string_view data, const Visit& visit) {
@@ -80,105 +72,65 @@ void read_kernel_info(std::string_view data, CubinKernel& kernel) {
   });
 }
 
-class Elf {
- public:
-  explicit Elf(std::string_view image) : image_{image}, header_{read_at<Elf64_Ehdr>(image, 0)} {
-    for (std::size_t i = 0; i < header_.e_shnum; ++i) {
-      sections_.push_back(read_at<Elf64_Shdr>(image, header_.e_shoff + i * sizeof(Elf64_Shdr)));
-    }
-    const auto table = std::ranges::find(sections_, SHT_SYMTAB, &Elf64_Shdr::sh_type);
-    if (table == sections_.end()) throw UsageError{"it has no symbols"};
-    const std::string_view data = contents(*table);
-    for (std::size_t at = 0; at < data.size(); at += sizeof(Elf64_Sym)) {
-      const auto symbol = read_at<Elf64_Sym>(data, at);
-      symbols_.emplace_back(name_at(contents(sections_.at(table->sh_link)), symbol.st_name),
-                            symbol);
-    }
-  }
+bool is_in_global_memory(const ElfFile& elf, const Elf64_Sym& symbol) {
+  return symbol.st_size > 0 && symbol.st_shndx < elf.sections().size() &&
+         elf.name_of(elf.sections()[symbol.st_shndx]).starts_with(".nv.global");
+}
 
-  [[nodiscard]] Cubin describe() const {
-    const bool new_layout = header_.e_ident[EI_ABIVERSION] >= 8;
-    Cubin cubin{.architecture =
-                    static_cast<int>((header_.e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
-    for (const auto& [name, symbol] : symbols_) {
-      const auto kind = ELF64_ST_TYPE(symbol.st_info);
-      if (kind == STT_FUNC && (symbol.st_other & sto_cuda_entry) != 0) cubin.kernels[name];
-      if (kind != STT_OBJECT && kind != stt_cuda_object) continue;
-      cubin.variable_bytes[name] = symbol.st_size;
-      if (name.starts_with(probe_prefix)) {
-        cubin.probe_contents[name] = initial_value(symbol);
-      } else if (is_in_global_memory(symbol)) {
-        cubin.writable_variables.push_back(name);
-      }
-    }
-    for (const Elf64_Shdr& section : sections_) read_section(section, cubin);
-    return cubin;
+void read_relocation(const ElfFile& elf, const Elf64_Rela& relocation, std::size_t section,
+                     Cubin& cubin) {
+  for (const auto& [name, symbol] : elf.symbols()) {
+    const std::uint64_t offset = relocation.r_offset - symbol.st_value;
+    if (symbol.st_shndx == section && offset < symbol.st_size && name.starts_with(probe_prefix))
+      cubin.pointees[name][offset] = elf.target_of(relocation).name;
   }
+}
 
- private:
-  [[nodiscard]] std::string_view contents(const Elf64_Shdr& section) const {
-    return slice(image_, section.sh_offset, section.sh_size);
+void read_section(const ElfFile& elf, const Elf64_Shdr& section, Cubin& cubin) {
+  constexpr std::string_view info_prefix = ".nv.info.";
+  constexpr std::string_view shared_prefix = ".nv.shared.";
+  const std::string name = elf.name_of(section);
+  if (name == ".nv.info") {
+    for_each_attribute(elf.contents(section), [&](std::uint8_t attribute, std::string_view value) {
+      if (attribute != eiattr_regcount) return;
+      const auto kernel =
+          cubin.kernels.find(elf.symbols().at(read_at<std::uint32_t>(value, 0)).name);
+      if (kernel != cubin.kernels.end()) kernel->second.registers = read_at<std::int32_t>(value, 4);
+    });
+  } else if (name.starts_with(info_prefix)) {
+    const auto kernel = cubin.kernels.find(name.substr(info_prefix.size()));
+    if (kernel != cubin.kernels.end()) read_kernel_info(elf.contents(section), kernel->second);
+  } else if (name.starts_with(shared_prefix)) {
+    // From sm_90 on, the section starts with what the driver reserves in each block.
+    const std::int64_t reserved = cubin.architecture >= 90 ? 1024 : 0;
+    const auto kernel = cubin.kernels.find(name.substr(shared_prefix.size()));
+    if (kernel != cubin.kernels.end())
+      kernel->second.shared_bytes =
+          std::max<std::int64_t>(static_cast<std::uint32_t>(section.sh_size) - reserved, 0);
+  } else if (name == ".rela.nv.global.init" || name == ".rel.nv.global.init") {
+    for (const Elf64_Rela& relocation : elf.relocations(section))
+      read_relocation(elf, relocation, section.sh_info, cubin);
   }
+}
 
-  [[nodiscard]] std::string name_of(const Elf64_Shdr& section) const {
-    return name_at(contents(sections_.at(header_.e_shstrndx)), section.sh_name);
-  }
-
-  [[nodiscard]] bool is_in_global_memory(const Elf64_Sym& symbol) const {
-    return symbol.st_size > 0 && symbol.st_shndx < sections_.size() &&
-           name_of(sections_[symbol.st_shndx]).starts_with(".nv.global");
-  }
-
-  // A variable that is all zeros takes no room in the file.
-  [[nodiscard]] std::string initial_value(const Elf64_Sym& symbol) const {
-    const Elf64_Shdr& section = sections_.at(symbol.st_shndx);
-    if (section.sh_type != SHT_PROGBITS) return {};
-    return std::string{slice(contents(section), symbol.st_value, symbol.st_size)};
-  }
-
-  void read_section(const Elf64_Shdr& section, Cubin& cubin) const {
-    constexpr std::string_view info_prefix = ".nv.info.";
-    constexpr std::string_view shared_prefix = ".nv.shared.";
-    const std::string name = name_of(section);
-    if (name == ".nv.info") {
-      for_each_attribute(contents(section), [&](std::uint8_t attribute, std::string_view value) {
-        if (attribute != eiattr_regcount) return;
-        const auto kernel = cubin.kernels.find(symbols_.at(read_at<std::uint32_t>(value, 0)).first);
-        if (kernel != cubin.kernels.end())
-          kernel->second.registers = read_at<std::int32_t>(value, 4);
-      });
-    } else if (name.starts_with(info_prefix)) {
-      const auto kernel = cubin.kernels.find(name.substr(info_prefix.size()));
-      if (kernel != cubin.kernels.end()) read_kernel_info(contents(section), kernel->second);
-    } else if (name.starts_with(shared_prefix)) {
-      // From sm_90 on, the section starts with what the driver reserves in each block.
-      const std::int64_t reserved = cubin.architecture >= 90 ? 1024 : 0;
-      const auto kernel = cubin.kernels.find(name.substr(shared_prefix.size()));
-      if (kernel != cubin.kernels.end())
-        kernel->second.shared_bytes =
-            std::max<std::int64_t>(static_cast<std::uint32_t>(section.sh_size) - reserved, 0);
-    } else if (name == ".rela.nv.global.init" || name == ".rel.nv.global.init") {
-      const std::size_t step = section.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-      for (std::size_t at = 0; at < section.sh_size; at += step) {
-        read_relocation(read_at<Elf64_Rel>(contents(section), at), section.sh_info, cubin);
-      }
+Cubin describe(const ElfFile& elf) {
+  if (elf.symbols().empty()) throw UsageError{"it has no symbols"};
+  const bool new_layout = elf.header().e_ident[EI_ABIVERSION] >= 8;
+  Cubin cubin{.architecture =
+                  static_cast<int>((elf.header().e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
+  for (const ElfSymbol& symbol : elf.symbols()) {
+    if (symbol.is_kernel()) cubin.kernels[symbol.name];
+    if (!symbol.is_variable()) continue;
+    cubin.variable_bytes[symbol.name] = symbol.entry.st_size;
+    if (symbol.name.starts_with(probe_prefix)) {
+      cubin.probe_contents[symbol.name] = elf.initial_value(symbol);
+    } else if (is_in_global_memory(elf, symbol.entry)) {
+      cubin.writable_variables.push_back(symbol.name);
     }
   }
-
-  void read_relocation(const Elf64_Rel& relocation, std::size_t section, Cubin& cubin) const {
-    for (const auto& [name, symbol] : symbols_) {
-      const std::uint64_t offset = relocation.r_offset - symbol.st_value;
-      if (symbol.st_shndx == section && offset < symbol.st_size && name.starts_with(probe_prefix)) {
-        cubin.pointees[name][offset] = symbols_.at(ELF64_R_SYM(relocation.r_info)).first;
-      }
-    }
-  }
-
-  std::string_view image_;
-  Elf64_Ehdr header_;
-  std::vector<Elf64_Shdr> sections_;
-  std::vector<std::pair<std::string, Elf64_Sym>> symbols_;
-};
+  for (const Elf64_Shdr& section : elf.sections()) read_section(elf, section, cubin);
+  return cubin;
+}
 
 }  // namespace
 
@@ -187,7 +139,7 @@ Cubin read_cubin(std::string_view image) {
     throw UsageError{"it is not a cubin"};
   }
   try {
-    return Elf{image}.describe();
+    return describe(ElfFile{image});
   } catch (const std::out_of_range&) {
     throw UsageError{"it is damaged"};
   }

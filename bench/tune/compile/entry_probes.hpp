@@ -1,5 +1,5 @@
 // Source that is appended to the user's, so that a worker can call a host function of theirs.
-// tune/job/job.hpp names what the library exports.
+// tune/job/request.hpp names what the library exports.
 #pragma once
 
 #include <string>

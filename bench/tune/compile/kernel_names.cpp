@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "core/demangle.hpp"
+#include "base/kernel_name.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/compile/signature.hpp"
@@ -96,11 +96,9 @@ std::vector<FoundKernel> find_kernels(const Cubin& cubin, const std::string& sou
   std::vector<FoundKernel> found;
   for (const auto& [symbol, facts] : cubin.kernels) {
     const std::string name = name_without_parameters(symbol);
-    const std::string full = replace_all(demangle(symbol), "(anonymous namespace)::", "");
     // Including CUB brings a kernel of its own.
     if (name.starts_with("cub::") && contains(name, "EmptyKernel")) continue;
-    found.push_back(
-        {name, full.substr(full.starts_with("void ") ? 5 : 0), symbol, contains(name, "<")});
+    found.push_back({name, name_with_parameters(symbol), symbol, contains(name, "<")});
   }
   for (FoundKernel& kernel : kernels_in_text(source)) {
     const auto same = [&](const FoundKernel& other) {

@@ -36,7 +36,7 @@ struct ProbedMember {
 /// By the index of a parameter, what was given for it in braces.
 using BracedArguments = std::map<std::size_t, Argument>;
 
-/// Where a probe stands. A unit may hold many variants, and each has a line of its own in the
+/// Where a probe stands. A unit may hold many binaries, and each has a line of its own in the
 /// compiler's messages.
 struct ProbePlace {
   std::string option{};  ///< "kernel", "entry" or "reference".

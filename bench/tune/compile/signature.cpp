@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/demangle.hpp"
+#include "base/kernel_name.hpp"
 #include "core/text.hpp"
 #include "tune/compile/probes.hpp"
 #include "tune/job/expression.hpp"
@@ -121,12 +121,6 @@ std::string Kernel::signature() const {
                                                    : parameter.spelling);
   }
   return fmt::format("{}({})", name, join(spellings));
-}
-
-std::string name_without_parameters(const std::string& symbol) {
-  std::string name = replace_all(demangle(symbol), "(anonymous namespace)::", "");
-  if (name.ends_with(')')) name.resize(opening_of_last(name, '('));
-  return std::string{trim(name.starts_with("void ") ? name.substr(5) : name)};
 }
 
 std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) {

@@ -45,9 +45,6 @@ struct Kernel {
   [[nodiscard]] std::string signature() const;
 };
 
-/// "ns::k<float, 4>" for "void ns::k<float, 4>(float*)", given mangled or not.
-std::string name_without_parameters(const std::string& symbol);
-
 /// Nothing when what was probed is not a kernel.
 std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag);
 /// The same for a host function, which is called through `symbol`.

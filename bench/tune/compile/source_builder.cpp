@@ -15,7 +15,7 @@ namespace launchbench::tune {
 namespace {
 
 // Macros go into the text, since nvcc would pass them to a shell.
-std::string defines_for(const VariantKey& key) {
+std::string defines_for(const BinaryKey& key) {
   std::string lines = "#line 1 \"-D\"\n";
   for (const auto& [name, value] : key.defines)
     lines += fmt::format("#define {} {}\n\n", name, value);
@@ -44,18 +44,17 @@ ProbePlace SourceBuilder::place_of(std::size_t member) const {
   return {questions_.is_entry ? "entry" : "kernel", member};
 }
 
-std::string SourceBuilder::plain_unit_for(const VariantKey& key) const {
+std::string SourceBuilder::plain_unit_for(const BinaryKey& key) const {
   const std::string quoted = replace_all(replace_all(printable(file_), "\\", "\\\\"), "\"", "\\\"");
   return fmt::format("{}#line 1 \"{}\"\n{}\n\n", defines_for(key), quoted, source_.contents);
 }
 
-std::string SourceBuilder::unit_for(const std::vector<VariantKey>& keys,
-                                    bool probes_members) const {
+std::string SourceBuilder::unit_for(const std::vector<BinaryKey>& keys, bool probes_members) const {
   std::string unit = plain_unit_for(keys.front()) + "#line 1 \"launchbench\"\n" + probe_prelude();
   if (questions_.is_entry) unit += entry_prelude(questions_.variables);
   std::vector<std::string> tags;
   for (std::size_t member = 0; member < keys.size(); ++member) {
-    const VariantKey& key = keys[member];
+    const BinaryKey& key = keys[member];
     unit += (questions_.is_entry ? entry_probe : kernel_probe)(place_of(member), key.function);
     if (!key.reference.empty()) unit += kernel_probe({"reference", member}, key.reference);
     tags.push_back(place_of(member).tag());
@@ -68,7 +67,7 @@ std::string SourceBuilder::unit_for(const std::vector<VariantKey>& keys,
 }
 
 // The text comes after the toolkit's own headers, too late for the macros that those read.
-CompilerSettings SourceBuilder::settings_for(const VariantKey& key) const {
+CompilerSettings SourceBuilder::settings_for(const BinaryKey& key) const {
   CompilerSettings settings = settings_;
   settings.flags = key.flags;
   for (const auto& [name, value] : key.defines) {
@@ -79,14 +78,16 @@ CompilerSettings SourceBuilder::settings_for(const VariantKey& key) const {
   return settings;
 }
 
-std::string SourceBuilder::only_kernel_in(const VariantKey& key) {
-  if (const auto evident = evident_kernel(source_.contents)) return *evident;
-  const Compilation plain = compile_source(plain_unit_for(key), settings_for(key), new_folder());
+Compilation SourceBuilder::compile_plain(const BinaryKey& key) {
+  return compile_source(plain_unit_for(key), settings_for(key), new_folder());
+}
+
+std::string SourceBuilder::only_kernel_in(const Compilation& plain) const {
   if (plain.cubin.empty()) source_.refuse(errors_in(plain.log));
   return only_kernel(find_kernels(cubin_of(plain), source_.contents), file_);
 }
 
-Compilation SourceBuilder::compile_together(const std::vector<VariantKey>& keys) {
+Compilation SourceBuilder::compile_together(const std::vector<BinaryKey>& keys) {
   const auto compile = questions_.is_entry ? compile_library : compile_source;
   const CompilerSettings settings = settings_for(keys.front());
   Compilation unit = compile(unit_for(keys, true), settings, new_folder());
@@ -96,23 +97,39 @@ Compilation SourceBuilder::compile_together(const std::vector<VariantKey>& keys)
   return unit;
 }
 
-std::vector<Built> SourceBuilder::build(const std::vector<VariantKey>& keys) {
+std::optional<Compilation> SourceBuilder::failure_of_the_file(const BinaryKey& key) {
+  const auto compile = questions_.is_entry ? compile_library : compile_source;
+  Compilation plain = compile(plain_unit_for(key), settings_for(key), new_folder());
+  if (!plain.cubin.empty() || each_error_in(plain.log).empty()) return std::nullopt;
+  return plain;
+}
+
+std::vector<Built> SourceBuilder::build(const std::vector<BinaryKey>& keys) {
+  bool file_compiles = false;
   std::vector<Built> built(keys.size());
   std::vector<std::vector<std::size_t>> groups{std::vector<std::size_t>(keys.size())};
   std::iota(groups.front().begin(), groups.front().end(), 0);
   while (!groups.empty()) {
     const std::vector<std::size_t> group = std::move(groups.back());
     groups.pop_back();
-    std::vector<VariantKey> together;
+    std::vector<BinaryKey> together;
     for (const std::size_t index : group) together.push_back(keys[index]);
     const Compilation unit = compile_together(together);
+    if (unit.cubin.empty() && !unit.timed_out && !file_compiles &&
+        may_be_the_files_fault(unit.log, together)) {
+      if (const auto failure = failure_of_the_file(together.front()))
+        return std::vector<Built>(keys.size(), {.unit = *failure});
+      file_compiles = true;
+    }
     const auto blamed =
         unit.cubin.empty() ? blame(unit.log, together) : std::map<std::size_t, std::string>{};
 
     std::vector<std::size_t> left;
     for (std::size_t member = 0; member < group.size(); ++member) {
       if (blamed.contains(member)) {
-        built[group[member]] = {.unit = {.log = blamed.at(member)}, .error_is_its_own = true};
+        built[group[member]] = {
+            .unit = {.log = blamed.at(member), .dependencies = unit.dependencies},
+            .error_is_its_own = true};
       } else if (!unit.cubin.empty() || group.size() == 1) {
         built[group[member]] = {unit, member};
       } else {
@@ -130,7 +147,7 @@ std::vector<Built> SourceBuilder::build(const std::vector<VariantKey>& keys) {
   return built;
 }
 
-Variant SourceBuilder::describe(const VariantKey& key, const Built& built) {
+Binary SourceBuilder::describe(const BinaryKey& key, const Built& built) {
   const Compilation& unit = built.unit;
   if (unit.cubin.empty()) {
     const std::string errors = errors_in(unit.log);
@@ -143,29 +160,30 @@ Variant SourceBuilder::describe(const VariantKey& key, const Built& built) {
   const auto function = questions_.is_entry
                             ? probed_entry(cubin, place.tag(), key.function, entry_symbol(place))
                             : probed_kernel(cubin, place.tag());
-  Variant variant{.compiler = unit.compiler,
-                  .code = questions_.is_entry ? unit.library : unit.cubin,
-                  .architecture = cubin.architecture,
-                  .reference = probed_kernel(cubin, ProbePlace{"reference", built.member}.tag()),
-                  .writable_variables = cubin.writable_variables,
-                  .variable_bytes = cubin.variable_bytes};
-  if (!function || (!key.reference.empty() && !variant.reference)) {
+  Binary binary{.compiler = unit.compiler,
+                .code = questions_.is_entry ? unit.library : unit.cubin,
+                .cubin = unit.cubin,
+                .architecture = cubin.architecture,
+                .reference = probed_kernel(cubin, ProbePlace{"reference", built.member}.tag()),
+                .writable_variables = cubin.writable_variables,
+                .variable_bytes = cubin.variable_bytes};
+  if (!function || (!key.reference.empty() && !binary.reference)) {
     check_names_once(key);
     throw UsageError{shorten(function ? key.reference : key.function) +
                      " is not a __global__ function"};
   }
-  variant.kernel = *function;
-  variant.spill_bytes = spill_bytes_in(unit.log, function->symbol);
+  binary.kernel = *function;
+  binary.spill_bytes = spill_bytes_in(unit.log, function->symbol);
   for (std::size_t i = 0; i < questions_.variables.size(); ++i) {
     const std::string& name = questions_.variables[i];
-    Variable& variable = variant.variables[name] = variable_in(cubin, name, file_);
+    Variable& variable = binary.variables[name] = variable_in(cubin, name, file_);
     variable.type = probed_variable_type(cubin, fmt::format("set{}", i));
   }
-  return variant;
+  return binary;
 }
 
-// The file's own definition would win, and every variant would be the same kernel.
-void SourceBuilder::require_no_redefinition(const VariantKey& key, const std::string& log) const {
+// The file's own definition would win, and every binary would be the same kernel.
+void SourceBuilder::require_no_redefinition(const BinaryKey& key, const std::string& log) const {
   for (const auto& [name, value] : key.defines) {
     if (!undefines_before_use(source_.contents, name)) continue;
     throw UsageError{
@@ -183,15 +201,15 @@ void SourceBuilder::require_no_redefinition(const VariantKey& key, const std::st
   }
 }
 
-void SourceBuilder::check_names_once(const VariantKey& key) {
+void SourceBuilder::check_names_once(const BinaryKey& key) {
   const std::scoped_lock lock{checking_};
   if (!names_checked_)
     names_checked_ = std::async(std::launch::deferred, [this, key] { check_names(key); });
   names_checked_->get();
 }
 
-void SourceBuilder::check_names(const VariantKey& key) {
-  const Compilation plain = compile_source(plain_unit_for(key), settings_for(key), new_folder());
+void SourceBuilder::check_names(const BinaryKey& key) {
+  const Compilation plain = compile_plain(key);
   if (plain.cubin.empty()) return;
   const Cubin cubin = cubin_of(plain);
   const auto found = find_kernels(cubin, source_.contents);

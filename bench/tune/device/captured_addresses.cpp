@@ -27,9 +27,10 @@ struct Span {
 };
 
 // Whole units that cover the allocations, joined where they share one.
-std::vector<Span> spans_over(const std::vector<record::Memory>& allocations, std::uint64_t unit) {
+std::vector<Span> spans_over(const std::vector<capture_format::Memory>& allocations,
+                             std::uint64_t unit) {
   std::vector<Span> spans;
-  for (const record::Memory& memory : allocations) {
+  for (const capture_format::Memory& memory : allocations) {
     const Span span{memory.address / unit * unit,
                     (memory.address + memory.bytes + unit - 1) / unit * unit};
     if (spans.empty() || spans.back().end <= span.start) spans.push_back(span);

@@ -25,14 +25,14 @@ void Checker::require_no_nan(bool wide) const {
 
 std::optional<Mismatch> Checker::judge(bool wide, const std::function<void()>& run_again) {
   require_no_nan(wide);
-  auto mismatch = oracle_.judge(launch_, wide, run_again);
+  auto mismatch = reference_outputs_.judge(launch_, wide, run_again);
   if (mismatch && mismatch->unwritten) wrong_result(mismatch->problem);
   if (mismatch) mismatch->problem += " from " + reference_.description;
   return mismatch;
 }
 
 std::optional<Mismatch> Checker::run_and_judge(const DataSet& data) {
-  oracle_.learn(data.wide);
+  reference_outputs_.learn(data.wide);
   const auto run = [&] { launch_.run_afresh(data); };
   run();
   return judge(data.wide, run);
@@ -40,7 +40,7 @@ std::optional<Mismatch> Checker::run_and_judge(const DataSet& data) {
 
 // The reference ran on the usual poison, so an integer that neither writes differs.
 DataSet Checker::first_data() const {
-  DataSet first = oracle_.data_set(false);
+  DataSet first = reference_outputs_.data_set(false);
   first.other_poison = true;
   return first;
 }
@@ -53,7 +53,7 @@ std::optional<Mismatch> Checker::first_mismatch() {
 std::optional<Mismatch> Checker::wide_mismatch() {
   if (!reference_.uses_wide_data) return std::nullopt;
   try {
-    auto mismatch = run_and_judge(oracle_.data_set(true));
+    auto mismatch = run_and_judge(reference_outputs_.data_set(true));
     if (mismatch) mismatch->problem += fmt::format(", {}", on_wide_data);
     return mismatch;
   } catch (const CaseEnded& ended) {
@@ -71,7 +71,7 @@ void Checker::require_right() {
 }
 
 void Checker::require_right_on_first_data(const std::function<void(const DataSet&)>& run) {
-  oracle_.learn(false);
+  reference_outputs_.learn(false);
   run(first_data());
   launch_.require_no_stray_write();
   if (const auto mismatch = judge(false, [] {})) wrong_result(mismatch->problem);
@@ -94,7 +94,7 @@ void Checker::require_right_after_timing(const CarriedState& state) {
     for (const bool on_poison : {false, true}) {
       if (on_poison) launch_as_timed(true);
       const auto mismatch = judge(false, [&] {
-        launch_.run_afresh(oracle_.data_set(false));
+        launch_.run_afresh(reference_outputs_.data_set(false));
         launch_as_timed(on_poison);
       });
       if (mismatch) wrong_result(mismatch->problem);
@@ -109,10 +109,10 @@ void Checker::require_right_after_timing(const CarriedState& state) {
 }
 
 Examination Checker::examine(bool wide) {
-  DataSet data = oracle_.data_set(wide);
+  DataSet data = reference_outputs_.data_set(wide);
   launch_.run_afresh(data);
   require_no_nan(wide);
-  Examination examination = oracle_.examine(wide);
+  Examination examination = reference_outputs_.examine(wide);
   data.other_poison = !wide;
   const auto mismatch = run_and_judge(data);
   if (mismatch && !wide && mismatch->in_poisoned_integers) {

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "tune/device/carried_state.hpp"
-#include "tune/device/oracle.hpp"
+#include "tune/device/reference_outputs.hpp"
 
 namespace launchbench::tune {
 
-/// The checks of one launch against its oracle. Each ends the case for an output that is wrong
+/// The checks of one launch against its reference. Each ends the case for an output that is wrong
 /// whatever the reference says: unwritten, NaN or out of bounds.
 class Checker {
  public:
-  Checker(ReadyLaunch& launch, Oracle& oracle, const Reference& reference)
-      : launch_{launch}, oracle_{oracle}, reference_{reference} {}
+  Checker(ReadyLaunch& launch, ReferenceOutputs& reference_outputs, const Reference& reference)
+      : launch_{launch}, reference_outputs_{reference_outputs}, reference_{reference} {}
 
   /// Runs afresh on each set of data, and gives the first difference from the reference.
   std::optional<Mismatch> first_mismatch();
@@ -32,7 +32,7 @@ class Checker {
   void require_no_nan(bool wide) const;
 
   ReadyLaunch& launch_;
-  Oracle& oracle_;
+  ReferenceOutputs& reference_outputs_;
   const Reference& reference_;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "tune/device/region.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

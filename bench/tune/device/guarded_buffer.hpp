@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tune/device/region.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

@@ -7,7 +7,7 @@
 #include "core/device.hpp"
 #include "launchbench/trial.hpp"
 #include "tune/device/region.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

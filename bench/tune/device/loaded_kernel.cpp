@@ -37,37 +37,37 @@ LoadedKernel::LoadedKernel(const Launch& launch, const Device& device)
   }
   // On the function, so that it holds for direct launches and for graphs alike.
   LB_CHECK(driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                       static_cast<int>(launch.shared_bytes)));
+                                       static_cast<int>(launch.shape.shared_bytes)));
   if (launch.carveout_percent >= 0)
     LB_CHECK(driver().cuFuncSetAttribute(
         function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, launch.carveout_percent));
   for (const auto& bytes : launch.attributes)
     std::memcpy(&attributes_.emplace_back(), bytes.data(),
                 std::min(bytes.size(), sizeof(CUlaunchAttribute)));
-  if (launch.cluster != Shape{} && !launch.grid_counts_clusters) add_cluster();
+  if (launch.shape.cluster != Shape{} && !launch.grid_counts_clusters) add_cluster();
   if (launch.cooperative) make_cooperative(device);
 }
 
 void LoadedKernel::add_cluster() {
-  if (volume_of(launch_.cluster) > largest_portable_cluster)
+  if (volume_of(launch_.shape.cluster) > largest_portable_cluster)
     LB_CHECK(driver().cuFuncSetAttribute(function_,
                                          CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
   CUlaunchAttribute& cluster = attributes_.emplace_back();
   cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  cluster.value.clusterDim = {narrow(launch_.cluster[0]), narrow(launch_.cluster[1]),
-                              narrow(launch_.cluster[2])};
+  cluster.value.clusterDim = {narrow(launch_.shape.cluster[0]), narrow(launch_.shape.cluster[1]),
+                              narrow(launch_.shape.cluster[2])};
   const CUlaunchConfig whole = configuration(nullptr);
   int clusters = 0;
   if (driver().cuOccupancyMaxActiveClusters(&clusters, function_, &whole) != CUDA_SUCCESS ||
       clusters == 0) {
     throw CaseEnded{Outcome::skipped,
                     fmt::format("a cluster of {} such blocks does not fit on this GPU",
-                                volume_of(launch_.cluster))};
+                                volume_of(launch_.shape.cluster))};
   }
 }
 
 void LoadedKernel::make_cooperative(const Device& device) {
-  if (const int most = resident_blocks() * device.sm_count; volume_of(launch_.grid) > most) {
+  if (const int most = resident_blocks() * device.sm_count; volume_of(launch_.shape.grid) > most) {
     throw CaseEnded{Outcome::skipped,
                     "a cooperative grid must fit on the GPU at once; it can have resident_blocks * "
                     "sm_count blocks"};
@@ -80,9 +80,9 @@ void LoadedKernel::make_cooperative(const Device& device) {
 void LoadedKernel::report_resources(Trial& trial) const {
   int least_grid = 0;
   int suggested = 0;
-  LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(&least_grid, &suggested, function_, nullptr,
-                                                     static_cast<std::size_t>(launch_.shared_bytes),
-                                                     0));
+  LB_CHECK(driver().cuOccupancyMaxPotentialBlockSize(
+      &least_grid, &suggested, function_, nullptr,
+      static_cast<std::size_t>(launch_.shape.shared_bytes), 0));
   const int blocks_per_sm = resident_blocks();
   trial.metric("resident_blocks", blocks_per_sm);
   trial.metric("registers", attribute(CU_FUNC_ATTRIBUTE_NUM_REGS));
@@ -105,7 +105,7 @@ std::span<char> LoadedKernel::variable(const std::string& symbol) const {
 int LoadedKernel::resident_blocks() const {
   int blocks = 0;
   LB_CHECK(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
-      &blocks, function_, threads(), static_cast<std::size_t>(launch_.shared_bytes)));
+      &blocks, function_, threads(), static_cast<std::size_t>(launch_.shape.shared_bytes)));
   return blocks;
 }
 
@@ -116,23 +116,24 @@ int LoadedKernel::attribute(CUfunction_attribute which) const {
 }
 
 int LoadedKernel::threads() const {
-  return static_cast<int>(volume_of(launch_.block));
+  return static_cast<int>(volume_of(launch_.shape.block));
 }
 
 std::int64_t LoadedKernel::shared_bytes() const {
-  return attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + launch_.shared_bytes;
+  return attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + launch_.shape.shared_bytes;
 }
 
 CUlaunchConfig LoadedKernel::configuration(cudaStream_t stream) const {
-  const Shape unit =
-      launch_.grid_counts_clusters && launch_.cluster != Shape{} ? launch_.cluster : Shape{1, 1, 1};
-  return {.gridDimX = narrow(launch_.grid[0] / unit[0]),
-          .gridDimY = narrow(launch_.grid[1] / unit[1]),
-          .gridDimZ = narrow(launch_.grid[2] / unit[2]),
-          .blockDimX = narrow(launch_.block[0]),
-          .blockDimY = narrow(launch_.block[1]),
-          .blockDimZ = narrow(launch_.block[2]),
-          .sharedMemBytes = narrow(launch_.shared_bytes),
+  const Shape unit = launch_.grid_counts_clusters && launch_.shape.cluster != Shape{}
+                         ? launch_.shape.cluster
+                         : Shape{1, 1, 1};
+  return {.gridDimX = narrow(launch_.shape.grid[0] / unit[0]),
+          .gridDimY = narrow(launch_.shape.grid[1] / unit[1]),
+          .gridDimZ = narrow(launch_.shape.grid[2] / unit[2]),
+          .blockDimX = narrow(launch_.shape.block[0]),
+          .blockDimY = narrow(launch_.shape.block[1]),
+          .blockDimZ = narrow(launch_.shape.block[2]),
+          .sharedMemBytes = narrow(launch_.shape.shared_bytes),
           .hStream = stream,
           .attrs = const_cast<CUlaunchAttribute*>(attributes_.data()),
           .numAttrs = static_cast<unsigned>(attributes_.size())};

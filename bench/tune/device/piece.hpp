@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "launchbench/session.hpp"
-#include "tune/job/job.hpp"
-#include "tune/job/survey.hpp"
+#include "tune/job/answers.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/checking.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

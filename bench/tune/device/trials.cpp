@@ -30,25 +30,26 @@ constexpr int launches_to_settle = 3;
 // What a worker keeps from one configuration to the next, since making it is most of the cost.
 struct Workspace {
   BufferPool pool;
-  std::optional<Oracle> oracle;
+  std::optional<ReferenceOutputs> reference_outputs;
   std::optional<Roofs> roofs;
 
-  Oracle& oracle_for(const Job& job, GpuContext& gpu) {
-    if (oracle && oracle->serves(job)) return *oracle;
-    return oracle.emplace(job.reference, job.tolerance, job.launch, pool, gpu);
+  ReferenceOutputs& reference_outputs_for(const Request& request, GpuContext& gpu) {
+    if (reference_outputs && reference_outputs->serves(request)) return *reference_outputs;
+    return reference_outputs.emplace(request.reference, request.tolerance, request.launch, pool,
+                                     gpu);
   }
 };
 
 class ConfigurationTrial {
  public:
-  ConfigurationTrial(const Job& job, Trial& trial, Workspace& workspace)
-      : job_{job},
+  ConfigurationTrial(const Request& request, Trial& trial, Workspace& workspace)
+      : request_{request},
         trial_{trial},
         gpu_{context_of(session_of(trial))},
-        launch_{job.launch, workspace.pool, gpu_},
-        oracle_{workspace.oracle_for(job, gpu_)},
-        checker_{launch_, oracle_, job.reference} {
-    state_of(trial).options.counts_gaps = job.counts_gaps;
+        launch_{request.launch, workspace.pool, gpu_},
+        reference_outputs_{workspace.reference_outputs_for(request, gpu_)},
+        checker_{launch_, reference_outputs_, request.reference} {
+    state_of(trial).options.counts_gaps = request.counts_gaps;
   }
 
   void examine(bool wide) { answer(encode(checker_.examine(wide))); }
@@ -65,8 +66,8 @@ class ConfigurationTrial {
     MeasureOptions& options = state_of(trial_).options;
     options.is_warm = true;
     // An entry's first call may set things up.
-    if (job_.best_ns >= long_launch_ns && trial_.timer() == Timer::kernel &&
-        !job_.launch.is_entry) {
+    if (request_.best_ns >= long_launch_ns && trial_.timer() == Timer::kernel &&
+        !request_.launch.is_entry) {
       screen_by_one_launch();
       return;
     }
@@ -100,12 +101,13 @@ class ConfigurationTrial {
   }
 
   void replay() {
-    const fs::path folder = job_.launch.capture;
-    const record::Capture capture = read_manifest(folder);
-    const CapturedMemory memory{job_.launch.buffers, memory_before(folder, capture),
-                                memory_after(folder, capture), job_.tolerance};
+    const fs::path folder = request_.launch.capture;
+    const capture_format::Capture capture = read_manifest(folder);
+    const CapturedMemory memory{request_.launch.buffers, memory_before(folder, capture),
+                                memory_after(folder, capture), request_.tolerance};
     const auto run = [&](const Bytes& before) { return launch_.run_on(before); };
-    answer(encode(find_outputs(memory, run, job_.task == Job::Task::probe, job_.scratch)));
+    answer(
+        encode(find_outputs(memory, run, request_.task == Request::Task::probe, request_.scratch)));
   }
 
   // Launches run back to back here, so each gets its own copy of what the kernel changes and reads.
@@ -113,7 +115,7 @@ class ConfigurationTrial {
     checker_.require_right();
     const CarriedState state = learn_state(true);
     // A captured buffer cannot have a copy elsewhere, since other memory may point to it.
-    const bool changes_a_capture = !job_.launch.capture.empty() && state.restored_bytes() > 0;
+    const bool changes_a_capture = !request_.launch.capture.empty() && state.restored_bytes() > 0;
     if (state.changes_variables() || state.needs_poison() || changes_a_capture)
       trial_.skip("its state must be reset between launches");
     const std::size_t batch = batch_size();
@@ -126,9 +128,9 @@ class ConfigurationTrial {
         const Region& original = launch_.buffers()[i];
         if (original.changed_bytes() == 0) continue;
         addresses[i] = memory.emplace_back(original.bytes()).data();
-        copies.emplace_back(addresses[i], job_.launch.buffers[i].count, original.initial());
+        copies.emplace_back(addresses[i], request_.launch.buffers[i].count, original.initial());
       }
-      launches.emplace_back(job_.launch, addresses);
+      launches.emplace_back(request_.launch, addresses);
     }
     Work work{.operations = batch};
     work.launch = [&](cudaStream_t stream) {
@@ -138,7 +140,7 @@ class ConfigurationTrial {
       for (const Region& copy : copies) copy.reset(stream);
     };
     GraphExec graph;
-    if (job_.task == Job::Task::graph) {
+    if (request_.task == Request::Task::graph) {
       graph = instantiate(capture(gpu_.stream(), work.launch));
       work.launch = [&](cudaStream_t stream) { LB_CHECK(cudaGraphLaunch(graph, stream)); };
     }
@@ -153,8 +155,9 @@ class ConfigurationTrial {
 
   void report_facts() {
     launch_.code().report_resources(trial_);
-    if (job_.spill_bytes >= 0) trial_.metric("spill_bytes", job_.spill_bytes);
-    if (job_.bytes_moved > 0) trial_.bytes_moved(static_cast<std::size_t>(job_.bytes_moved));
+    if (request_.spill_bytes >= 0) trial_.metric("spill_bytes", request_.spill_bytes);
+    if (request_.bytes_moved > 0)
+      trial_.bytes_moved(static_cast<std::size_t>(request_.bytes_moved));
   }
 
   // The checked launch is the timed one. What is far behind is not worth a second.
@@ -164,13 +167,13 @@ class ConfigurationTrial {
     checker_.require_right_on_first_data([&](const DataSet& data) {
       trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
                       .prepare = [&](cudaStream_t) { launch_.reset(data); },
-                      .cold_cache = job_.cache == CacheState::cold,
+                      .cold_cache = request_.cache == CacheState::cold,
                       .gate = false});
     });
-    const bool is_hopeless = trial_.median_ns() > hopeless_factor * job_.best_ns;
-    if (is_hopeless && job_.reference.uses_wide_data) return;
+    const bool is_hopeless = trial_.median_ns() > hopeless_factor * request_.best_ns;
+    if (is_hopeless && request_.reference.uses_wide_data) return;
     checker_.require_right_on_wide_data();
-    if (job_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
+    if (request_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
   }
 
   void time_checked() {
@@ -191,7 +194,7 @@ class ConfigurationTrial {
   }
 
   CarriedState learn_state(bool restores_scratch) {
-    if (job_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
+    if (request_.reference.kind != Reference::Kind::none) trial_.verify(Verdict{});
     launch_.run_afresh({});
     return {launch_, restores_scratch};
   }
@@ -200,14 +203,14 @@ class ConfigurationTrial {
   // launches keep. It decides in which part of L2 data lie, which moves a short warm kernel's time
   // by a tenth. So the samples are spread over many orders. Restoring or flushing does that anyway.
   StreamCall preparation(const CarriedState& state) {
-    if (job_.cache == CacheState::written) {
+    if (request_.cache == CacheState::written) {
       return [this, restore = state.preparation()](cudaStream_t stream) {
         if (restore) restore(stream);
         launch_.rewrite_inputs(stream);
       };
     }
     const bool is_short_and_warm =
-        launch_.last_run_ns() < long_launch_ns && job_.cache == CacheState::warm;
+        launch_.last_run_ns() < long_launch_ns && request_.cache == CacheState::warm;
     const bool times_single_launches =
         trial_.timer() == Timer::kernel || trial_.timer() == Timer::event;
     if (state.preparation() || !is_short_and_warm || !times_single_launches || attached_tool())
@@ -223,9 +226,9 @@ class ConfigurationTrial {
   void measure(const CarriedState& state) {
     // More than L2 holds leaves it full of dirty lines; a cold cache is at least a known state.
     const std::size_t l2_bytes = gpu_.device().l2_bytes;
-    const bool is_cold = job_.cache == CacheState::cold;
+    const bool is_cold = request_.cache == CacheState::cold;
     const std::size_t rewritten_bytes =
-        job_.cache == CacheState::written ? job_.launch.input_bytes() : 0;
+        request_.cache == CacheState::written ? request_.launch.input_bytes() : 0;
     const bool overruns_cache = std::max(state.restored_bytes(), rewritten_bytes) > l2_bytes;
     trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
                     .prepare = preparation(state),
@@ -243,55 +246,57 @@ class ConfigurationTrial {
     return std::clamp<std::size_t>(std::min(by_time, max_batch_bytes / copied_bytes), 2, max_batch);
   }
 
-  const Job& job_;
+  const Request& request_;
   Trial& trial_;
   GpuContext& gpu_;
   ReadyLaunch launch_;
-  Oracle& oracle_;
+  ReferenceOutputs& reference_outputs_;
   Checker checker_;
 };
 
-void answer_roofs(const Job& job, Trial& trial, Workspace& workspace) {
+void answer_roofs(const Request& request, Trial& trial, Workspace& workspace) {
   if (attached_tool()) trial.skip("a tool is attached");
   const auto measure = [&] {
-    if (!workspace.roofs) workspace.roofs = measure_roofs(session_of(trial), job.flops > 0);
+    if (!workspace.roofs) workspace.roofs = measure_roofs(session_of(trial), request.flops > 0);
     Roofs roofs = *workspace.roofs;
-    roofs.same_size_gb_s = measure_same_size_roof(session_of(trial), job.launch);
+    roofs.same_size_gb_s = measure_same_size_roof(session_of(trial), request.launch);
     state_of(trial).record.answer = encode(roofs);
   };
   trial.measure_once([&] { return time_ns(measure); });
 }
 
-void run_job(Trial& trial, Workspace& workspace) {
-  const Job job = decode_job(state_of(trial).subject.payload);
+void run_request(Trial& trial, Workspace& workspace) {
+  const Request request = decode_request(state_of(trial).subject.payload);
   state_of(trial).retires_worker = LoadedEntry::have_piled_up();
-  if (job.task == Job::Task::start) trial.skip("it is ready");
-  if (job.task == Job::Task::roofs) {
-    answer_roofs(job, trial, workspace);
+  if (request.task == Request::Task::start) trial.skip("it is ready");
+  if (request.task == Request::Task::roofs) {
+    answer_roofs(request, trial, workspace);
     return;
   }
-  if (!job.launch.capture.empty()) map_captured_addresses(job.launch.capture, trial.device());
-  ConfigurationTrial configuration{job, trial, workspace};
-  switch (job.task) {
-    case Job::Task::examine: configuration.examine(false); break;
-    case Job::Task::examine_wide: configuration.examine(true); break;
-    case Job::Task::compare: configuration.compare(); break;
-    case Job::Task::time: configuration.time(); break;
-    case Job::Task::screen: configuration.screen(); break;
-    case Job::Task::count: configuration.count(); break;
-    case Job::Task::prove:
-    case Job::Task::probe: configuration.replay(); break;
-    case Job::Task::start:
-    case Job::Task::roofs: break;
-    case Job::Task::stream:
-    case Job::Task::graph: configuration.time_batch(); break;
+  if (!request.launch.capture.empty())
+    map_captured_addresses(request.launch.capture, trial.device());
+  ConfigurationTrial configuration{request, trial, workspace};
+  switch (request.task) {
+    case Request::Task::examine: configuration.examine(false); break;
+    case Request::Task::examine_wide: configuration.examine(true); break;
+    case Request::Task::compare: configuration.compare(); break;
+    case Request::Task::time: configuration.time(); break;
+    case Request::Task::screen: configuration.screen(); break;
+    case Request::Task::count: configuration.count(); break;
+    case Request::Task::prove:
+    case Request::Task::probe: configuration.replay(); break;
+    case Request::Task::start:
+    case Request::Task::roofs: break;
+    case Request::Task::stream:
+    case Request::Task::graph: configuration.time_batch(); break;
   }
 }
 
 }  // namespace
 
 Body make_body() {
-  return [workspace = std::make_shared<Workspace>()](Trial& trial) { run_job(trial, *workspace); };
+  return
+      [workspace = std::make_shared<Workspace>()](Trial& trial) { run_request(trial, *workspace); };
 }
 
 }  // namespace launchbench::tune

@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "os/files.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

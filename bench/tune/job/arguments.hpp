@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tune/job/expression.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 

@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/job/configuration.hpp"
-#include "tune/job/job.hpp"
+#include "tune/job/request.hpp"
 
 namespace launchbench::tune {
 namespace {

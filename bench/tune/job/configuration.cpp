@@ -26,9 +26,9 @@ void add_shape(Scope& scope, const std::string& name, const Shape& shape) {
 Scope Configuration::scope() const {
   Scope names{values.begin(), values.end()};
   names.insert(facts.begin(), facts.end());
-  add_shape(names, "block", block);
-  add_shape(names, "grid", grid);
-  if (cluster != Shape{}) add_shape(names, "cluster", cluster);
+  add_shape(names, "block", shape.block);
+  add_shape(names, "grid", shape.grid);
+  if (shape.cluster != Shape{}) add_shape(names, "cluster", shape.cluster);
   return names;
 }
 

@@ -13,25 +13,22 @@ namespace launchbench::tune {
 using AxisPoint = decltype(Point::values);
 
 /// What makes one compilation differ from another.
-struct VariantKey {
+struct BinaryKey {
   std::string function{};  ///< The kernel or the entry; empty when the file's only kernel is meant.
   std::string reference{};
   std::vector<std::pair<std::string, std::string>> defines{};
   std::vector<std::string> flags{};
 
-  auto operator<=>(const VariantKey&) const = default;
+  auto operator<=>(const BinaryKey&) const = default;
 };
 
 struct Configuration {
   AxisPoint chosen{};  ///< A value on each of the sweep's dimensions, as it was written.
   /// The axes, then the block, the grid if it is swept, and the cluster. These name its row.
   AxisPoint values{};
-  AxisPoint facts{};  ///< The other names that expressions can use, such as sm_count.
-  Shape block{1, 1, 1};
-  Shape grid{1, 1, 1};
-  Shape cluster{};  ///< Zeros unless --cluster is given.
-  std::int64_t shared_bytes{0};
-  VariantKey key{};
+  AxisPoint facts{};    ///< The other names that expressions can use, such as sm_count.
+  LaunchShape shape{};  ///< Its cluster is zeros unless --cluster is given.
+  BinaryKey key{};
 
   /// All names, with block, block.x and so on.
   [[nodiscard]] Scope scope() const;
@@ -39,9 +36,6 @@ struct Configuration {
 
 /// Adds NAME.x, NAME.y, NAME.z and their product as NAME. Throws UsageError for an overflow.
 void add_shape(Scope& scope, const std::string& name, const Shape& shape);
-inline std::int64_t volume_of(const Shape& shape) {
-  return shape[0] * shape[1] * shape[2];
-}
 /// Such as "n=1024 block=32".
 std::string label_of(const AxisPoint& values, std::string_view separator = " ");
 

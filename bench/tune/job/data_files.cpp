@@ -10,24 +10,13 @@
 
 namespace launchbench::tune {
 
-// A path starts where it was written. Version 0.1.0 looked in both places, so the other one counts
-// when the file is only there.
-fs::path DataFiles::locate(const fs::path& name, bool from_config) {
-  const fs::path beside_config = config_folder_ / name;
-  const fs::path& meant = from_config ? beside_config : name;
-  const fs::path& other = from_config ? name : beside_config;
-  std::error_code ignored;
-  if (fs::exists(meant, ignored) || !fs::exists(other, ignored)) return meant;
-  warnings_.insert(fmt::format("There is no {}, so {} is used.", meant.string(), other.string()));
-  return other;
-}
-
 DataFiles::Converted DataFiles::convert(const std::string& name, bool from_config, Scalar scalar) {
   constexpr std::string_view archive_suffix = ".npz";
   const auto suffix = name.rfind(".npz:");
   const auto path_end = suffix == std::string::npos ? name.size() : suffix + archive_suffix.size();
   const std::string array = name.substr(std::min(path_end + 1, name.size()));
-  const fs::path path = locate(name.substr(0, path_end), from_config);
+  const fs::path written = name.substr(0, path_end);
+  const fs::path path = from_config ? config_folder_ / written : written;
   std::string file = read_file(path, max_npy_bytes);
   try {
     const bool is_archive = is_npz(file);

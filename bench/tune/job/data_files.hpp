@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <tuple>
 
@@ -17,9 +16,9 @@ class DataFiles {
   DataFiles(fs::path scratch, fs::path config_folder)
       : scratch_{std::move(scratch)}, config_folder_{std::move(config_folder)} {}
 
-  /// The file's name may hold {axis}. Throws UsageError unless it has `count` valid values.
+  /// The file's name may hold {axis}, and starts at the config file's folder if it was written
+  /// there. Throws UsageError unless the file has `count` valid values.
   Fill fill_from(const FillText& source, const Scope& scope, Scalar scalar, std::size_t count);
-  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
  private:
   struct Converted {
@@ -27,13 +26,11 @@ class DataFiles {
     std::size_t count{0};
   };
 
-  fs::path locate(const fs::path& name, bool from_config);
   Converted convert(const std::string& name, bool from_config, Scalar scalar);
 
   fs::path scratch_;
   fs::path config_folder_;
   std::map<std::tuple<std::string, bool, Scalar>, Converted> converted_;
-  std::set<std::string> warnings_;
 };
 
 }  // namespace launchbench::tune

@@ -30,9 +30,9 @@ bool waits_for(const Step& step, const Step& other) {
 void set_shape(const std::string& name, const Shape& shape, Scope& scope,
                Configuration& configuration) {
   add_shape(scope, name, shape);
-  if (name == "block") configuration.block = shape;
-  if (name == "grid") configuration.grid = shape;
-  if (name == "cluster") configuration.cluster = shape;
+  if (name == "block") configuration.shape.block = shape;
+  if (name == "grid") configuration.shape.grid = shape;
+  if (name == "cluster") configuration.shape.cluster = shape;
 }
 
 bool run_step(const Step& step, Scope& scope, Configuration& configuration,
@@ -46,7 +46,7 @@ bool run_step(const Step& step, Scope& scope, Configuration& configuration,
       set_shape(step.name, expression.shape(scope), scope, configuration);
       break;
     case Step::Kind::axis: scope[step.name] = to_text(expression.number(scope)); break;
-    case Step::Kind::shared: configuration.shared_bytes = expression.integer(scope, 0); break;
+    case Step::Kind::shared: configuration.shape.shared_bytes = expression.integer(scope, 0); break;
     case Step::Kind::required_block:
       if (!kernel.required_block)
         throw UsageError{"only some of these kernels have a block of their own; give --block"};
@@ -55,7 +55,7 @@ bool run_step(const Step& step, Scope& scope, Configuration& configuration,
     case Step::Kind::resident: {
       // A kernel that does not fit at all is skipped later, with the limit that it exceeds.
       const std::int64_t blocks =
-          kernel.resident_blocks(configuration.block, configuration.shared_bytes);
+          kernel.resident_blocks(configuration.shape.block, configuration.shape.shared_bytes);
       scope[step.name] = std::to_string(std::max<std::int64_t>(blocks, 1));
       configuration.facts.emplace_back(step.name, scope[step.name]);
     }

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "os/files.hpp"
-#include "os/shared_library.hpp"
+#include "os/gzip_file.hpp"
 #include "tune/job/npy.hpp"
 #include "tune/job/raw_reading.hpp"
 
@@ -67,17 +67,6 @@ std::vector<Member> members_of(std::string_view archive) {
   return members;
 }
 
-// Opened at run time, so that only those who use archives need it.
-const SharedLibrary& zlib() {
-  try {
-    static const SharedLibrary library{{"libz.so.1"}};
-    return library;
-  } catch (const LibraryError& missing) {
-    throw UsageError{
-        fmt::format("an archive needs zlib ({}); save a .npy file instead", missing.what())};
-  }
-}
-
 // A deflated member is a gzip file without its header.
 std::string inflated(std::string_view packed, std::size_t bytes) {
   if (bytes / max_deflate_ratio > packed.size()) throw UsageError{"it is damaged"};
@@ -87,11 +76,7 @@ std::string inflated(std::string_view packed, std::size_t bytes) {
     out << std::string_view{"\x1F\x8B\x08\0\0\0\0\0\0\0", 10} << packed;
   });
   std::string contents(bytes, '\0');
-  const auto read = zlib().symbol<std::size_t(void*, std::size_t, std::size_t, void*)>("gzfread");
-  const auto close = zlib().symbol<int(void*)>("gzclose");
-  void* file = zlib().symbol<void*(const char*, const char*)>("gzopen")(path.c_str(), "rb");
-  read(contents.data(), 1, contents.size(), file);  // The checksum shows a failure.
-  close(file);
+  GzipFile{path}.read(contents);  // The checksum shows a failure.
   return contents;
 }
 
@@ -107,9 +92,7 @@ std::string contents_of(const Member& member, std::string_view archive) {
   const std::string_view packed = slice(archive, start, member.packed_bytes);
   std::string contents =
       member.method == stored ? std::string{packed} : inflated(packed, member.bytes);
-  const auto crc32 =
-      zlib().symbol<unsigned long(unsigned long, const char*, std::size_t)>("crc32_z");
-  if (crc32(0, contents.data(), contents.size()) != member.checksum) {
+  if (crc32_of(contents) != member.checksum) {
     throw UsageError{"it is damaged: the checksum is wrong"};
   }
   return contents;

@@ -11,8 +11,8 @@
 namespace launchbench::tune {
 namespace {
 
-using record::chunk_bytes;
-using record::Memory;
+using capture_format::chunk_bytes;
+using capture_format::Memory;
 
 constexpr std::size_t most_manifest_bytes = std::size_t{64} << 20U;
 constexpr std::size_t most_code_bytes = std::size_t{1} << 30U;
@@ -30,7 +30,7 @@ bool makes_sense(const Memory& memory) {
          memory.after.size() == chunks;
 }
 
-bool makes_sense(const record::Capture& capture) {
+bool makes_sense(const capture_format::Capture& capture) {
   const auto is_whole = [](const Memory& memory) { return makes_sense(memory); };
   const auto overlaps = [](const Memory& one, const Memory& next) {
     return one.address + one.bytes > next.address;
@@ -38,12 +38,12 @@ bool makes_sense(const record::Capture& capture) {
   const auto is_within = [](const auto& shape, std::int64_t least, std::int64_t most) {
     return std::ranges::min(shape) >= least && std::ranges::max(shape) <= most;
   };
-  const auto& grid = capture.grid;
+  const auto& grid = capture.shape.grid;
   return std::ranges::all_of(capture.allocations, is_whole) &&
          std::ranges::all_of(capture.variables, is_whole) &&
          std::ranges::adjacent_find(capture.allocations, overlaps) == capture.allocations.end() &&
          is_within(grid, 1, INT32_MAX) && grid[1] * grid[2] <= UINT32_MAX &&
-         is_within(capture.block, 1, 1024) && is_within(capture.cluster, 0, 1024);
+         is_within(capture.shape.block, 1, 1024) && is_within(capture.shape.cluster, 0, 1024);
 }
 
 struct Chunk {
@@ -53,7 +53,7 @@ struct Chunk {
   std::uint64_t after{0};
 };
 
-std::vector<Chunk> chunks_of(const record::Capture& capture) {
+std::vector<Chunk> chunks_of(const capture_format::Capture& capture) {
   std::vector<Chunk> chunks;
   std::size_t offset = 0;
   for (const auto* memories : {&capture.allocations, &capture.variables}) {
@@ -71,11 +71,11 @@ std::vector<Chunk> chunks_of(const record::Capture& capture) {
 
 }  // namespace
 
-record::Capture read_manifest(const fs::path& folder) {
-  const fs::path path = folder / record::manifest_file;
+capture_format::Capture read_manifest(const fs::path& folder) {
+  const fs::path path = folder / capture_format::manifest_file;
   if (!fs::exists(path))
-    throw UsageError{
-        fmt::format("{} is no capture: it has no {}", folder.string(), record::manifest_file)};
+    throw UsageError{fmt::format("{} is no capture: it has no {}", folder.string(),
+                                 capture_format::manifest_file)};
   const auto refuse_depth = [&](int depth, Json::parse_event_t /*event*/, const auto& /*value*/) {
     if (depth > deepest) refuse_damaged(path);
     return true;
@@ -84,14 +84,16 @@ record::Capture read_manifest(const fs::path& folder) {
     const auto json = nlohmann::json::parse(read_file(path, most_manifest_bytes), refuse_depth);
     if (!json.contains("capture_version"))
       throw UsageError{path.string() + " was not written by launchbench capture"};
-    if (json.at("capture_version") != record::capture_version) {
-      throw UsageError{fmt::format(
-          "{} has format version {}, and this program reads {}", path.string(),
-          shorten(record::text_of(json.at("capture_version")), 20), record::capture_version)};
+    if (json.at("capture_version") != capture_format::capture_version) {
+      throw UsageError{fmt::format("{} has format version {}, and this program reads {}",
+                                   path.string(),
+                                   shorten(capture_format::text_of(json.at("capture_version")), 20),
+                                   capture_format::capture_version)};
     }
-    if (json.at("checksum") != record::checksum_of(record::text_of(json.at("launch"))))
+    if (json.at("checksum") !=
+        capture_format::checksum_of(capture_format::text_of(json.at("launch"))))
       refuse_damaged(path);
-    auto capture = json.at("launch").get<record::Capture>();
+    auto capture = json.at("launch").get<capture_format::Capture>();
     if (!makes_sense(capture)) refuse_damaged(path);
     return capture;
   } catch (const nlohmann::json::exception&) {
@@ -99,20 +101,20 @@ record::Capture read_manifest(const fs::path& folder) {
   }
 }
 
-void verify_contents(const fs::path& folder, const record::Capture& capture) {
-  const fs::path code = folder / record::code_file;
-  if (record::checksum_of(read_file(code, most_code_bytes)) != capture.code_checksum)
+void verify_contents(const fs::path& folder, const capture_format::Capture& capture) {
+  const fs::path code = folder / capture_format::code_file;
+  if (capture_format::checksum_of(read_file(code, most_code_bytes)) != capture.code_checksum)
     refuse_damaged(code);
   const auto verify = [&](const char* name, std::size_t offset, std::size_t bytes,
                           std::uint64_t sum) {
-    if (record::checksum_of(read_part(folder / name, offset, bytes)) != sum)
+    if (capture_format::checksum_of(read_part(folder / name, offset, bytes)) != sum)
       refuse_damaged(folder / name);
   };
   std::size_t changed = 0;
   for (const Chunk& chunk : chunks_of(capture)) {
-    verify(record::before_file, chunk.offset, chunk.bytes, chunk.before);
+    verify(capture_format::before_file, chunk.offset, chunk.bytes, chunk.before);
     if (chunk.after == chunk.before) continue;
-    verify(record::after_file, changed, chunk.bytes, chunk.after);
+    verify(capture_format::after_file, changed, chunk.bytes, chunk.after);
     changed += chunk.bytes;
   }
 }
@@ -123,17 +125,17 @@ std::size_t bytes_in(const std::vector<Memory>& memories) {
   return bytes;
 }
 
-Bytes memory_before(const fs::path& folder, const record::Capture& capture) {
-  return read_part(folder / record::before_file, 0, bytes_in(capture.allocations));
+Bytes memory_before(const fs::path& folder, const capture_format::Capture& capture) {
+  return read_part(folder / capture_format::before_file, 0, bytes_in(capture.allocations));
 }
 
-Bytes memory_after(const fs::path& folder, const record::Capture& capture) {
+Bytes memory_after(const fs::path& folder, const capture_format::Capture& capture) {
   Bytes memory = memory_before(folder, capture);
   std::size_t changed = 0;
   for (const Chunk& chunk : chunks_of(capture)) {
     if (chunk.after == chunk.before || chunk.offset >= memory.size()) continue;
     memory.replace(chunk.offset, chunk.bytes,
-                   read_part(folder / record::after_file, changed, chunk.bytes));
+                   read_part(folder / capture_format::after_file, changed, chunk.bytes));
     changed += chunk.bytes;
   }
   return memory;

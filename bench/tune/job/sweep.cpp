@@ -145,8 +145,8 @@ std::set<std::string> Sweep::names_in_key() const {
   return names;
 }
 
-VariantKey Sweep::key_for(const Scope& scope) const {
-  VariantKey key{substitute(function_, scope), substitute(reference_, scope)};
+BinaryKey Sweep::key_for(const Scope& scope) const {
+  BinaryKey key{substitute(function_, scope), substitute(reference_, scope)};
   for (const auto& [name, value] : macros_)
     key.defines.emplace_back(name, substitute(value, scope));
   for (const auto& written : flags_) {
@@ -185,10 +185,11 @@ std::optional<Configuration> Sweep::configure(const AxisPoint& chosen,
     if (kernel != nullptr || !derivation_.needs_kernel(name))
       values.emplace_back(name, scope.at(name));
   }
-  if (shapes_.contains("block")) values.emplace_back("block", format_shape(configuration.block));
-  if (sweeps("grid")) values.emplace_back("grid", format_shape(configuration.grid));
+  if (shapes_.contains("block"))
+    values.emplace_back("block", format_shape(configuration.shape.block));
+  if (sweeps("grid")) values.emplace_back("grid", format_shape(configuration.shape.grid));
   if (shapes_.contains("cluster"))
-    values.emplace_back("cluster", format_shape(configuration.cluster));
+    values.emplace_back("cluster", format_shape(configuration.shape.cluster));
   return configuration;
 }
 
@@ -227,7 +228,8 @@ std::optional<Configuration> Sweep::any() const {
 }
 
 Shape Sweep::grid_for(const Configuration& configuration) const {
-  return sweeps("grid") ? configuration.grid : shapes_.at("grid").shape(configuration.scope());
+  return sweeps("grid") ? configuration.shape.grid
+                        : shapes_.at("grid").shape(configuration.scope());
 }
 
 bool Sweep::follows_others(const std::string& axis) const {

@@ -59,7 +59,7 @@ class Sweep {
   [[nodiscard]] std::set<std::string> names_in_key() const;
   [[nodiscard]] std::vector<Derivation::Step> steps_for(const Options& options,
                                                         bool block_from_kernel) const;
-  [[nodiscard]] VariantKey key_for(const Scope& scope) const;
+  [[nodiscard]] BinaryKey key_for(const Scope& scope) const;
 
   std::vector<AxisValues> dimensions_;
   std::set<std::string> computed_;

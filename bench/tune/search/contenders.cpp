@@ -28,15 +28,15 @@ std::vector<std::size_t> contenders_among(const std::vector<Standing>& standings
   std::vector<std::size_t> kept;
   std::size_t leaders = 0;
   double limit_ns = 0;
-  std::set<std::size_t> rivals_seen;
+  std::set<std::size_t> variants_seen;
   for (const std::size_t index : order) {
     const Standing& standing = standings[index];
     const bool can_lead = standing.is_checked || !any_is_checked;
     if (can_lead && leaders++ == 0)
       limit_ns =
           standing.time_ns * (1 + margin_for(standing.time_ns, processes)) + 2 * standing.tick_ns;
-    const bool leads_its_rival = can_lead && rivals_seen.insert(standing.rival).second;
-    if (leaders <= always_kept || leads_its_rival || standing.time_ns <= limit_ns)
+    const bool leads_its_variant = can_lead && variants_seen.insert(standing.variant).second;
+    if (leaders <= always_kept || leads_its_variant || standing.time_ns <= limit_ns)
       kept.push_back(index);
   }
   return kept;

@@ -98,7 +98,7 @@ void GuidedSearch::add_neighbours(const Place& centre, std::set<Place>& options)
   }
 }
 
-// Rivals share the columns; a question about the first tells them apart.
+// Variants share the columns; a question about the first tells them apart.
 Position GuidedSearch::features_of(const Place& place) const {
   Position features{static_cast<std::uint32_t>(place.space)};
   features.insert(features.end(), place.position.begin(), place.position.end());

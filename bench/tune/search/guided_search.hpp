@@ -20,7 +20,7 @@ struct Place {
 /// The same seed and the same times give the same places, in the same order, on any machine.
 class GuidedSearch {
  public:
-  /// One space for each rival. It proposes `budget` places at most, and none twice.
+  /// One space for each variant. It proposes `budget` places at most, and none twice.
   GuidedSearch(std::vector<Space> spaces, std::uint64_t seed, std::size_t budget);
 
   /// The batch that `take` will give. It is chosen a batch early, so that it can be compiled while

@@ -13,7 +13,7 @@ constexpr std::size_t most_finalists_against_the_clock = 12;
 constexpr int settled = 2;  // Processes after which the margin is at its narrowest.
 
 bool is_checked(const Candidate& candidate) {
-  return candidate.job.reference.kind != Reference::Kind::none &&
+  return candidate.request.reference.kind != Reference::Kind::none &&
          candidate.power_of_check != Candidate::Power::none;
 }
 
@@ -32,12 +32,12 @@ void Race::enter(Candidate& candidate) {
   const Options& options = experiment_.options();
   if (options.no_race && !options.is_guided()) return;
 
-  Job job = candidate.job;
-  job.task = Job::Task::screen;
-  job.best_ns = best_ns_;
+  Request request = candidate.request;
+  request.task = Request::Task::screen;
+  request.best_ns = best_ns_;
   const Record record =
-      logbook_.run_once({experiment_.case_for(candidate, job, experiment_.timer()),
-                         "screen " + experiment_.digest_of_job(candidate)});
+      runner_.run_once({experiment_.case_for(candidate, request, experiment_.timer()),
+                        "screen " + experiment_.digest_of_request(candidate)});
   if (record.outcome != Outcome::measured) {
     candidate.decided = record;
     return;
@@ -55,21 +55,22 @@ Candidates Race::contenders(const Candidates& among, int processes) const {
   Candidates running;
   std::ranges::copy_if(among, std::back_inserter(running), &Candidate::is_runnable);
   if (experiment_.options().no_race) return running;
-  const Rivals& rivals = experiment_.rivals();
+  const Variants& variants = experiment_.variants();
   std::vector<Standing> standings;
   for (const Candidate* candidate : running) {
-    const auto rival = std::ranges::find(rivals, candidate->rival, &std::shared_ptr<Rival>::get);
-    standings.push_back({static_cast<std::size_t>(rival - rivals.begin()),
+    const auto variant =
+        std::ranges::find(variants, candidate->variant, &std::shared_ptr<Variant>::get);
+    standings.push_back({static_cast<std::size_t>(variant - variants.begin()),
                          time_of(*candidate).value_or(0), candidate->records.front().resolution_ns,
                          is_checked(*candidate)});
   }
   Candidates kept;
-  std::set<const Rival*> rivals_kept;
+  std::set<const Variant*> variants_kept;
   for (const std::size_t index : contenders_among(standings, processes)) {
-    const bool is_first_of_rival = rivals_kept.insert(running[index]->rival).second;
+    const bool is_first_of_variant = variants_kept.insert(running[index]->variant).second;
     const bool has_room =
         !experiment_.options().max_time_s || kept.size() < most_finalists_against_the_clock;
-    if (has_room || is_first_of_rival) kept.push_back(running[index]);
+    if (has_room || is_first_of_variant) kept.push_back(running[index]);
   }
   return kept;
 }
@@ -101,12 +102,12 @@ void Race::finish() {
 }
 
 void Race::hold_final(const Candidates& finalists) {
-  const Plan& settings = logbook_.settings();
+  const Plan& settings = runner_.settings();
   Digest field;
-  for (const Candidate* finalist : finalists) field.add(experiment_.digest_of_job(*finalist));
-  std::vector<Logbook::Entry> entries;
+  for (const Candidate* finalist : finalists) field.add(experiment_.digest_of_request(*finalist));
+  std::vector<ResumableRunner::Entry> entries;
   for (const Candidate* finalist : finalists)
-    entries.push_back({experiment_.case_for(*finalist, finalist->job, experiment_.timer()),
+    entries.push_back({experiment_.case_for(*finalist, finalist->request, experiment_.timer()),
                        "final " + field.text()});
 
   Candidates running = finalists;
@@ -126,7 +127,7 @@ void Race::hold_final(const Candidates& finalists) {
     finalist.records.push_back(record);
     finalist.is_rough = repetition + 1 < settings.repetitions;
   };
-  logbook_.run(entries, settings.repetitions, is_running, keep);
+  runner_.run(entries, settings.repetitions, is_running, keep);
 }
 
 }  // namespace launchbench::tune

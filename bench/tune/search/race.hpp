@@ -3,16 +3,16 @@
 
 #include <set>
 
-#include "tune/compile/experiment.hpp"
-#include "tune/search/logbook.hpp"
+#include "tune/candidates/experiment.hpp"
+#include "tune/search/resumable_runner.hpp"
 
 namespace launchbench::tune {
 
 /// Every call throws NoGpu or Interrupted, and leaves the candidates with what is known of them.
 class Race {
  public:
-  Race(const Experiment& experiment, Logbook& logbook)
-      : experiment_{experiment}, logbook_{logbook} {}
+  Race(const Experiment& experiment, ResumableRunner& runner)
+      : experiment_{experiment}, runner_{runner} {}
 
   /// Checks it and takes a rough time. It must have its reference.
   void enter(Candidate& candidate);
@@ -27,7 +27,7 @@ class Race {
   void hold_final(const Candidates& finalists);
 
   const Experiment& experiment_;
-  Logbook& logbook_;
+  ResumableRunner& runner_;
   Candidates entered_;
   double best_ns_{0};
 };

@@ -15,9 +15,9 @@ constexpr std::size_t enough_voters = 64;
 
 void refer(Candidate& candidate, const Examined& examined, Reference::Kind kind,
            const std::string& description) {
-  candidate.job.reference = examined.reference;
-  candidate.job.reference.kind = kind;
-  candidate.job.reference.description = description;
+  candidate.request.reference = examined.reference;
+  candidate.request.reference.kind = kind;
+  candidate.request.reference.description = description;
   candidate.power_of_check = examined.power;
   candidate.fingerprint = examined.fingerprint;
 }
@@ -26,7 +26,7 @@ void refer(Candidate& candidate, const Examined& examined, Reference::Kind kind,
 void refer_to_itself(const Examined& examined) {
   if (!examined.repeatable) return;
   refer(*examined.candidate, examined, Reference::Kind::none, "its own first launch");
-  examined.candidate->job.reference.uses_wide_data = false;
+  examined.candidate->request.reference.uses_wide_data = false;
 }
 
 std::function<void(Candidate&)> ending_with(const Record& record) {
@@ -47,15 +47,15 @@ std::string outputs_of(const Launch& launch) {
 
 References::References(Executor& executor, Experiment& experiment, std::size_t problem,
                        Plan settings)
-    : runner_{executor, experiment, std::move(settings)},
+    : inspector_{executor, experiment, std::move(settings)},
       experiment_{experiment},
       problem_{problem} {}
 
 Candidates References::assign(const Candidates& batch, bool is_last) {
   std::map<std::string, Peers> by_layout;
   for (Candidate* candidate : batch) {
-    const std::string layout = output_layout(candidate->job.launch);
-    if (candidate->is_runnable() && !layout.empty() && candidate->job.reference.files.empty())
+    const std::string layout = output_layout(candidate->request.launch);
+    if (candidate->is_runnable() && !layout.empty() && candidate->request.reference.files.empty())
       by_layout[layout].push_back(candidate);
   }
   Candidates assigned = batch;
@@ -69,7 +69,7 @@ Candidates References::assign(const Candidates& batch, bool is_last) {
       assigned.insert(assigned.end(), earlier.begin(), earlier.end());
       earlier.insert(earlier.end(), peers.begin(), peers.end());
       peers = earlier;
-      ruling = rule_by_vote(hold_vote(runner_, peers, experiment_.timer()), is_last);
+      ruling = rule_by_vote(hold_vote(inspector_, peers, experiment_.timer()), is_last);
     }
     for (Candidate* candidate : peers) {
       if (ruling && candidate->is_runnable()) ruling(*candidate);
@@ -82,23 +82,24 @@ References::Ruling References::rule_by_reference(Candidate& first) {
   const auto failing = [&](Outcome outcome, const std::string& note) {
     return ending_with(unmeasured(outcome, experiment_.timer(), note));
   };
-  const Rival* rival = experiment_.reference();
+  const Variant* variant = experiment_.reference();
   std::vector<Examinee> examinees;
   try {
-    examinees = {{&first, rival != nullptr ? experiment_.reference_candidate(problem_).job.launch
-                                           : first.rival->reference_launch(first)}};
+    examinees = {{&first, variant != nullptr
+                              ? experiment_.reference_candidate(problem_).request.launch
+                              : first.variant->reference_launch(first)}};
   } catch (const UsageError& error) {
     return failing(Outcome::failed, split(error.what(), '\n').front());
   }
   if (const Launch& launch = examinees.front().launch;
-      output_layout(launch) != output_layout(first.job.launch)) {
+      output_layout(launch) != output_layout(first.request.launch)) {
     return failing(Outcome::failed,
                    fmt::format("its outputs ({}) cannot be compared with the reference's ({})",
-                               outputs_of(first.job.launch), outputs_of(launch)));
+                               outputs_of(first.request.launch), outputs_of(launch)));
   }
-  const bool is_kernel = rival == nullptr || (!rival->is_entry() && rival->name().empty());
+  const bool is_kernel = variant == nullptr || (!variant->is_entry() && variant->name().empty());
   const std::string name = is_kernel ? "the reference kernel" : "the reference";
-  const auto examined = runner_.examine_first_of(examinees);
+  const auto examined = inspector_.examine_first_of(examinees);
   if (!examined) {
     const Record failure = examinees.front().failure.value_or(Record{});
     return failing(

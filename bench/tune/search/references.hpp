@@ -28,7 +28,7 @@ class References {
   /// Null while more voters are needed.
   Ruling rule_by_vote(const Vote& vote, bool is_last);
 
-  SurveyRunner runner_;
+  OutputInspector inspector_;
   Experiment& experiment_;
   std::size_t problem_;
   std::map<std::string, Ruling> rulings_;  ///< By layout.

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/kernel_name.hpp"
 #include "core/text.hpp"
-#include "tune/compile/captured_launch.hpp"
+#include "tune/candidates/captured_launch.hpp"
 #include "tune/job/stored_capture.hpp"
 
 namespace launchbench::tune {
@@ -12,9 +13,10 @@ namespace {
 // Each replay copies all of the memory to the GPU and back, and compares it on the host.
 constexpr double seconds_for_each_byte = 200.0 / (1U << 30U);
 
-void remark_on_variables(const record::Capture& capture, std::vector<std::string>& remarks) {
+void remark_on_variables(const capture_format::Capture& capture,
+                         std::vector<std::string>& remarks) {
   std::vector<std::string> changed;
-  for (const record::Memory& variable : capture.variables) {
+  for (const capture_format::Memory& variable : capture.variables) {
     if (variable.before != variable.after)
       changed.push_back(name_without_parameters(variable.symbol));
   }
@@ -33,25 +35,25 @@ std::vector<std::string> replay_capture(Experiment& experiment, Executor& execut
   settings.repetitions = 1;
   settings.timeout_s +=
       seconds_for_each_byte * static_cast<double>(bytes_in(captured.stored().allocations));
-  const auto ask = [&](Job::Task task) {
-    Job job = own.job;
-    job.task = task;
-    job.scratch = experiment.services().new_folder();
+  const auto ask = [&](Request::Task task) {
+    Request request = own.request;
+    request.task = task;
+    request.scratch = experiment.services().new_folder();
     settings.cases = {make_case("tune/replay", {.timer = Timer::host}, Needs::gpu)};
     settings.cases.front().body = body_key;
-    settings.cases.front().payload = encode(job);
+    settings.cases.front().payload = encode(request);
     return collect(executor, settings).front().front();
   };
 
   std::vector<std::string> remarks;
-  Record record = ask(Job::Task::probe);
+  Record record = ask(Request::Task::probe);
   if (record.outcome != Outcome::measured) {
     remarks.push_back(
         fmt::format("the kernel did not run on disturbed memory ({}), so only what it changed in "
                     "the program counts as output",
                     record.note));
     captured.may_miss_outputs = true;
-    record = ask(Job::Task::prove);
+    record = ask(Request::Task::prove);
   }
   if (record.outcome != Outcome::measured) {
     throw std::runtime_error{

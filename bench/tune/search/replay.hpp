@@ -1,11 +1,11 @@
 #pragma once
 
 #include "run/executor.hpp"
-#include "tune/compile/experiment.hpp"
+#include "tune/candidates/experiment.hpp"
 
 namespace launchbench::tune {
 
-/// Has a worker replay the experiment's capture, and so gives every rival its outputs. Returns
+/// Has a worker replay the experiment's capture, and so gives every variant its outputs. Returns
 /// remarks for the user. Throws std::runtime_error unless the replay gives the program's output.
 /// `settings` is a plan with no cases.
 std::vector<std::string> replay_capture(Experiment& experiment, Executor& executor, Plan settings);

@@ -17,11 +17,11 @@ class Listed : public Schedule {
     Random random{seed};
     for (std::size_t i = all_.size(); all_.size() > listed_batch && i > 1; --i)
       std::swap(all_[i - 1], all_[draw_below(i, random)]);
-    // Every rival has a vote.
-    std::map<const Rival*, Candidate*> firsts;
-    for (Candidate* candidate : all_) firsts.try_emplace(candidate->rival, candidate);
+    // Every variant has a vote.
+    std::map<const Variant*, Candidate*> firsts;
+    for (Candidate* candidate : all_) firsts.try_emplace(candidate->variant, candidate);
     std::ranges::stable_partition(
-        all_, [&](const Candidate* each) { return firsts.at(each->rival) == each; });
+        all_, [&](const Candidate* each) { return firsts.at(each->variant) == each; });
   }
 
   [[nodiscard]] Candidates upcoming() const override { return next(listed_batch); }
@@ -57,7 +57,7 @@ class Guided : public Schedule {
     Candidates batch = std::exchange(upcoming_, {});
     search_.take();
     add_upcoming();
-    experiment_.request(upcoming_);
+    experiment_.start_compiling(upcoming_);
     return batch;
   }
   void tell(const Candidate& candidate, std::optional<double> time_ns) override {
@@ -67,19 +67,19 @@ class Guided : public Schedule {
  private:
   std::vector<Space> find_spaces() {
     std::vector<Space> spaces;
-    for (const auto& rival : experiment_.rivals()) {
-      auto sweep = sweep_within(experiment_.problems[problem_], *rival);
+    for (const auto& variant : experiment_.variants()) {
+      auto sweep = sweep_within(experiment_.problems[problem_], *variant);
       if (sweep)
-        spaces.push_back(sweeps_.emplace_back(rival.get(), std::move(*sweep)).second.space());
+        spaces.push_back(sweeps_.emplace_back(variant.get(), std::move(*sweep)).second.space());
     }
     return spaces;
   }
 
   void add_upcoming() {
     for (const Place& place : search_.upcoming()) {
-      const auto& [rival, sweep] = sweeps_[place.space];
+      const auto& [variant, sweep] = sweeps_[place.space];
       Candidate& candidate = experiment_.candidates.emplace_back(
-          Candidate{rival, problem_, sweep.at(place.position).value_or(Configuration{})});
+          Candidate{variant, problem_, sweep.at(place.position).value_or(Configuration{})});
       places_[&candidate] = place;
       upcoming_.push_back(&candidate);
     }
@@ -87,7 +87,7 @@ class Guided : public Schedule {
 
   Experiment& experiment_;
   std::size_t problem_;
-  std::deque<std::pair<Rival*, Sweep>> sweeps_;  ///< One for each of the search's spaces.
+  std::deque<std::pair<Variant*, Sweep>> sweeps_;  ///< One for each of the search's spaces.
   GuidedSearch search_;
   std::map<const Candidate*, Place> places_;
   Candidates upcoming_;

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "tune/compile/experiment.hpp"
+#include "tune/candidates/experiment.hpp"
 #include "tune/search/guided_search.hpp"
 
 namespace launchbench::tune {

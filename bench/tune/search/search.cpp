@@ -12,7 +12,7 @@ namespace launchbench::tune {
 namespace {
 
 // Up to this many are compiled before anything runs, so that any mistake is found first.
-constexpr std::size_t few_variants = 64;
+constexpr std::size_t few_binaries = 64;
 // The rest of --max-time is left for the final.
 constexpr double searching_share = 0.85;
 
@@ -38,7 +38,7 @@ Search::Search(Experiment& experiment, Executor& executor, Plan settings)
     progress_.begin(guided_budget(options) * schedules_.size());
   experiment.services().while_waiting = [this] { progress_.show(); };
   const Candidates first = first_to_bind();
-  experiment.request(first);
+  experiment.start_compiling(first);
   if (!options.dry_run) start_worker();
   experiment.bind_first(first);
   progress_.clear();
@@ -52,7 +52,7 @@ void Search::start_worker() {
   Case& subject =
       plan.cases.emplace_back(make_case("tune/start", {.timer = experiment_.timer()}, Needs::gpu));
   subject.body = body_key;
-  subject.payload = encode(Job{.task = Job::Task::start});
+  subject.payload = encode(Request{.task = Request::Task::start});
   executor_.run(plan, {});
 }
 
@@ -62,19 +62,19 @@ Search::~Search() {
 
 Candidates Search::first_to_bind() const {
   Candidates all;
-  std::set<std::pair<const Rival*, VariantKey>> variants;
+  std::set<std::pair<const Variant*, BinaryKey>> binaries;
   for (Candidate& candidate : experiment_.candidates) {
     all.push_back(&candidate);
-    if (variants.size() <= few_variants)
-      variants.emplace(candidate.rival, candidate.configuration.key);
+    if (binaries.size() <= few_binaries)
+      binaries.emplace(candidate.variant, candidate.configuration.key);
   }
-  if (variants.size() <= few_variants || experiment_.options().dry_run) return all;
-  // Each rival has some, so that a mistake in any of them is found.
+  if (binaries.size() <= few_binaries || experiment_.options().dry_run) return all;
+  // Each variant has some, so that a mistake in any of them is found.
   Candidates first = schedules_.front()->upcoming();
-  std::map<const Rival*, std::size_t> counts;
-  for (const Candidate* candidate : first) ++counts[candidate->rival];
+  std::map<const Variant*, std::size_t> counts;
+  for (const Candidate* candidate : first) ++counts[candidate->variant];
   for (Candidate* candidate : all) {
-    if (counts[candidate->rival]++ < 2) first.push_back(candidate);
+    if (counts[candidate->variant]++ < 2) first.push_back(candidate);
   }
   return first;
 }
@@ -86,7 +86,7 @@ bool Search::compilers_could_disturb() const {
 
 void Search::wait_for_compilers() {
   const CompileServices& services = experiment_.services();
-  while (services.variants_done < services.variants_requested) {
+  while (services.binaries_done < services.binaries_requested) {
     throw_if_interrupted();
     progress_.show();
     std::this_thread::sleep_for(std::chrono::milliseconds{5});
@@ -94,10 +94,10 @@ void Search::wait_for_compilers() {
 }
 
 void Search::run(Journal& journal) {
-  Logbook logbook{executor_, journal, settings_, [this] { progress_.show(); }};
+  ResumableRunner runner{executor_, journal, settings_, [this] { progress_.show(); }};
   try {
     for (std::size_t problem = 0; problem < schedules_.size(); ++problem)
-      run_problem(problem, logbook);
+      run_problem(problem, runner);
   } catch (...) {
     progress_.clear();
     throw;
@@ -105,7 +105,7 @@ void Search::run(Journal& journal) {
   progress_.clear();
 }
 
-void Search::run_problem(std::size_t problem, Logbook& logbook) {
+void Search::run_problem(std::size_t problem, ResumableRunner& runner) {
   const auto limit_s = experiment_.options().max_time_s;
   const auto has_time = [&] {
     const double share =
@@ -114,8 +114,8 @@ void Search::run_problem(std::size_t problem, Logbook& logbook) {
   };
   Schedule& schedule = *schedules_[problem];
   References references{executor_, experiment_, problem, settings_};
-  Race race{experiment_, logbook};
-  experiment_.request(schedule.planned());
+  Race race{experiment_, runner};
+  experiment_.start_compiling(schedule.planned());
   for (bool is_first = true; !schedule.upcoming().empty() && (is_first || has_time());
        is_first = false) {
     const Candidates batch = schedule.take();
@@ -125,8 +125,8 @@ void Search::run_problem(std::size_t problem, Logbook& logbook) {
       race.enter(*candidate);
     for (const Candidate* candidate : batch) {
       if (candidate->decided && !candidate->is_withdrawn)
-        logbook.note({experiment_.case_for(*candidate, {}, experiment_.timer()), "decided"},
-                     *candidate->decided);
+        runner.note({experiment_.case_for(*candidate, {}, experiment_.timer()), "decided"},
+                    *candidate->decided);
       schedule.tell(*candidate, time_of(*candidate));
       progress_.note_tried(race.best_ns());
     }

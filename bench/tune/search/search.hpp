@@ -1,7 +1,7 @@
 // Takes each problem from its first configuration to its final: compile, check, and race.
 #pragma once
 
-#include "tune/search/logbook.hpp"
+#include "tune/search/resumable_runner.hpp"
 #include "tune/search/schedule.hpp"
 #include "tune/search/search_progress.hpp"
 
@@ -24,7 +24,7 @@ class Search {
  private:
   [[nodiscard]] Candidates first_to_bind() const;
   void start_worker();
-  void run_problem(std::size_t problem, Logbook& logbook);
+  void run_problem(std::size_t problem, ResumableRunner& runner);
   [[nodiscard]] bool compilers_could_disturb() const;
   void wait_for_compilers();
 

@@ -45,15 +45,15 @@ double SearchProgress::seconds_left() {
   const double trying_s = trying_.seconds_left(tried_, total_, now_s).value_or(0);
   if (experiment_.options().is_guided()) return trying_s;
   return std::max(
-      trying_s, compiling_.seconds_left(services.variants_done, services.variants_requested, now_s)
+      trying_s, compiling_.seconds_left(services.binaries_done, services.binaries_requested, now_s)
                     .value_or(0));
 }
 
 std::string SearchProgress::text(double left_s) const {
   const CompileServices& services = experiment_.services();
   std::vector<std::string> parts;
-  if (const std::size_t done = services.variants_done; done < services.variants_requested)
-    parts.push_back(fmt::format("compiled {}/{}", done, services.variants_requested));
+  if (const std::size_t done = services.binaries_done; done < services.binaries_requested)
+    parts.push_back(fmt::format("compiled {}/{}", done, services.binaries_requested));
   if (tried_ > 0)
     parts.push_back(total_ > 0 ? fmt::format("tried {}/{}", tried_, total_)
                                : fmt::format("tried {}", tried_));

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "output/progress.hpp"
-#include "tune/compile/experiment.hpp"
+#include "tune/candidates/experiment.hpp"
 
 namespace launchbench::tune {
 

@@ -16,11 +16,11 @@ void decide(Candidate& candidate, const Record& failure, Timer timer) {
 }
 
 // Returns false if none of the unsorted runs well.
-bool add_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
+bool add_kind(OutputInspector& inspector, Vote& vote, Timer timer) {
   std::vector<Examinee> examinees;
   for (Candidate* candidate : vote.unsorted)
-    examinees.push_back({candidate, candidate->job.launch});
-  const auto representative = runner.examine_first_of(examinees);
+    examinees.push_back({candidate, candidate->request.launch});
+  const auto representative = inspector.examine_first_of(examinees);
   for (const Examinee& examinee : examinees) {
     if (examinee.failure) decide(*examinee.candidate, *examinee.failure, timer);
   }
@@ -29,23 +29,23 @@ bool add_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
   if (!representative) return false;
   std::erase(vote.unsorted, representative->candidate);
   vote.representatives.push_back(*representative);
-  vote.supporters.push_back({representative->candidate->rival});
+  vote.supporters.push_back({representative->candidate->variant});
   vote.kinds.push_back({.votes = 1, .share_undone = vote.share_undone[representative->candidate]});
   return true;
 }
 
-void sort_into_newest_kind(SurveyRunner& runner, Vote& vote, Timer timer) {
+void sort_into_newest_kind(OutputInspector& inspector, Vote& vote, Timer timer) {
   std::vector<Comparison> comparisons;
   for (Candidate* candidate : std::exchange(vote.unsorted, {}))
     comparisons.push_back({candidate, &vote.representatives.back().reference});
-  runner.compare(comparisons);
+  inspector.compare(comparisons);
   for (const Comparison& comparison : comparisons) {
     OutputKind& kind = vote.kinds.back();
     if (comparison.failure) {
       decide(*comparison.candidate, *comparison.failure, timer);
     } else if (comparison.agreement.matches) {
       ++kind.votes;
-      vote.supporters.back().insert(comparison.candidate->rival);
+      vote.supporters.back().insert(comparison.candidate->variant);
     } else {
       vote.unsorted.push_back(comparison.candidate);
       double& own_share = vote.share_undone[comparison.candidate];
@@ -72,16 +72,16 @@ std::optional<std::size_t> Vote::winner() const {
   const auto commonest = find_consensus(kinds);
   if (!commonest) return std::nullopt;
   // One variant's many configurations share its errors, so most variants must agree too.
-  std::set<const Rival*> rivals;
-  for (const auto& of_kind : supporters) rivals.insert(of_kind.begin(), of_kind.end());
-  for (const Candidate* candidate : unsorted) rivals.insert(candidate->rival);
-  return 2 * supporters[*commonest].size() > rivals.size() ? commonest : std::nullopt;
+  std::set<const Variant*> variants;
+  for (const auto& of_kind : supporters) variants.insert(of_kind.begin(), of_kind.end());
+  for (const Candidate* candidate : unsorted) variants.insert(candidate->variant);
+  return 2 * supporters[*commonest].size() > variants.size() ? commonest : std::nullopt;
 }
 
-Vote hold_vote(SurveyRunner& runner, const Peers& peers, Timer timer) {
+Vote hold_vote(OutputInspector& inspector, const Peers& peers, Timer timer) {
   Vote vote{.unsorted = peers};
-  while (!vote.is_over() && add_kind(runner, vote, timer))
-    sort_into_newest_kind(runner, vote, timer);
+  while (!vote.is_over() && add_kind(inspector, vote, timer))
+    sort_into_newest_kind(inspector, vote, timer);
   return vote;
 }
 

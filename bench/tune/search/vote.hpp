@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tune/search/consensus.hpp"
-#include "tune/search/survey_runner.hpp"
+#include "tune/search/output_inspector.hpp"
 
 namespace launchbench::tune {
 
@@ -16,7 +16,7 @@ using Peers = Candidates;
 struct Vote {
   std::vector<Examined> representatives{};  ///< One for each kind.
   std::vector<OutputKind> kinds{};
-  std::vector<std::set<const Rival*>> supporters{};  ///< Of each kind.
+  std::vector<std::set<const Variant*>> supporters{};  ///< Of each kind.
   Peers unsorted{};                             ///< Those that are like none of the kinds so far.
   std::map<Candidate*, double> share_undone{};  ///< Of a kind's output, by one of those.
 
@@ -28,6 +28,6 @@ struct Vote {
 
 /// Each round takes a representative from the unsorted, and compares the others with it. So a
 /// worker holds only one reference output. A candidate that goes wrong is decided there and then.
-Vote hold_vote(SurveyRunner& runner, const Peers& peers, Timer timer);
+Vote hold_vote(OutputInspector& inspector, const Peers& peers, Timer timer);
 
 }  // namespace launchbench::tune

@@ -13,44 +13,45 @@ double l2_bytes_per_cycle(const Device& device) {
 }
 
 // The bytes that must come from memory or go to it, however well L2 is used.
-double bytes_beyond_l2(const Job& job, const Device& device) {
+double bytes_beyond_l2(const Request& request, const Device& device) {
   double footprint = 0;
   double writable = 0;
-  for (const Buffer& buffer : job.launch.buffers) {
+  for (const Buffer& buffer : request.launch.buffers) {
     footprint += static_cast<double>(buffer.bytes());
     if (buffer.role != Buffer::Role::in) writable += static_cast<double>(buffer.bytes());
   }
   // A warm L2 may hold any of the data. A cold one can only keep what is written.
   const auto l2_bytes = static_cast<double>(device.l2_bytes);
-  return std::min(job.bytes_moved, footprint) -
-         (job.cache == CacheState::cold ? std::min(writable, l2_bytes) : l2_bytes);
+  return std::min(request.bytes_moved, footprint) -
+         (request.cache == CacheState::cold ? std::min(writable, l2_bytes) : l2_bytes);
 }
 
-double least_time_ns(const Job& job, const Device& device) {
+double least_time_ns(const Request& request, const Device& device) {
   const double l2_gb_s = l2_bytes_per_cycle(device) * device.sm_count * device.sm_clock_mhz / 1000;
-  const double from_l2_ns = l2_gb_s > 0 ? job.bytes_moved / l2_gb_s : 0;
+  const double from_l2_ns = l2_gb_s > 0 ? request.bytes_moved / l2_gb_s : 0;
   if (device.peak_gb_s <= 0) return from_l2_ns;
-  return std::max(from_l2_ns, bytes_beyond_l2(job, device) / device.peak_gb_s);
+  return std::max(from_l2_ns, bytes_beyond_l2(request, device) / device.peak_gb_s);
 }
 
 }  // namespace
 
 void annotate(Summary& row, const Candidate& candidate, const std::optional<Device>& device) {
   if (!row.measured()) return;
-  const Job& job = candidate.job;
+  const Request& request = candidate.request;
   constexpr std::array names{"none", "agreement", "reference", "expect"};
-  row.labels["check"] = names.at(static_cast<std::size_t>(job.reference.kind));
+  row.labels["check"] = names.at(static_cast<std::size_t>(request.reference.kind));
   if (!candidate.fingerprint.empty()) row.labels["output_fingerprint"] = candidate.fingerprint;
   if (row.verified && candidate.power_of_check != Candidate::Power::full)
     row.warnings.insert(Warning::weak_check);
-  if (row.verified && job.reference.launch.has_varied_input() && !job.reference.uses_wide_data)
+  if (row.verified && request.reference.launch.has_varied_input() &&
+      !request.reference.uses_wide_data)
     row.warnings.insert(Warning::one_data_set);
   if (candidate.power_of_check == Candidate::Power::none) row.verified = false;
 
-  if (job.flops > 0 && row.point.timer != Timer::enqueue)
-    row.metrics["gflop_s"] = job.flops / row.median_ns;
+  if (request.flops > 0 && row.point.timer != Timer::enqueue)
+    row.metrics["gflop_s"] = request.flops / row.median_ns;
   const double longest_ns = row.median_ns + row.resolution_ns;
-  if (device && job.bytes_moved > 0 && longest_ns < least_time_ns(job, *device)) {
+  if (device && request.bytes_moved > 0 && longest_ns < least_time_ns(request, *device)) {
     row.metrics.erase("bandwidth_gb_s");
     row.metrics.erase("percent_of_peak");
     // The enqueue timer does not wait for the bytes, so it has no rate, but nothing is amiss.

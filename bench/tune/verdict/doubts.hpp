@@ -3,7 +3,7 @@
 
 #include "core/device.hpp"
 #include "core/summary.hpp"
-#include "tune/compile/experiment.hpp"
+#include "tune/candidates/experiment.hpp"
 
 namespace launchbench::tune {
 

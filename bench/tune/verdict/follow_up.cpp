@@ -3,28 +3,28 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/launch_bound.hpp"
+
 namespace launchbench::tune {
 namespace {
 
-// The GPU then idles for a third of the time, waiting for launches.
-constexpr double launch_bound_ratio = 1.5;
 // A node of a graph takes up to this much longer than its kernel, unless the kernel is tiny.
 constexpr double graph_overhead = 1.2;
 // No launch costs this much, so a longer gap is another process's turn on the GPU, or on the CPU.
 constexpr double longest_launch_ns = 100'000;
 
-// A rival that is nearer than this would differ in nothing that counters show.
+// A row that is nearer than this would differ in nothing that counters show.
 constexpr double clearly_slower = 1.25;
 
 // Another variant's best, or else the nearest that is clearly slower, or else the slowest.
-std::optional<std::size_t> rival_to_explain(const Standings& standings,
-                                            const ProblemVerdict& verdict) {
+std::optional<std::size_t> row_to_explain(const Standings& standings,
+                                          const ProblemVerdict& verdict) {
   const auto is_behind = [&](std::size_t i) {
     const Summary& best = standings.rows[verdict.ranking.tied.front()];
     return standings.rows[i].median_ns > best.median_ns &&
            std::ranges::count(verdict.ranking.tied, i) == 0;
   };
-  const auto others = best_of_each_rival(standings, verdict);
+  const auto others = best_of_each_variant(standings, verdict);
   if (const auto other = std::ranges::find_if(others, is_behind); other != others.end())
     return *other;
   std::optional<std::size_t> chosen;
@@ -79,22 +79,22 @@ class FollowUp {
     return *standings_.candidates[verdict.ranking.tied.front()];
   }
 
-  void ask(const Candidate& candidate, Job::Task task, Timer timer, Taker take) {
-    Job job = candidate.job;
-    job.task = task;
-    plan_.cases.push_back(standings_.experiment.case_for(candidate, job, timer));
+  void ask(const Candidate& candidate, Request::Task task, Timer timer, Taker take) {
+    Request request = candidate.request;
+    request.task = task;
+    plan_.cases.push_back(standings_.experiment.case_for(candidate, request, timer));
     takers_.push_back(std::move(take));
   }
 
   // An entry may keep its buffers' addresses, or use a stream that cannot be captured.
   void ask_about_launches(ProblemVerdict& verdict) {
-    if (best(verdict).job.launch.is_entry || best_row(verdict).median_ns > longest_launch_ns)
+    if (best(verdict).request.launch.is_entry || best_row(verdict).median_ns > longest_launch_ns)
       return;
-    ask(best(verdict), Job::Task::stream, Timer::host,
+    ask(best(verdict), Request::Task::stream, Timer::host,
         [&](const Case& subject, const Record& record) {
           verdict.by_stream = summarise(subject, {record});
         });
-    ask(best(verdict), Job::Task::graph, Timer::host,
+    ask(best(verdict), Request::Task::graph, Timer::host,
         [&](const Case& subject, const Record& record) {
           verdict.by_graph = summarise(subject, {record});
         });
@@ -105,8 +105,9 @@ class FollowUp {
     const std::size_t group = plan_.cases.empty() ? last_problem : plan_.cases.back().group;
     Candidate subject = best(verdict);
     for (const Candidate* other : standings_.candidates)
-      subject.job.flops = std::max(subject.job.flops, other->job.flops);
-    ask(subject, Job::Task::roofs, plan_.joins_worker ? standings_.experiment.timer() : Timer::host,
+      subject.request.flops = std::max(subject.request.flops, other->request.flops);
+    ask(subject, Request::Task::roofs,
+        plan_.joins_worker ? standings_.experiment.timer() : Timer::host,
         [&](const Case&, const Record& record) {
           if (record.outcome == Outcome::measured && !record.answer.empty())
             verdict.roofs = decode_roofs(record.answer);
@@ -117,14 +118,14 @@ class FollowUp {
   // A kernel that was written for smaller blocks may fault or hang with a larger one.
   void ask_about_suggestion(ProblemVerdict& verdict) {
     const Candidate& winner = best(verdict);
-    if (winner.job.launch.is_entry || !winner.rival->sweep().sweeps("block")) return;
+    if (winner.request.launch.is_entry || !winner.variant->sweep().sweeps("block")) return;
     // There, the program's own launch is the baseline.
-    if (!winner.job.launch.capture.empty()) return;
+    if (!winner.request.launch.capture.empty()) return;
     const std::int64_t threads = verdict.suggested_threads =
         std::llround(best_row(verdict).metrics.at("suggested_threads"));
     std::vector<const Summary*> swept;
     for (const std::size_t i : verdict.ranking.order) {
-      if (standings_.candidates[i]->rival == winner.rival) swept.push_back(&standings_.rows[i]);
+      if (standings_.candidates[i]->variant == winner.variant) swept.push_back(&standings_.rows[i]);
     }
     // Of equally near blocks, the fastest stands for the suggestion.
     verdict.suggested = *std::ranges::min(swept, {}, [&](const Summary* row) {
@@ -140,7 +141,7 @@ class FollowUp {
     }
     const auto exact = Experiment::with_threads(winner, threads);
     if (!exact) return;
-    ask(*exact, Job::Task::time, standings_.experiment.timer(),
+    ask(*exact, Request::Task::time, standings_.experiment.timer(),
         [&](const Case& subject, const Record& record) {
           Summary row = summarise(subject, {record});
           row.verified = row.verified && best_row(verdict).verified;
@@ -156,15 +157,15 @@ class FollowUp {
 
   // The profiler needs a worker in which nothing else uses CUPTI.
   void ask_for_counters(ProblemVerdict& verdict) {
-    verdict.counted_rival = rival_to_explain(standings_, verdict);
+    verdict.explained_row = row_to_explain(standings_, verdict);
     const auto count = [&](const Candidate& candidate, std::optional<Record>& result) {
-      ask(candidate, Job::Task::count, Timer::host,
+      ask(candidate, Request::Task::count, Timer::host,
           [&](const Case&, const Record& record) { result = record; });
       plan_.cases.back().group = 2 * standings_.verdicts.size();
     };
     count(best(verdict), verdict.best_counters);
-    if (verdict.counted_rival)
-      count(*standings_.candidates[*verdict.counted_rival], verdict.rival_counters);
+    if (verdict.explained_row)
+      count(*standings_.candidates[*verdict.explained_row], verdict.explained_counters);
   }
 
   void place(ProblemVerdict& verdict) const {
@@ -172,13 +173,13 @@ class FollowUp {
     const bool has_launch_times = verdict.by_stream && verdict.by_stream->measured() &&
                                   verdict.by_graph && verdict.by_graph->measured();
     const LaunchBound bound = has_launch_times
-                                  ? is_launch_bound(row, *verdict.by_stream, *verdict.by_graph)
+                                  ? judge_launching(row, *verdict.by_stream, *verdict.by_graph)
                                   : LaunchBound::no;
     // Another process would have lowered the roofs.
     const bool is_shared =
         bound == LaunchBound::gpu_was_shared || row.warnings.contains(Warning::gpu_shared);
     if (verdict.roofs && !is_shared)
-      verdict.placement = place_on_roofline(row, best(verdict).job, *verdict.roofs,
+      verdict.placement = place_on_roofline(row, best(verdict).request, *verdict.roofs,
                                             standings_.device, bound == LaunchBound::yes);
   }
 
@@ -189,7 +190,7 @@ class FollowUp {
 
 }  // namespace
 
-LaunchBound is_launch_bound(const Summary& best, const Summary& by_stream,
+LaunchBound judge_launching(const Summary& best, const Summary& by_stream,
                             const Summary& by_graph) {
   for (const Summary* row : {&best, &by_stream, &by_graph}) {
     if (row->warnings.contains(Warning::gpu_shared)) return LaunchBound::gpu_was_shared;
@@ -197,7 +198,7 @@ LaunchBound is_launch_bound(const Summary& best, const Summary& by_stream,
   // Under another timer, the graph's time is the nearest to the kernel's own.
   const double own_ns = best.point.timer == Timer::kernel ? best.median_ns : 0;
   const double kernel_ns = std::max(own_ns, by_graph.median_ns / graph_overhead);
-  if (by_stream.median_ns <= launch_bound_ratio * kernel_ns) return LaunchBound::no;
+  if (!is_launch_bound(by_stream.median_ns, kernel_ns)) return LaunchBound::no;
   return by_stream.median_ns > longest_launch_ns ? LaunchBound::too_slow_to_be_launches
                                                  : LaunchBound::yes;
 }

@@ -13,6 +13,6 @@ void follow_up(Executor& executor, Standings& standings, Plan settings);
 
 enum class LaunchBound : std::uint8_t { yes, no, gpu_was_shared, too_slow_to_be_launches };
 /// All three rows must be measured.
-LaunchBound is_launch_bound(const Summary& best, const Summary& by_stream, const Summary& by_graph);
+LaunchBound judge_launching(const Summary& best, const Summary& by_stream, const Summary& by_graph);
 
 }  // namespace launchbench::tune

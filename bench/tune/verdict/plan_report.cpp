@@ -31,25 +31,36 @@ void print_doubts_about(const Kernel& kernel, Console& console) {
   }
 }
 
+void print_idle_macros(const Experiment& experiment, const Variant& variant, Console& console) {
+  const std::string owner =
+      experiment.has_named_variants() ? "variant " + variant.name() : variant.options().file;
+  for (const std::string& macro : experiment.idle_macros(variant)) {
+    console.paragraph(fmt::format("Every value of the macro {} that was compiled gives the same "
+                                  "code in {}. Is its name misspelt?",
+                                  macro, owner),
+                      Style::warning);
+  }
+}
+
 std::string size_of_sweep(const Experiment& experiment) {
-  std::set<std::pair<const Rival*, VariantKey>> variants;
+  std::set<std::pair<const Variant*, BinaryKey>> binaries;
   std::set<std::string> compilers;
   std::size_t configurations = 0;
   for (const Candidate& candidate : experiment.candidates) {
     if (candidate.is_withdrawn) continue;
     ++configurations;
-    variants.emplace(candidate.rival, candidate.configuration.key);
-    if (candidate.variant != nullptr && !candidate.variant->compiler.empty())
-      compilers.insert(candidate.variant->compiler);
+    binaries.emplace(candidate.variant, candidate.configuration.key);
+    if (candidate.binary != nullptr && !candidate.binary->compiler.empty())
+      compilers.insert(candidate.binary->compiler);
   }
   double combinations = 0;
-  for (const auto& rival : experiment.rivals())
-    combinations += count_combinations(rival->sweep().dimensions());
+  for (const auto& variant : experiment.variants())
+    combinations += count_combinations(variant->sweep().dimensions());
   const std::string size =
       experiment.options().is_guided()
           ? fmt::format("A guided search among {:.0f} combinations,", combinations)
-          : fmt::format("{}, {}", counted(configurations, "configuration"),
-                        counted(variants.size(), "variant"));
+          : fmt::format("{}, {} {}", counted(configurations, "configuration"), binaries.size(),
+                        binaries.size() == 1 ? "binary" : "binaries");
   return fmt::format("{} for {} (compiler: {})", size, experiment.services().target.architecture,
                      join({compilers.begin(), compilers.end()}));
 }
@@ -57,33 +68,32 @@ std::string size_of_sweep(const Experiment& experiment) {
 }  // namespace
 
 void print_kernels(const Experiment& experiment, Console& console) {
-  for (const auto& rival : experiment.rivals()) {
-    const Variant* variant = experiment.first_variant(*rival);
-    if (variant == nullptr) continue;
-    console.paragraph((experiment.has_variants() ? rival->name() + ": " : "") +
-                          (rival->is_the_programs_own() ? shorten(variant->kernel.signature(), 300)
-                                                        : variant->kernel.signature()),
+  for (const auto& variant : experiment.variants()) {
+    const Binary* binary = experiment.first_binary(*variant);
+    if (binary == nullptr) continue;
+    console.paragraph((experiment.has_named_variants() ? variant->name() + ": " : "") +
+                          (variant->is_the_programs_own() ? shorten(binary->kernel.signature(), 300)
+                                                          : binary->kernel.signature()),
                       Style::bold);
   }
   console.paragraph(size_of_sweep(experiment), Style::dim);
 
   std::set<std::string> unused;
   bool uses_sm_count = false;
-  for (const auto& rival : experiment.rivals()) {
-    const Variant* variant = experiment.first_variant(*rival);
-    if (variant != nullptr && !experiment.options().captured)
-      print_doubts_about(variant->kernel, console);
+  for (const auto& variant : experiment.variants()) {
+    const Binary* binary = experiment.first_binary(*variant);
+    if (binary != nullptr && !experiment.options().captured)
+      print_doubts_about(binary->kernel, console);
+    print_idle_macros(experiment, *variant, console);
     uses_sm_count =
-        uses_sm_count || (rival->uses(sm_count_name) && !rival->sweep().sweeps(sm_count_name));
-    for (const auto& axis : rival->sweep().axis_names()) {
-      if (axis != "cache" && std::ranges::none_of(experiment.rivals(), [&](const auto& each) {
+        uses_sm_count || (variant->uses(sm_count_name) && !variant->sweep().sweeps(sm_count_name));
+    for (const auto& axis : variant->sweep().axis_names()) {
+      if (axis != "cache" && std::ranges::none_of(experiment.variants(), [&](const auto& each) {
             return each->uses(axis);
           }))
         unused.insert(axis);
     }
   }
-  for (const auto& warning : experiment.services().files.warnings())
-    console.paragraph(warning, Style::warning);
   for (const auto& axis : unused)
     console.paragraph(
         fmt::format("Nothing uses the axis {0}; to make it a macro, add -D {0}.", axis),
@@ -116,17 +126,17 @@ void print_plan(const Experiment& experiment, Console& console) {
   Footnotes footnotes;
   for (std::size_t i = 0; i < planned.size(); ++i) {
     const Candidate& candidate = *planned[i];
-    const Variant& variant = *candidate.variant;
-    const bool is_kernel = !candidate.rival->is_entry();
+    const Binary& binary = *candidate.binary;
+    const bool is_kernel = !candidate.variant->is_entry();
     const Summary row{.outcome = candidate.decided ? candidate.decided->outcome : Outcome::measured,
                       .note = candidate.decided ? candidate.decided->note : ""};
     std::vector<std::string> cells = axes.cells(points[i]);
     cells.insert(
         cells.end(),
-        {is_kernel ? format_shape(candidate.configuration.grid) : "",
-         is_kernel ? std::to_string(candidate.configuration.shared_bytes) : "",
-         is_kernel && variant.error.empty() ? std::to_string(variant.kernel.facts.registers) : "",
-         variant.spill_bytes >= 0 ? fmt::format("{}", variant.spill_bytes) : "",
+        {is_kernel ? format_shape(candidate.configuration.shape.grid) : "",
+         is_kernel ? std::to_string(candidate.configuration.shape.shared_bytes) : "",
+         is_kernel && binary.error.empty() ? std::to_string(binary.kernel.facts.registers) : "",
+         binary.spill_bytes >= 0 ? fmt::format("{}", binary.spill_bytes) : "",
          row.measured() ? "run" : std::string{to_string(row.outcome)}, footnotes.marks_for(row)});
     table.add(std::move(cells), style_of(row));
   }

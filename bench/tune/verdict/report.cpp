@@ -20,14 +20,14 @@ constexpr std::size_t failures_shown = 5;
 // first failures.
 std::vector<std::size_t> places_shown(const Standings& standings, const ProblemVerdict& verdict) {
   const auto& order = verdict.ranking.order;
-  const auto variants_best = best_of_each_rival(standings, verdict);
+  const auto best_of_each = best_of_each_variant(standings, verdict);
   std::vector<std::size_t> places;
   std::size_t failures = 0;
   for (std::size_t place = 0; place < order.size(); ++place) {
     const Summary& row = standings.rows[order[place]];
     const bool is_leader = place < leaders_shown && (row.measured() || standings.is_final);
     if ((order.size() <= most_shown_whole && standings.is_final) || is_leader ||
-        std::ranges::count(variants_best, order[place]) > 0 ||
+        std::ranges::count(best_of_each, order[place]) > 0 ||
         (is_failure(row.outcome) && failures++ < failures_shown))
       places.push_back(place);
   }

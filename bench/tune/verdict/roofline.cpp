@@ -24,15 +24,16 @@ double metric_of(const Summary& row, const char* name) {
   return row.metrics.contains(name) ? row.metrics.at(name) : 0;
 }
 
-std::optional<Usage> memory_usage(const Summary& row, const Job& job, const Roofs& roofs,
+std::optional<Usage> memory_usage(const Summary& row, const Request& request, const Roofs& roofs,
                                   const Device& device) {
   const double rate = metric_of(row, "bandwidth_gb_s");
   if (rate <= 0 || roofs.memory_gb_s <= 0) return std::nullopt;
   std::size_t footprint = 0;
-  for (const Buffer& buffer : job.launch.buffers) footprint += buffer.bytes();
-  const bool is_warm = job.cache != CacheState::cold && !row.warnings.contains(Warning::not_warm);
+  for (const Buffer& buffer : request.launch.buffers) footprint += buffer.bytes();
+  const bool is_warm =
+      request.cache != CacheState::cold && !row.warnings.contains(Warning::not_warm);
   const bool fits = is_warm && footprint <= device.l2_bytes;
-  const bool reads_data_once = job.bytes_moved <= 2 * static_cast<double>(footprint);
+  const bool reads_data_once = request.bytes_moved <= 2 * static_cast<double>(footprint);
   if (fits && reads_data_once && roofs.same_size_gb_s > 0 && rate <= roofs.l2_gb_s)
     return Usage{"same-size L2", rate, roofs.same_size_gb_s, true};
   const bool is_in_l2 = fits || rate > over_a_roof * roofs.memory_gb_s;
@@ -40,10 +41,11 @@ std::optional<Usage> memory_usage(const Summary& row, const Job& job, const Roof
 }
 
 // By the type of the largest real input, unless the rate shows that tensor cores did the work.
-std::optional<Usage> arithmetic_usage(const Summary& row, const Job& job, const Roofs& roofs) {
+std::optional<Usage> arithmetic_usage(const Summary& row, const Request& request,
+                                      const Roofs& roofs) {
   const double rate = metric_of(row, "gflop_s");
   Buffer largest;
-  for (const Buffer& buffer : job.launch.buffers) {
+  for (const Buffer& buffer : request.launch.buffers) {
     if (is_real(buffer.scalar) && (buffer.is_input() || largest.count == 0) &&
         buffer.count >= largest.count)
       largest = buffer;
@@ -109,10 +111,10 @@ std::optional<double> Placement::room() const {
   return std::max(1 / share, 1.0);
 }
 
-Placement place_on_roofline(const Summary& row, const Job& job, const Roofs& roofs,
+Placement place_on_roofline(const Summary& row, const Request& request, const Roofs& roofs,
                             const Device& device, bool is_launch_bound) {
-  Placement placement{.memory = memory_usage(row, job, roofs, device),
-                      .arithmetic = arithmetic_usage(row, job, roofs)};
+  Placement placement{.memory = memory_usage(row, request, roofs, device),
+                      .arithmetic = arithmetic_usage(row, request, roofs)};
   const double memory = share_of(placement.memory);
   const double arithmetic = share_of(placement.arithmetic);
   if (is_launch_bound || is_all_launches(row)) {
@@ -169,7 +171,7 @@ std::string describe(const Placement& placement, const Summary& row) {
 
 std::vector<std::string> handicaps_of(const Summary& row, const Candidate& candidate,
                                       const Device& device, Limit limit) {
-  const Launch& launch = candidate.job.launch;
+  const Launch& launch = candidate.request.launch;
   if (launch.is_entry || limit == Limit::launch) return {};
   std::vector<std::string> found;
   if (const double spills = metric_of(row, "spill_bytes"); spills > 0) {
@@ -184,10 +186,10 @@ std::vector<std::string> handicaps_of(const Summary& row, const Candidate& candi
       !candidate.occupancy->limiter.empty())
     found.push_back(fmt::format("Occupancy is held to {:.0f}% by {}.", occupancy,
                                 candidate.occupancy->limiter));
-  if (const std::int64_t threads = volume_of(launch.block); threads <= 24)
+  if (const std::int64_t threads = volume_of(launch.shape.block); threads <= 24)
     found.push_back(fmt::format("Its blocks fill only {} of a warp's 32 lanes.", threads));
 
-  const auto blocks = static_cast<double>(volume_of(launch.grid));
+  const auto blocks = static_cast<double>(volume_of(launch.shape.grid));
   const double at_once = metric_of(row, "resident_blocks") * device.sm_count;
   const double waves = at_once > 0 ? blocks / at_once : 0;
   const double last_wave = waves - std::floor(waves);

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/summary.hpp"
-#include "tune/compile/candidate.hpp"
-#include "tune/job/survey.hpp"
+#include "tune/candidates/candidate.hpp"
+#include "tune/job/answers.hpp"
 
 namespace launchbench::tune {
 
@@ -36,7 +36,7 @@ struct Placement {
   [[nodiscard]] std::optional<double> room() const;
 };
 
-Placement place_on_roofline(const Summary& row, const Job& job, const Roofs& roofs,
+Placement place_on_roofline(const Summary& row, const Request& request, const Roofs& roofs,
                             const Device& device, bool is_launch_bound);
 std::string describe(const Placement& placement, const Summary& row);
 /// What the launch itself shows to be amiss: spills, low occupancy, idle multiprocessors.

@@ -22,7 +22,7 @@ std::string about_launches(const Summary& best, const Summary& by_stream, const 
       "back to back, a launch takes {} in a stream and {} in a graph ({:.2f}× as fast).",
       format_duration(by_stream.median_ns), format_duration(by_graph.median_ns),
       by_stream.median_ns / by_graph.median_ns);
-  switch (is_launch_bound(best, by_stream, by_graph)) {
+  switch (judge_launching(best, by_stream, by_graph)) {
     case LaunchBound::yes: return "Launch-bound: " + figures;
     case LaunchBound::no: return "Not launch-bound: " + figures;
     case LaunchBound::gpu_was_shared:
@@ -93,7 +93,7 @@ class Wording {
   }
 
   [[nodiscard]] bool is_the_programs_own(std::size_t index) const {
-    return standings_.candidates[index]->rival->is_the_programs_own();
+    return standings_.candidates[index]->variant->is_the_programs_own();
   }
 
   void compare_with_the_program() {
@@ -117,7 +117,7 @@ class Wording {
 
   void name_variants() {
     std::vector<std::string> parts;
-    for (const std::size_t i : best_of_each_rival(standings_, verdict_)) {
+    for (const std::size_t i : best_of_each_variant(standings_, verdict_)) {
       const bool is_behind =
           std::ranges::count(ranking_.tied, i) + std::ranges::count(ranking_.undecided, i) == 0;
       if (is_behind && rows_[i].median_ns > best_.median_ns && !is_the_programs_own(i))
@@ -128,9 +128,9 @@ class Wording {
 
     std::set<std::string> timeless;
     for (const std::size_t i : ranking_.order)
-      timeless.insert(standings_.candidates[i]->rival->name());
-    for (const std::size_t i : best_of_each_rival(standings_, verdict_))
-      timeless.erase(standings_.candidates[i]->rival->name());
+      timeless.insert(standings_.candidates[i]->variant->name());
+    for (const std::size_t i : best_of_each_variant(standings_, verdict_))
+      timeless.erase(standings_.candidates[i]->variant->name());
     if (!timeless.empty())
       say(fmt::format("No configuration of {} has a time.",
                       join({timeless.begin(), timeless.end()})),
@@ -139,7 +139,7 @@ class Wording {
 
   // A capture does not tell what ran before its launch, and that can move a time by a tenth.
   void name_assumed_cache() {
-    if (winner_.job.launch.capture.empty() || winner_.configuration.scope().contains("cache"))
+    if (winner_.request.launch.capture.empty() || winner_.configuration.scope().contains("cache"))
       return;
     say("These times are for inputs that stay in L2. If your program writes them just before the "
         "launch, add --axis cache=written; if they come from memory, cache=cold.");
@@ -205,7 +205,7 @@ class Wording {
     std::erase(parts, "");
     say(join(parts, " "));
     if (!verdict_.by_stream || !verdict_.by_graph) return;
-    const Launch& launch = winner_.job.launch;
+    const Launch& launch = winner_.request.launch;
     const bool on_copies =
         launch.capture.empty() && std::ranges::any_of(launch.buffers, &Buffer::is_in_place);
     say(about_launches(best_, *verdict_.by_stream, *verdict_.by_graph) +
@@ -214,29 +214,29 @@ class Wording {
   }
 
   void explain_by_counters(const Record& own) {
-    const Record theirs = verdict_.rival_counters.value_or(own);
+    const Record theirs = verdict_.explained_counters.value_or(own);
     if (own.outcome != Outcome::measured || theirs.outcome != Outcome::measured) {
       say(fmt::format("No counters could be read: {}.",
                       (own.outcome != Outcome::measured ? own : theirs).note),
           Style::warning);
       return;
     }
-    if (!verdict_.counted_rival) {
+    if (!verdict_.explained_row) {
       say("Why: no configuration is slower, so there is none to compare counters with.");
       return;
     }
-    const Summary& rival = rows_[*verdict_.counted_rival];
-    const std::string name = label_of(standings_, rival, &best_);
+    const Summary& slower = rows_[*verdict_.explained_row];
+    const std::string name = label_of(standings_, slower, &best_);
     const auto differences = counter_differences(
-        {name, theirs.metrics}, {label_of(standings_, best_, &rival), own.metrics});
-    say(fmt::format("Why {} takes {:.2f}× as long: {}", name, rival.median_ns / best_.median_ns,
+        {name, theirs.metrics}, {label_of(standings_, best_, &slower), own.metrics});
+    say(fmt::format("Why {} takes {:.2f}× as long: {}", name, slower.median_ns / best_.median_ns,
                     differences.empty() ? "these counters cannot tell; Nsight Compute has more."
                                         : join(differences, " ")));
   }
 
   void describe_check() {
-    const Reference& reference = winner_.job.reference;
-    if (!winner_.job.launch.capture.empty() && !best_.verified) {
+    const Reference& reference = winner_.request.reference;
+    if (!winner_.request.launch.capture.empty() && !best_.verified) {
       say(reference.kind == Reference::Kind::none
               ? "Not verified: no output of the captured launch could be found."
               : "Not verified: the captured launch works in place and changes too little, so an "
@@ -292,8 +292,9 @@ std::string ncu_command(const Standings& standings, const ProblemVerdict& verdic
   const std::size_t index = verdict.ranking.tied.front();
   const Candidate& winner = *standings.candidates[index];
   AxisPoint only;
-  if (standings.experiment.has_variants()) only.emplace_back("variant", winner.rival->name());
-  const Sweep& sweep = winner.rival->sweep();
+  if (standings.experiment.has_named_variants())
+    only.emplace_back("variant", winner.variant->name());
+  const Sweep& sweep = winner.variant->sweep();
   for (std::size_t i = 0; i < sweep.dimensions().size(); ++i) {
     const AxisValues& axis = sweep.dimensions()[i];
     if (axis.values.size() > 1) only.push_back(winner.configuration.chosen[i]);
@@ -301,7 +302,7 @@ std::string ncu_command(const Standings& standings, const ProblemVerdict& verdic
   const Metrics& metrics = standings.rows[index].metrics;
   // Within the measured range, all that is not the harness's own is the winner's.
   const std::string kernels =
-      winner.job.launch.is_entry ? "regex:^(?!_ZN11launchbench)" : winner.job.launch.symbol;
+      winner.request.launch.is_entry ? "regex:^(?!_ZN11launchbench)" : winner.request.launch.symbol;
   return fmt::format(
       "ncu --set full --clock-control none --nvtx --nvtx-include launchbench@measure/ "
       "--kernel-name-base mangled "

@@ -45,7 +45,7 @@ void rank_problems(Standings& standings, const std::string& unreached_note) {
     }
     if (row.verified)
       standings.verdicts[candidate.problem].checked_against.insert(
-          candidate.job.reference.description);
+          candidate.request.reference.description);
     if (row.measured() && standings.is_final) row.metrics["tied_for_best"] = 0;
     members[candidate.problem].push_back(rows.size());
     rows.push_back(std::move(row));
@@ -60,17 +60,17 @@ void rank_problems(Standings& standings, const std::string& unreached_note) {
 
 AxisPoint chosen_values(const Standings& standings, const Summary& row) {
   const Experiment& experiment = standings.experiment;
-  const auto& rivals = experiment.rivals();
-  const auto rival = experiment.has_variants()
-                         ? std::ranges::find(rivals, row.point.text("variant"), &Rival::name)
-                         : rivals.begin();
-  const Sweep& sweep = (*rival)->sweep();
+  const auto& variants = experiment.variants();
+  const auto variant = experiment.has_named_variants()
+                           ? std::ranges::find(variants, row.point.text("variant"), &Variant::name)
+                           : variants.begin();
+  const Sweep& sweep = (*variant)->sweep();
   AxisPoint values = row.point.values;
   std::erase_if(values, [&](const auto& value) {
     const auto axis = std::ranges::find(sweep.dimensions(), value.first, &AxisValues::name);
     if (axis == sweep.dimensions().end()) return value.first != "variant";
     // The variant's name stands for what it fixes.
-    const bool is_fixed = experiment.has_variants() && axis->values.size() == 1;
+    const bool is_fixed = experiment.has_named_variants() && axis->values.size() == 1;
     return is_fixed || sweep.follows_others(axis->name);
   });
   return values;
@@ -79,7 +79,7 @@ AxisPoint chosen_values(const Standings& standings, const Summary& row) {
 std::string label_of(const Standings& standings, const Summary& row, const Summary* other) {
   AxisPoint values = chosen_values(standings, row);
   std::string variant;
-  if (standings.experiment.has_variants()) {
+  if (standings.experiment.has_named_variants()) {
     variant = values.front().second;
     values.erase(values.begin());
     // The name alone tells two variants apart.
@@ -93,16 +93,16 @@ std::string label_of(const Standings& standings, const Summary& row, const Summa
   return variant.empty() || other != nullptr ? label_of(values) : variant + " " + label_of(values);
 }
 
-std::vector<std::size_t> best_of_each_rival(const Standings& standings,
-                                            const ProblemVerdict& verdict) {
-  std::set<const Rival*> seen;
+std::vector<std::size_t> best_of_each_variant(const Standings& standings,
+                                              const ProblemVerdict& verdict) {
+  std::set<const Variant*> seen;
   std::vector<std::size_t> best;
-  // A rough row stands for its rival only where that has no other.
+  // A rough row stands for its variant only where that has no other.
   for (const bool takes_rough : {false, true}) {
     for (const std::size_t i : verdict.ranking.order) {
       const Summary& row = standings.rows[i];
       if (row.measured() && (takes_rough || !is_rough(row)) &&
-          seen.insert(standings.candidates[i]->rival).second)
+          seen.insert(standings.candidates[i]->variant).second)
         best.push_back(i);
     }
   }

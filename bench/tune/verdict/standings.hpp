@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tune/compile/experiment.hpp"
+#include "tune/candidates/experiment.hpp"
 #include "tune/verdict/ranking.hpp"
 #include "tune/verdict/roofline.hpp"
 
@@ -22,9 +22,9 @@ struct ProblemVerdict {
   std::optional<Summary> by_graph{};   ///< ...and replayed as a graph.
   std::optional<Roofs> roofs{};
   std::optional<Placement> placement{};
-  std::optional<std::size_t> counted_rival{};  ///< The row that --why compares with the best.
+  std::optional<std::size_t> explained_row{};  ///< The row that --why compares with the best.
   std::optional<Record> best_counters{};
-  std::optional<Record> rival_counters{};
+  std::optional<Record> explained_counters{};
 };
 
 struct Standings {
@@ -45,9 +45,9 @@ AxisPoint chosen_values(const Standings& standings, const Summary& row);
 /// Of those, the ones that are not of the problem, less any that `other` shares.
 std::string label_of(const Standings& standings, const Summary& row,
                      const Summary* other = nullptr);
-/// The best row of each rival that has one, fastest first.
-std::vector<std::size_t> best_of_each_rival(const Standings& standings,
-                                            const ProblemVerdict& verdict);
+/// The best row of each variant that has one, fastest first.
+std::vector<std::size_t> best_of_each_variant(const Standings& standings,
+                                              const ProblemVerdict& verdict);
 std::int64_t threads_of(const Summary& row);
 
 }  // namespace launchbench::tune

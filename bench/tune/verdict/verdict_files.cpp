@@ -1,9 +1,6 @@
 #include "tune/verdict/verdict_files.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cctype>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -37,9 +34,9 @@ Json names_of(const Standings& standings, const std::vector<std::size_t>& indice
 // By variant, the axes on which its configurations were chosen.
 Json tunables_json(const Experiment& experiment) {
   Json by_variant = Json::object();
-  for (const auto& rival : experiment.rivals()) {
-    Json& names = by_variant[rival->name()] = Json::array();
-    for (const AxisValues& axis : rival->sweep().dimensions()) {
+  for (const auto& variant : experiment.variants()) {
+    Json& names = by_variant[variant->name()] = Json::array();
+    for (const AxisValues& axis : variant->sweep().dimensions()) {
       if (axis.values.size() > 1 && !experiment.is_problem_axis(axis.name))
         names.push_back(axis.name);
     }
@@ -70,29 +67,20 @@ Json problem_json(const Standings& standings, std::size_t problem) {
         verdict.best_counters->metrics;
     json["ncu_command"] = ncu_command(standings, verdict);
   }
-  if (verdict.counted_rival && verdict.rival_counters)
-    json["counters"][standings.rows[*verdict.counted_rival].name] = verdict.rival_counters->metrics;
+  if (verdict.explained_row && verdict.explained_counters)
+    json["counters"][standings.rows[*verdict.explained_row].name] =
+        verdict.explained_counters->metrics;
   return json;
-}
-
-AxisPoint tunables_of(const Standings& standings, const Candidate& candidate) {
-  const auto own = candidate.rival->sweep().axis_names();
-  AxisPoint values = candidate.configuration.values;
-  std::erase_if(values, [&](const auto& value) {
-    return std::ranges::count(own, value.first) == 0 ||
-           standings.experiment.is_problem_axis(value.first);
-  });
-  return values;
 }
 
 Json winner_json(const Standings& standings, const ProblemVerdict& verdict) {
   const Summary& row = standings.rows[verdict.ranking.tied.front()];
   const Candidate& winner = *standings.candidates[verdict.ranking.tied.front()];
-  const Launch& launch = winner.job.launch;
+  const Launch& launch = winner.request.launch;
   Json json{
       {"name", row.name},
-      {"file", winner.rival->options().file},
-      {launch.is_entry ? "entry" : "kernel", winner.variant->kernel.name},
+      {"file", winner.variant->options().file},
+      {launch.is_entry ? "entry" : "kernel", winner.binary->kernel.name},
       {"axes", object_of(tunables_of(standings, winner))},
       {"defines", object_of(winner.configuration.key.defines)},
       {"flags", winner.configuration.key.flags},
@@ -103,72 +91,27 @@ Json winner_json(const Standings& standings, const ProblemVerdict& verdict) {
       {"check", row.labels.at("check")},
       {"tied", names_of(standings, {verdict.ranking.tied.begin() + 1, verdict.ranking.tied.end()})},
       {"undecided", names_of(standings, verdict.ranking.undecided)}};
-  if (standings.experiment.has_variants()) json["variant"] = winner.rival->name();
+  if (standings.experiment.has_named_variants()) json["variant"] = winner.variant->name();
   if (launch.is_entry) return json;
-  json.update({{"block", launch.block},
-               {"grid", launch.grid},
-               {"shared_bytes", launch.shared_bytes},
+  json.update({{"block", launch.shape.block},
+               {"grid", launch.shape.grid},
+               {"shared_bytes", launch.shape.shared_bytes},
                {"cooperative", launch.cooperative}});
-  if (launch.cluster != Shape{}) json["cluster"] = launch.cluster;
+  if (launch.shape.cluster != Shape{}) json["cluster"] = launch.shape.cluster;
   return json;
 }
 
-// Other characters are spelt out, so that two values never make one name.
-std::string as_name(const std::string& text) {
-  std::string name;
-  for (const unsigned char c : text)
-    name += std::isalnum(c) != 0 || c == '_' ? std::string(1, static_cast<char>(c))
-                                             : fmt::format("x{:02X}", c);
-  return name;
-}
-
-// A number or a type stands as it is. Any other text could end the line's meaning, so it is quoted.
-std::string as_macro_value(const std::string& text) {
-  const bool is_plain = std::ranges::all_of(text, [](unsigned char c) {
-    const char mark = static_cast<char>(c);
-    return std::isalnum(c) != 0 || contains("_.+-:<>, ", {&mark, 1});
-  });
-  return is_plain ? text : dump(text);
-}
-
-std::string as_comment(const std::string& text) {
-  return "// " + replace_all(printable(text), "\\", " ") + "\n";
-}
-
-std::string macros_for(const Standings& standings, std::size_t problem) {
-  const ProblemVerdict& verdict = standings.verdicts[problem];
-  const Problem& subject = standings.experiment.problems[problem];
-  const std::string heading = subject.values.empty() ? "" : subject.label() + ": ";
-  if (verdict.ranking.tied.empty()) return as_comment(heading + "no configuration was measured");
-  const Summary& row = standings.rows[verdict.ranking.tied.front()];
-  const Candidate& winner = *standings.candidates[verdict.ranking.tied.front()];
-
-  std::string prefix = "LAUNCHBENCH_BEST_";
-  for (const auto& [name, value] : standings.verdicts.size() > 1 ? subject.values : AxisPoint{})
-    prefix += name + "_" + as_name(value) + "_";
-  std::string text =
-      as_comment(heading + format_duration(row.median_ns) + (row.verified ? "" : ", not verified"));
-  const auto define = [&](const std::string& name, const auto& value) {
-    text += fmt::format("#define {}{} {}\n", prefix, name, value);
-  };
-  if (standings.experiment.has_variants()) {
-    define("VARIANT", dump(winner.rival->name()));
-    define("VARIANT_" + as_name(winner.rival->name()), 1);
-  }
-  for (const auto& [name, value] : tunables_of(standings, winner))
-    define(name, as_macro_value(value));
-  const Launch& launch = winner.job.launch;
-  if (launch.is_entry) return text;
-  for (const auto& [name, shape] :
-       {std::pair{"BLOCK", launch.block}, {"GRID", launch.grid}, {"CLUSTER", launch.cluster}}) {
-    for (std::size_t i = 0; i < shape.size() && shape != Shape{}; ++i)
-      define(fmt::format("LAUNCH_{}_{}", name, "XYZ"[i]), shape[i]);
-  }
-  define("LAUNCH_SHARED_BYTES", launch.shared_bytes);
-  return text;
-}
-
 }  // namespace
+
+AxisPoint tunables_of(const Standings& standings, const Candidate& candidate) {
+  const auto own = candidate.variant->sweep().axis_names();
+  AxisPoint values = candidate.configuration.values;
+  std::erase_if(values, [&](const auto& value) {
+    return std::ranges::count(own, value.first) == 0 ||
+           standings.experiment.is_problem_axis(value.first);
+  });
+  return values;
+}
 
 std::string tuning_json(const Standings& standings) {
   Json problems = Json::array();
@@ -193,15 +136,6 @@ std::string best_json(const Standings& standings) {
                   {"architecture", standings.experiment.services().target.architecture},
                   {"problems", std::move(problems)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-std::string best_header(const Standings& standings) {
-  std::string text = as_comment(fmt::format("The fastest of {} on {}, found by launchbench.",
-                                            standings.experiment.family, standings.device.name));
-  text += "#pragma once\n";
-  for (std::size_t problem = 0; problem < standings.verdicts.size(); ++problem)
-    text += "\n" + macros_for(standings, problem);
-  return text;
 }
 
 }  // namespace launchbench::tune

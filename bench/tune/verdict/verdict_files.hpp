@@ -12,4 +12,7 @@ std::string tuning_json(const Standings& standings);
 std::string best_json(const Standings& standings);
 std::string best_header(const Standings& standings);
 
+/// The values that were chosen for a candidate, without those that make its problem.
+AxisPoint tunables_of(const Standings& standings, const Candidate& candidate);
+
 }  // namespace launchbench::tune

@@ -1,4 +1,4 @@
-"""One traced step: the host's calls above the GPU's streams."""
+"""One step: the host's calls above the GPU's streams."""
 
 from dataclasses import dataclass
 

@@ -7,6 +7,9 @@ from launchbench_report.text import duration, listed
 
 _STARTUP_STEPS = ("driver", "context", "first_launch")
 
+# As in bench/base/launch_bound.hpp; a test keeps the two equal.
+LAUNCH_BOUND_RATIO = 1.5
+
 
 def launch(run: Run) -> Findings:
     enqueue = run.find("launch/overhead", cost="enqueue")
@@ -31,7 +34,7 @@ def launch(run: Run) -> Findings:
         ],
         text=f"{duration(enqueue.median)} to enqueue, and {duration(trip.median)} with a wait. "
         f"One thread sustains a launch every {period}, so a program whose kernels are shorter "
-        "than that is launch-bound.",
+        f"than {duration(sustained.median / LAUNCH_BOUND_RATIO)} is launch-bound.",
     )
 
 

@@ -1,0 +1,258 @@
+#include "advise/host_gaps.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+
+#include "advise/wording.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+
+namespace launchbench::advise {
+namespace {
+
+using timeline::Frame;
+using timeline::HostSample;
+using timeline::Site;
+using timeline::ThreadState;
+using timeline::Timeline;
+
+// Lines that take views and look up attributes launch nothing, and still vanish in a graph. So a
+// line that launches nothing is the program's own work only if it takes this long in one gap.
+constexpr double least_own_work_ns = 40'000;
+// A pause this far beyond the usual one is something else, such as a compilation.
+constexpr double longest_dispatch_ns = 2e6;
+constexpr double longest_dispatch_factor = 5;
+
+// Without samples, a gap is all dispatch up to the first figure. Of a longer one, the second is.
+struct DispatchRule {
+  double whole_up_to_ns;
+  double otherwise_ns;
+};
+constexpr DispatchRule of_a_framework{150'000, 30'000};
+constexpr DispatchRule of_a_library{15'000, 5'000};
+constexpr std::array frameworks{"torch",       "python",  "xla",   "tensorflow",
+                                "onnxruntime", "nvinfer", "paddle"};
+
+using Line = std::pair<std::string, int>;
+
+const Frame* users_frame(const Site& site) {
+  return site.empty() || timeline::is_installed(site.back().file) ? nullptr : &site.back();
+}
+
+// "torch" for ".../site-packages/torch/nn/functional.py".
+std::string package_of(const Frame& frame) {
+  constexpr std::string_view mark = "-packages/";
+  const std::size_t at = frame.file.rfind(mark);
+  if (at == std::string::npos) return "";
+  const std::size_t start = at + mark.size();
+  return frame.file.substr(start, frame.file.find('/', start) - start);
+}
+
+// A line or a package is there to launch kernels if it was seen launching one.
+class Launchers {
+ public:
+  void add(const Site& site) {
+    if (site.empty() || site.front().file.empty()) return;
+    if (const Frame* own = users_frame(site)) lines_.emplace(own->file, own->line);
+    if (const std::string package = package_of(site.front()); !package.empty())
+      packages_.insert(package);
+  }
+
+  [[nodiscard]] bool include(const Site& site) const {
+    if (contains(site.front().file, "/utils/data/")) return false;  // PyTorch's loader.
+    const Frame* own = users_frame(site);
+    return packages_.contains(package_of(site.front())) ||
+           (own != nullptr && lines_.contains({own->file, own->line}));
+  }
+
+ private:
+  std::set<Line> lines_;
+  std::set<std::string> packages_;
+};
+
+// The gaps before one kind of call that are about as long. Each has few samples, but all have many.
+struct GapKind {
+  double gaps{0};
+  double total_ns{0};
+  double samples{0};
+  double awaiting{0};
+  double sleeping{0};
+  double in_python{0};
+  double dispatching{0};
+  std::map<Line, double> in_other_lines{};
+  std::map<Frame, double> outside_dispatch{};  ///< Whether the thread ran or not.
+  std::optional<Id> name{};
+};
+
+// A trace does not name its program, but it has PyTorch's kernels.
+bool runs_python(const Timeline& timeline) {
+  if (!timeline.profiler) return timeline.process.program.starts_with("python");
+  return timeline.profiler->has_a_chosen_window ||
+         std::ranges::any_of(timeline.operations, [](const Operation& each) {
+           return contains(each.kernel, "at::native");
+         });
+}
+
+class Explainer {
+ public:
+  Explainer(DependencyGraph& graph, const Timeline& timeline, const Costs& costs)
+      : graph_{graph},
+        timeline_{timeline},
+        costs_{costs},
+        launching_threads_{launching_threads(graph)} {
+    std::map<Id, std::vector<double>> gaps;
+    for (Action& action : graph.actions) {
+      if (!action.is_on_the_lane) continue;
+      actions_.push_back(&action);
+      gaps[action.operation->family].push_back(action.gap_ns);
+      GapKind& kind = kind_of(action);
+      ++kind.gaps;
+      kind.total_ns += action.gap_ns;
+      if (!action.is_launch()) continue;
+      if (const auto* detail = detail_of(timeline, action)) launching_sites_.insert(detail->site);
+    }
+    for (auto& [family, own] : gaps) usual_gap_ns_[family] = median(std::move(own));
+  }
+
+  double run() {
+    for (const HostSample& sample : timeline_.samples) {
+      const Action* action = action_after(sample);
+      const bool is_in_it = action != nullptr && action->call->start_ns <= sample.at_ns;
+      if (is_in_it && action->is_launch() && action->call->thread == sample.thread)
+        launching_sites_.insert(sample.site);
+    }
+    for (const Id site : launching_sites_) launchers_.add(timeline_.sites[site]);
+    for (auto first = timeline_.samples.begin(); first != timeline_.samples.end();) {
+      const auto end = std::find_if(first, timeline_.samples.end(), [&](const HostSample& each) {
+        return each.at_ns != first->at_ns;
+      });
+      add_moment({first, end});
+      first = end;
+    }
+    double guessed_ns = 0;
+    bool follows_a_launch = false;
+    for (Action* action : actions_) {
+      guessed_ns += explain(*action, follows_a_launch && action->is_launch());
+      const double other_ns = action->gap_ns - action->dispatch_ns;
+      action->awaiting_ns = std::min(action->awaiting_ns, other_ns);
+      action->sleeping_ns = std::min(action->sleeping_ns, other_ns - action->awaiting_ns);
+      action->gap_name = name_of(kind_of(*action));
+      if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
+    }
+    return guessed_ns;
+  }
+
+ private:
+  GapKind& kind_of(const Action& action) {
+    const auto length = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(action.gap_ns)));
+    return kinds_[{action.operation->family, length / 2}];
+  }
+
+  // The user's line that the thread was most often found in.
+  Id name_of(GapKind& kind) {
+    if (kind.outside_dispatch.empty()) return 0;
+    if (!kind.name) {
+      const auto commonest = std::ranges::max_element(kind.outside_dispatch, {},
+                                                      [](const auto& each) { return each.second; });
+      kind.name = graph_.gap_name_of(site_in_words(commonest->first));
+    }
+    return *kind.name;
+  }
+
+  // The one whose gap or call the sample lies in.
+  [[nodiscard]] const Action* action_after(const HostSample& sample) const {
+    const auto next = std::ranges::lower_bound(
+        actions_, sample.at_ns, {}, [](const Action* each) { return each->call->end_ns; });
+    return next == actions_.end() ? nullptr : *next;
+  }
+
+  // Of threads that take turns to launch, the one that runs says where the lane is.
+  void add_moment(std::span<const HostSample> samples) {
+    const Action* const action = action_after(samples.front());
+    if (action == nullptr) return;
+    const auto before_call_ns = static_cast<double>(action->call->start_ns - samples.front().at_ns);
+    if (before_call_ns <= 0 || before_call_ns > action->gap_ns + action->call->observer_ns) return;
+    std::optional<ThreadState> state;
+    const Site* site = nullptr;
+    for (const HostSample& sample : samples) {
+      if (!launching_threads_.contains(sample.thread)) continue;
+      state = std::min(state.value_or(sample.state), sample.state);
+      const Site& own = timeline_.sites[sample.site];
+      if (!own.empty() && (site == nullptr || sample.thread == action->call->thread)) site = &own;
+    }
+    if (!state) return;
+    GapKind& kind = kind_of(*action);
+    ++kind.samples;
+    if (state == ThreadState::awaiting) ++kind.awaiting;
+    if (state == ThreadState::sleeping) ++kind.sleeping;
+    if (site == nullptr && state == ThreadState::running) return;
+    ++kind.in_python;
+    if (site != nullptr && users_frame(*site) != nullptr && !site->back().file.empty() &&
+        (state == ThreadState::sleeping || !launchers_.include(*site)))
+      ++kind.outside_dispatch[site->back()];
+    if (site == nullptr || state == ThreadState::sleeping) return;
+    if (launchers_.include(*site)) {
+      ++kind.dispatching;
+    } else if (const Frame* own = users_frame(*site);
+               own != nullptr && state == ThreadState::running) {
+      ++kind.in_other_lines[{own->file, own->line}];
+    }
+  }
+
+  [[nodiscard]] double guess_dispatch(const Action& action) const {
+    const std::string& caller = action.operation->caller;
+    const bool is_framework =
+        std::ranges::any_of(frameworks, [&](const char* name) { return contains(caller, name); });
+    DispatchRule rule = is_framework || is_python_ ? of_a_framework : of_a_library;
+    // The runtime adds little to the driver's call.
+    if (caller.empty() && !is_python_) rule = {costs_.stream_launch, costs_.stream_launch / 4};
+    return action.gap_ns <= rule.whole_up_to_ns ? action.gap_ns : rule.otherwise_ns;
+  }
+
+  // Gives the dispatch that was guessed.
+  double explain(Action& action, bool is_between_launches) {
+    const GapKind& kind = kind_of(action);
+    if (kind.samples > 0) {
+      action.awaiting_ns = action.gap_ns * kind.awaiting / kind.samples;
+      action.sleeping_ns = action.gap_ns * kind.sleeping / kind.samples;
+    }
+    // What comes before an upload makes its data.
+    if (action.engine == Engine::upload && action.gap_ns > costs_.stream_launch) return 0;
+    if (2 * kind.in_python <= kind.samples) {
+      // A framework's gap before a wait may as well be the program's.
+      const bool is_unclear = !action.is_launch() && action.gap_ns > of_a_library.whole_up_to_ns;
+      action.dispatch_ns = is_unclear ? 0 : guess_dispatch(action);
+      return action.gap_ns > costs_.stream_launch ? action.dispatch_ns : 0;
+    }
+    double samples = kind.dispatching;
+    const double ns_for_a_sample = kind.total_ns / kind.gaps / kind.in_python;
+    for (const auto& [line, count] : kind.in_other_lines)
+      samples += is_between_launches && count * ns_for_a_sample < least_own_work_ns ? count : 0;
+    const double usual_ns = usual_gap_ns_.at(action.operation->family);
+    const bool is_a_pause =
+        action.gap_ns > std::max(longest_dispatch_ns, longest_dispatch_factor * usual_ns);
+    action.dispatch_ns = (is_a_pause ? usual_ns : action.gap_ns) * samples / kind.in_python;
+    return 0;
+  }
+
+  DependencyGraph& graph_;
+  const Timeline& timeline_;
+  const Costs& costs_;
+  std::set<timeline::ThreadId> launching_threads_;
+  bool is_python_{runs_python(timeline_)};
+  std::vector<Action*> actions_;  // Those of the lane.
+  std::map<std::pair<Id, int>, GapKind> kinds_;
+  std::map<Id, double> usual_gap_ns_;
+  std::set<Id> launching_sites_;
+  Launchers launchers_;
+};
+
+}  // namespace
+
+double explain_gaps(DependencyGraph& graph, const Timeline& timeline, const Costs& costs) {
+  return Explainer{graph, timeline, costs}.run();
+}
+
+}  // namespace launchbench::advise

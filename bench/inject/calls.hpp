@@ -1,0 +1,82 @@
+// The one way in which a tool sees the program's calls to the driver.
+#pragma once
+
+#include <cuda.h>
+
+#include <bit>
+#include <cerrno>
+#include <optional>
+#include <string>
+
+#include "inject/entry_points.hpp"
+
+namespace launchbench::inject {
+
+/// A call that the program is making.
+class DriverCall {
+ public:
+  DriverCall(const EntryPoint& entry, Arguments& arguments)
+      : entry_{entry}, arguments_{arguments}, errno_place_{errno}, errno_{errno_place_} {}
+
+  [[nodiscard]] const EntryPoint& entry() const { return entry_; }
+  [[nodiscard]] Role role() const { return entry_.role; }
+  [[nodiscard]] std::string_view name() const { return {entry_.name.data(), entry_.name_length}; }
+
+  template <class Type>
+  [[nodiscard]] Type argument(std::size_t index) const {
+    if constexpr (std::is_pointer_v<Type>) {
+      return std::bit_cast<Type>(arguments_.at(index));
+    } else {
+      return static_cast<Type>(arguments_.at(index));
+    }
+  }
+  /// A stream's handle, in which a null is replaced by the default stream that it stands for.
+  [[nodiscard]] CUstream stream(CUstream given) const;
+  void replace_argument(std::size_t index, const void* value);
+
+  /// Passes it on to the driver, unless that has been done. True if it succeeded.
+  bool make() {
+    if (!status_) {
+      errno_place_ = errno_;
+      status_ = entry_.call(arguments_);
+      errno_ = errno_place_;
+    }
+    return status_ == CUDA_SUCCESS;
+  }
+  /// Makes it, and leaves errno as the driver did.
+  int finish() {
+    make();
+    errno_place_ = errno_;
+    return status_.value_or(CUDA_ERROR_UNKNOWN);
+  }
+  [[nodiscard]] std::optional<int> status() const { return status_; }
+
+ private:
+  const EntryPoint& entry_;
+  Arguments& arguments_;
+  std::optional<int> status_;
+  int& errno_place_;
+  int errno_;
+};
+
+/// It is never destroyed, since calls may come while the process ends.
+class Tool {
+ public:
+  virtual ~Tool() = default;
+
+  /// On the program's thread. If this does not make the call, it is made afterwards.
+  virtual void on_call(DriverCall& call) = 0;
+  /// After `on_call` has thrown. The tool gets no more calls, and must tell the user why.
+  virtual void on_failure(const std::string& cause) = 0;
+  virtual void on_exit() = 0;
+};
+
+/// Null if the loader's part is not in this process.
+EntryPoints* entry_points();
+/// Throws std::runtime_error if calls cannot be seen. A forked child has no tool.
+void show_calls_to(Tool& tool);
+void stop_showing_calls();
+/// Whether this is the process that the tool was started in, and not a fork of it.
+bool has_tool();
+
+}  // namespace launchbench::inject

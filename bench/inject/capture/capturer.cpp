@@ -1,0 +1,197 @@
+#include "inject/capture/capturer.hpp"
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <mutex>
+
+#include "base/kernel_name.hpp"
+#include "base/pattern.hpp"
+#include "inject/capture/module_feed.hpp"
+#include "inject/capture/snapshot.hpp"
+#include "inject/driver.hpp"
+
+namespace launchbench::inject {
+namespace {
+
+constexpr std::size_t most_kernels_listed = 500;
+
+fs::path new_folder_in(const std::string& work) {
+  std::string path = work + "/XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) throw std::system_error{errno, std::generic_category()};
+  return path;
+}
+
+// The manifest goes last, so a folder that has one is complete.
+void move_capture(const fs::path& from, const fs::path& out) {
+  const std::array files{capture_format::code_file, capture_format::before_file,
+                         capture_format::after_file, capture_format::manifest_file};
+  // --out may be the folder in which the program works.
+  for (const std::string file : files) {
+    if (fs::exists(out / file))
+      throw std::runtime_error{"the program has put its own " + file + " into --out"};
+  }
+  try {
+    for (const char* file : files) fs::rename(from / file, out / file);
+  } catch (const fs::filesystem_error&) {
+    std::error_code ignored;
+    for (const char* file : files) fs::remove(out / file, ignored);
+    throw;
+  }
+}
+
+class Capturer : public Tool {
+ public:
+  explicit Capturer(capture_format::CaptureOrders orders)
+      : orders_{std::move(orders)},
+        folder_{new_folder_in(orders_.work)},
+        pattern_{orders_.kernel},
+        modules_{folder_} {
+    save_report();
+  }
+
+  // The driver may hold a lock of its own here, so this one is never held over a call to it.
+  void note_module(std::string_view cubin) {
+    if (is_done_ || !has_tool()) return;
+    const std::scoped_lock lock{modules_mutex_};
+    modules_.add(cubin);
+  }
+
+  void on_call(DriverCall& call) override {
+    if (call.role() == Role::take_cupti) {
+      on_failure("the program started a profiler of its own, and CUPTI serves one client");
+    } else if (is_done_) {
+      return;
+    } else if (call.role() == Role::launch) {
+      if (const auto launch = launch_of(call)) on_launch(call, *launch);
+    } else if (call.role() == Role::load_module) {
+      on_load(call);
+    } else {
+      note_outcome(call, call.make());
+    }
+  }
+
+  // Any failure is the end of capturing, and its cause is left for the command to print.
+  void on_failure(const std::string& cause) override {
+    stop_module_feed();
+    const std::scoped_lock lock{mutex_};
+    if (is_done_.exchange(true)) return;
+    report_.refusal = cause;
+    std::error_code ignored;
+    fs::remove_all(folder_ / "capture", ignored);
+    save_report();
+  }
+
+  void on_exit() override {
+    const std::scoped_lock lock{mutex_};
+    if (!is_done_) save_report();
+  }
+
+ private:
+  void save_report() const {
+    try {
+      replace_file(folder_ / capture_format::search_report_file, capture_format::text_of(report_));
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the command misses it.
+    }
+  }
+
+  bool is_wanted(const std::string& symbol) {
+    if (const auto known = wanted_.find(symbol); known != wanted_.end()) return known->second;
+    if (report_.kernels.size() < most_kernels_listed) {
+      report_.kernels.push_back(symbol);
+      save_report();
+    }
+    // The types of its parameters are left out, so that "float" does not match every kernel.
+    const std::string name = name_without_parameters(symbol);
+    return wanted_[symbol] = pattern_.is_found_in(name) || orders_.kernel == symbol;
+  }
+
+  bool is_the_one(const std::string& symbol, const LaunchCall& launch) {
+    if (is_done_ || symbol.empty() || !is_wanted(symbol)) return false;
+    if (open_graphs_ > 0 && is_being_captured(launch.stream)) {
+      if (!std::exchange(report_.matches_in_a_graph, true)) save_report();
+      return false;
+    }
+    if (++report_.matches > orders_.skip) return true;
+    if (std::has_single_bit(report_.matches)) save_report();
+    return false;
+  }
+
+  // Other threads' launches wait from before the captured one until after it.
+  void on_launch(DriverCall& call, const LaunchCall& launch) {
+    const std::string symbol = kernel_symbol(launch.function);
+    const std::scoped_lock lock{mutex_};
+    if (!is_the_one(symbol, launch)) return;
+    if (open_graphs_ > 0)
+      throw std::runtime_error{
+          "another stream was building a graph, which a wait would break; try another --skip"};
+    // The first process to get here has the capture.
+    is_done_ = !fs::create_directory(fs::path{orders_.work} / "claimed");
+    if (is_done_) return;
+    report_.refusal = "the program ended while it was being captured";
+    save_report();
+    fs::create_directory(folder_ / "capture");
+    loaded_function(launch.function);
+    Snapshot snapshot{folder_ / "capture", symbol,    launch,
+                      modules_so_far(),    textures_, orders_.most_bytes};
+    if (!call.make()) throw std::runtime_error{"the driver refused that launch"};
+    snapshot.finish();
+    move_capture(folder_ / "capture", orders_.out);
+    is_done_ = true;
+  }
+
+  // All of these calls begin with where the handle goes.
+  void on_load(DriverCall& call) {
+    const std::size_t before = modules_so_far().count();
+    if (!call.make()) return;
+    const std::scoped_lock lock{modules_mutex_};
+    if (modules_.count() == before + 1) modules_.name_latest(*call.argument<CUmodule*>(0));
+  }
+
+  void note_outcome(const DriverCall& call, bool has_succeeded) {
+    const Role role = call.role();
+    const std::scoped_lock lock{mutex_};
+    if (role == Role::end_capture) open_graphs_ = std::max(0, open_graphs_ - 1);
+    if (!has_succeeded) return;
+    if (role == Role::begin_capture) ++open_graphs_;
+    if (role == Role::launch_graph && !std::exchange(report_.replays_graphs, true)) save_report();
+    if (role == Role::make_texture) textures_.insert(*call.argument<CUtexObject*>(0));
+    if (role == Role::destroy_texture) textures_.erase(call.argument<CUtexObject>(0));
+  }
+
+  LoadedModules modules_so_far() {
+    const std::scoped_lock lock{modules_mutex_};
+    return modules_;
+  }
+
+  capture_format::CaptureOrders orders_;
+  fs::path folder_;
+  Pattern pattern_;
+  std::atomic<bool> is_done_{false};
+
+  std::mutex modules_mutex_;
+  LoadedModules modules_;
+
+  std::mutex mutex_;  // For the rest.
+  std::map<std::string, bool> wanted_;
+  capture_format::SearchReport report_;
+  std::set<std::uint64_t> textures_;
+  int open_graphs_{0};
+};
+
+Capturer* capturer = nullptr;
+
+}  // namespace
+
+void start_capturing(const capture_format::CaptureOrders& orders) {
+  capturer = new Capturer{orders};
+  try {
+    show_calls_to(*capturer);
+    start_module_feed(orders.cupti, [](std::string_view cubin) { capturer->note_module(cubin); });
+  } catch (const std::runtime_error& error) {
+    capturer->on_failure(error.what());
+  }
+}
+
+}  // namespace launchbench::inject

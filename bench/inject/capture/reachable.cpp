@@ -1,0 +1,126 @@
+#include "inject/capture/reachable.hpp"
+
+#include <cuda.h>
+
+#include <deque>
+#include <map>
+
+#include "inject/driver.hpp"
+
+namespace launchbench::inject {
+namespace {
+
+// Tables of pointers are small. Searching all of a large buffer would take seconds.
+constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_searched_in_all = std::size_t{16} << 20U;
+constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
+constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
+
+std::vector<std::uint64_t> words_in(const void* bytes, std::size_t size) {
+  std::vector<std::uint64_t> words(size / sizeof(std::uint64_t));
+  if (!words.empty()) std::memcpy(words.data(), bytes, words.size() * sizeof(std::uint64_t));
+  return words;
+}
+
+// Empty for plain memory of the current device.
+std::string objection_to(std::uint64_t address) {
+  const auto attribute = [&](CUpointer_attribute which) {
+    unsigned value = 0;
+    LB_DRIVER(cuPointerGetAttribute, &value, which, address);
+    return value;
+  };
+  if (attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0)
+    return "managed memory; allocate that with cudaMalloc";
+  if (attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST)
+    return "the host's memory; copy that to the device first";
+  CUdevice device = 0;
+  LB_DRIVER(cuCtxGetDevice, &device);
+  if (static_cast<CUdevice>(attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)) != device)
+    return "another GPU's memory; run the program on one GPU";
+  return "";
+}
+
+class Search {
+ public:
+  // `owner` names a parameter. Elsewhere, an address that cannot be captured may be stale data.
+  void follow(std::uint64_t word, const std::string& owner = "") {
+    if (word < lowest_address || word >= highest_address) return;
+    const auto after = found_.upper_bound(word);
+    const bool is_known = after != found_.begin() && std::prev(after)->second.holds(word);
+    if (!is_known && !add_allocation_at(word, owner)) return;
+    // A caching allocator puts many buffers in one allocation, so the search starts where this
+    // points.
+    if (!is_known || !owner.empty()) search_from(word, std::prev(found_.upper_bound(word))->second);
+  }
+
+  void search_from(std::uint64_t address, const capture_format::Memory& memory) {
+    const std::uint64_t start = std::max(memory.address, address - address % sizeof address);
+    const std::uint64_t rest = memory.address + memory.bytes - start;
+    waiting_.emplace_back(start, std::min<std::size_t>(rest, searched_bytes));
+  }
+
+  std::vector<capture_format::Memory> finish() {
+    std::string bytes;
+    for (std::size_t searched = 0; !waiting_.empty() && searched < most_searched_in_all;) {
+      const auto [address, count] = waiting_.front();
+      waiting_.pop_front();
+      copy_from_device(bytes, address, count);
+      for (const std::uint64_t word : words_in(bytes.data(), bytes.size())) follow(word);
+      searched += count;
+    }
+    std::vector<capture_format::Memory> allocations;
+    for (const auto& [address, memory] : found_) allocations.push_back(memory);
+    return allocations;
+  }
+
+ private:
+  bool add_allocation_at(std::uint64_t word, const std::string& owner) {
+    CUdeviceptr base = 0;
+    std::size_t size = 0;
+    if (LB_DRIVER(cuMemGetAddressRange, &base, &size, word) != CUDA_SUCCESS) return false;
+    const capture_format::Memory memory{.address = base, .bytes = size};
+    if (!memory.holds(word)) return false;
+    if (const std::string objection = objection_to(word); !objection.empty()) {
+      if (owner.empty()) return false;
+      throw std::runtime_error{owner + " points to " + objection};
+    }
+    if (found_.size() == capture_format::most_allocations)
+      throw std::runtime_error{"it reaches more than " +
+                               std::to_string(capture_format::most_allocations) +
+                               " allocations; give it a smaller problem"};
+    found_[base] = memory;
+    return true;
+  }
+
+  std::map<std::uint64_t, capture_format::Memory> found_;
+  std::deque<std::pair<std::uint64_t, std::size_t>> waiting_;
+};
+
+}  // namespace
+
+void copy_from_device(std::string& bytes, std::uint64_t address, std::size_t count) {
+  bytes.resize(count);
+  if (LB_DRIVER(cuMemcpyDtoH, bytes.data(), address, count) != CUDA_SUCCESS)
+    throw std::runtime_error{"its memory could not be read; another thread may have freed it"};
+}
+
+std::vector<capture_format::Memory> allocations_reached(const capture_format::Capture& capture,
+                                                        const std::set<std::uint64_t>& textures) {
+  Search search;
+  for (std::size_t i = 0; i < capture.parameters.size(); ++i) {
+    const std::string owner = "argument " + std::to_string(i + 1);
+    const capture_format::RawBytes& bytes = capture.parameters[i];
+    for (const std::uint64_t word : words_in(bytes.data(), bytes.size())) {
+      if (textures.contains(word))
+        throw std::runtime_error{owner +
+                                 " holds the handle of a texture or surface, which cannot be made "
+                                 "again; pass a pointer instead, or use tune --entry"};
+      search.follow(word, owner);
+    }
+  }
+  for (const capture_format::Memory& variable : capture.variables)
+    search.search_from(variable.address, variable);
+  return search.finish();
+}
+
+}  // namespace launchbench::inject

@@ -1,0 +1,93 @@
+#include "inject/log/close_look.hpp"
+
+#include <cstring>
+
+#include "inject/driver.hpp"
+#include "inject/log/native_stack.hpp"
+#include "inject/log/ranges.hpp"
+#include "timeline/call_context.hpp"
+
+namespace launchbench::inject {
+namespace {
+
+// A look should hold two whole steps, though the step is not known yet.
+constexpr std::size_t repeats_in_a_look = 3;
+constexpr std::size_t shortest_look = 128;
+constexpr std::size_t shortest_look_without_waits = 1024;
+constexpr std::size_t longest_look = 12'000;
+// Between two looks, the run grows by this part of itself.
+constexpr int growth = 4;
+
+// The first walk of a large library's stack takes far longer, but is not repeated.
+constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
+
+constexpr std::size_t most_pointers = 24;
+constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
+constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
+
+}  // namespace
+
+// Any aligned eight bytes that the driver knows as an address are taken for a pointer.
+void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& detail) {
+  const auto facts = kernels_.of(launch.function);
+  std::uint64_t digest = 0;
+  std::size_t candidates = 0;
+  for (std::size_t index = 0; index < facts->parameters.size(); ++index) {
+    const auto bytes = launch.parameter(index, facts->parameters[index]);
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof digest) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
+      digest = timeline::mixed(digest, word);
+      if (word < lowest_address || word >= highest_address || ++candidates > most_pointers)
+        continue;
+      if (const std::uint64_t allocation = allocation_at(word); allocation != 0)
+        detail.accesses.push_back({word, 0, allocation, static_cast<int>(index)});
+    }
+  }
+  // Some of its pointers would pass for all of them.
+  if (candidates > most_pointers) detail.accesses.clear();
+  detail.parameters = static_cast<std::uint32_t>(digest);
+}
+
+void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t now_ns) {
+  ++progress_.calls;
+  if (progress_.families.insert(family).second)
+    progress_.calls_until_the_last_new_one = progress_.calls;
+  if (request.kind == CallKind::wait || request.is_synchronous) ++progress_.waits;
+  const std::size_t least =
+      std::max(repeats_in_a_look * progress_.calls_until_the_last_new_one,
+               progress_.waits >= repeats_in_a_look ? shortest_look : shortest_look_without_waits);
+  if (progress_.calls < std::min(least, longest_look)) return;
+  progress_ = {};
+  is_looking_ = false;
+  due_at_call_ = calls_ + calls_ / growth;
+  due_at_ns_ = now_ns + (now_ns - start_ns_) / growth;
+}
+
+void CloseLook::record(const Request& request, std::uint64_t family, std::int64_t call_ns) {
+  const std::int64_t start_ns = monotonic_ns();
+  timeline::Detail detail{.call_ns = call_ns, .range = innermost_range()};
+  if (request.launch != nullptr) read_parameters(*request.launch, detail);
+  int role = 0;
+  for (const std::uint64_t address : {request.target, request.source}) {
+    if (address != 0 && address < highest_address)
+      detail.accesses.push_back({address, request.bytes, allocation_at(address), role});
+    ++role;
+  }
+  const std::scoped_lock lock{mutex_};
+  timeline::Site site = python_.site_of(python_thread());
+  // Unwinding takes longer than a launch, so it is for the rarer calls that advice names.
+  const bool is_named_in_advice = request.kind == CallKind::wait ||
+                                  request.kind == CallKind::copy ||
+                                  request.kind == CallKind::allocate ||
+                                  request.kind == CallKind::free || request.kind == CallKind::build;
+  if (site.empty() && is_named_in_advice) site = native_site();
+  detail.site = log_.id_of(site);
+  log_.add(std::move(detail));
+  count(request, family, start_ns);
+  const std::int64_t cost_ns = monotonic_ns() - start_ns;
+  allowance_.spend(std::min(cost_ns, most_charged_for_a_call_ns), start_ns);
+  log_.observer_ns += cost_ns;
+}
+
+}  // namespace launchbench::inject

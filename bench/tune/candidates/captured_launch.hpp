@@ -1,0 +1,50 @@
+// A capture, as the arguments and the right output of every variant.
+#pragma once
+
+#include "inject/capture/format.hpp"
+#include "tune/compile/binary.hpp"
+#include "tune/job/configuration.hpp"
+#include "tune/job/request.hpp"
+
+namespace launchbench::tune {
+
+/// The name of the variant that is the program's own launch.
+inline constexpr const char* captured_name = "captured";
+
+/// Everything throws UsageError.
+class CapturedLaunch {
+ public:
+  /// Verifies the whole folder.
+  explicit CapturedLaunch(const fs::path& folder);
+
+  [[nodiscard]] const capture_format::Capture& stored() const { return stored_; }
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+  [[nodiscard]] fs::path code() const { return folder_ / capture_format::code_file; }
+  /// In blocks.
+  [[nodiscard]] Shape grid() const;
+  /// captured.threads, captured.arg1 and the like.
+  [[nodiscard]] AxisPoint facts() const;
+
+  /// Refuses a signature that does not fit, and learns the types that the program's did not give.
+  void take_types(const Kernel& variant);
+  /// Gives the request its parameters, memory and variables, and once they are known, its outputs.
+  void bind(const Binary& binary, bool is_the_programs_own, Request& request) const;
+
+  /// What a worker found when it replayed the launch.
+  std::optional<Replayed> replayed;
+  /// Whether it could not look for the outputs that already held their answer.
+  bool may_miss_outputs{false};
+
+ private:
+  [[nodiscard]] std::vector<Parameter> fitting_parameters(const Kernel& variant) const;
+  [[nodiscard]] bool is_in_memory(std::uint64_t address) const;
+  [[nodiscard]] std::vector<Buffer> pieces() const;
+  [[nodiscard]] std::vector<Buffer> variables_for(const Binary& binary) const;
+
+  fs::path folder_;
+  capture_format::Capture stored_;
+  Kernel kernel_;
+  std::vector<std::optional<Scalar>> pointee_types_;  ///< For each parameter.
+};
+
+}  // namespace launchbench::tune

@@ -1,0 +1,46 @@
+// What a worker reports beside times.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace launchbench::tune {
+
+/// The answer to Task::examine, for one set of data.
+struct Examination {
+  bool repeatable{true};  ///< A second launch gave the same, within the tolerance.
+  bool blank{false};      ///< Zeros would pass for every output.
+  /// For each output, whether a constant or its initial values would pass for it.
+  std::vector<bool> weak{};
+  /// Sums of the outputs, each as VALUE~TOLERANCE, by which a later run can tell a change.
+  std::string fingerprint{};
+};
+
+/// The answer to Task::compare.
+struct Agreement {
+  bool matches{false};
+  /// Where one output is the other with part left undone, how much. Otherwise both are 0.
+  double own_share_undone{0};
+  double reference_share_undone{0};
+};
+
+/// The answer to Task::roofs: the most that this GPU was seen to do.
+struct Roofs {
+  double memory_gb_s{0};
+  double l2_gb_s{0};
+  /// Of a plain read or copy of as much as the launch's buffers hold; 0 unless those fit in L2.
+  double same_size_gb_s{0};
+  /// These three are 0 unless the job has --flops.
+  double float_gflop_s{0};
+  double double_gflop_s{0};
+  double tensor_gflop_s{0};  ///< On 16-bit reals.
+};
+
+std::string encode(const Roofs& roofs);
+Roofs decode_roofs(const std::string& answer);
+std::string encode(const Examination& examination);
+std::string encode(const Agreement& agreement);
+Examination decode_examination(const std::string& answer);
+Agreement decode_agreement(const std::string& answer);
+
+}  // namespace launchbench::tune

@@ -1,0 +1,126 @@
+// best.h: the winners as macros, in a form that lets one program include several such files.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/digest.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "tune/verdict/verdict_files.hpp"
+
+namespace launchbench::tune {
+namespace {
+
+/// The end of a macro's name, and its value.
+using Macros = std::vector<std::pair<std::string, std::string>>;
+
+// Other characters are spelt out, so that two values never make one name.
+std::string as_name(const std::string& text) {
+  std::string name;
+  for (const unsigned char c : text)
+    name += std::isalnum(c) != 0 || c == '_' ? std::string(1, static_cast<char>(c))
+                                             : fmt::format("x{:02X}", c);
+  return name;
+}
+
+// A number or a type stands as it is. Any other text could end the line's meaning, so it is quoted.
+std::string as_macro_value(const std::string& text) {
+  const bool is_plain = std::ranges::all_of(text, [](unsigned char c) {
+    const char mark = static_cast<char>(c);
+    return std::isalnum(c) != 0 || contains("_.+-:<>, ", {&mark, 1});
+  });
+  return is_plain ? text : dump(text);
+}
+
+std::string as_comment(const std::string& text) {
+  return "// " + replace_all(printable(text), "\\", " ") + "\n";
+}
+
+Macros macros_for(const Standings& standings, const Candidate& winner) {
+  std::string prefix;
+  if (standings.verdicts.size() > 1) {
+    for (const auto& [name, value] : standings.experiment.problems[winner.problem].values)
+      prefix += name + "_" + as_name(value) + "_";
+  }
+  Macros macros;
+  const auto define = [&](const std::string& name, const auto& value) {
+    macros.emplace_back(prefix + name, fmt::format("{}", value));
+  };
+  if (standings.experiment.has_named_variants()) {
+    define("VARIANT", dump(winner.variant->name()));
+    define("VARIANT_" + as_name(winner.variant->name()), 1);
+  }
+  for (const auto& [name, value] : tunables_of(standings, winner))
+    define(name, as_macro_value(value));
+  const Launch& launch = winner.request.launch;
+  if (launch.is_entry) return macros;
+  for (const auto& [name, shape] : {std::pair{"BLOCK", launch.shape.block},
+                                    {"GRID", launch.shape.grid},
+                                    {"CLUSTER", launch.shape.cluster}}) {
+    for (std::size_t i = 0; i < shape.size() && shape != Shape{}; ++i)
+      define(fmt::format("LAUNCH_{}_{}", name, "XYZ"[i]), shape[i]);
+  }
+  define("LAUNCH_SHARED_BYTES", launch.shape.shared_bytes);
+  return macros;
+}
+
+// Another run of the same job may have defined them.
+std::string with_job_names(const std::string& job, const Macros& macros) {
+  std::string text;
+  for (const auto& [name, value] : macros)
+    text += fmt::format("#undef LAUNCHBENCH_{0}_BEST_{1}\n#define LAUNCHBENCH_{0}_BEST_{1} {2}\n",
+                        job, name, value);
+  return text;
+}
+
+// Neither file's value may pass for the other's. A call of an unknown function fails in an #if too.
+std::string with_short_names(const std::string& job, const Macros& macros) {
+  std::string text;
+  for (const auto& [name, value] : macros) {
+    text += fmt::format(
+        "#ifndef LAUNCHBENCH_BEST_{1}\n"
+        "#define LAUNCHBENCH_BEST_{1} {2}\n"
+        "#else\n"
+        "#undef LAUNCHBENCH_BEST_{1}\n"
+        "#define LAUNCHBENCH_BEST_{1} ambiguous_use_a_name_like_LAUNCHBENCH_{0}_BEST_{1}()\n"
+        "#endif\n",
+        job, name, value);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string best_header(const Standings& standings) {
+  const std::string& family = standings.experiment.family;
+  const std::string job = as_name(replace_all(family.substr(family.find('/') + 1), "::", "_"));
+  std::string body;
+  std::string short_names;
+  for (std::size_t problem = 0; problem < standings.verdicts.size(); ++problem) {
+    const Problem& subject = standings.experiment.problems[problem];
+    const std::string heading = subject.values.empty() ? "" : subject.label() + ": ";
+    const auto& tied = standings.verdicts[problem].ranking.tied;
+    if (tied.empty()) {
+      body += "\n" + as_comment(heading + "no configuration was measured");
+      continue;
+    }
+    const Summary& row = standings.rows[tied.front()];
+    const std::string doubt = row.verified ? "" : ", not verified";
+    const Macros macros = macros_for(standings, *standings.candidates[tied.front()]);
+    body += "\n" + as_comment(heading + format_duration(row.median_ns) + doubt);
+    body += with_job_names(job, macros);
+    short_names += with_short_names(job, macros);
+  }
+  body += "\n" + as_comment("The same by short names. One that two files define cannot be used.");
+  body += short_names;
+
+  const std::string title =
+      fmt::format("The fastest of {} on {}, found by launchbench.", family, standings.device.name);
+  // Unlike #pragma once, this guard also knows a copy of the file.
+  return fmt::format(
+      "{0}#ifndef LAUNCHBENCH_INCLUDED_{1}\n#define LAUNCHBENCH_INCLUDED_{1}\n{2}\n#endif\n",
+      as_comment(title), digest_of(body), body);
+}
+
+}  // namespace launchbench::tune
