@@ -103,23 +103,33 @@ def test_block_size(headline, times, expected):
     assert expected in headline(dict(zip(names, times, strict=True)))
 
 
+# A blocking wait's time as a multiple of a spinning one's, and its relative spread.
+DEAR, CHEAP = (1.5, 0.001), (1.01, 0.001)
+MAYBE_DEAR, MAYBE_CHEAP = (1.1, 0.1), (1.01, 0.1)
+
+
 @pytest.mark.parametrize(
-    ("short", "long", "expected"),
+    ("blocking", "expected"),
     [
-        ((1.5, 0.001), (1.01, 0.001), "Wait with spin for kernels of 100 µs and block for 10 ms"),
-        ((1.01, 0.001), (1.5, 0.001), "Wait with block for kernels of 100 µs and spin for 10 ms"),
-        ((1.5, 0.001), (1.5, 0.001), "Wait with spin for kernels of 100 µs to 10 ms"),
+        ({100: DEAR, 10_000: CHEAP}, "Spin for kernels of 100 µs; block for kernels of 10 ms"),
+        ({100: CHEAP, 10_000: DEAR}, "Block for kernels of 100 µs; spin for kernels of 10 ms"),
+        ({100: DEAR, 10_000: DEAR}, "Spin for kernels of 100 µs to 10 ms"),
+        ({0: DEAR, 100: DEAR}, "Spin for kernels of up to 100 µs"),
+        ({0: DEAR, 100: CHEAP}, "Spin for empty kernels; block for kernels of 100 µs"),
         (
-            (1.5, 0.001),
-            (1.01, 0.1),
-            f"Wait with spin for kernels of 100 µs; for 10 ms it is {NOISY}",
+            {100: DEAR, 10_000: MAYBE_CHEAP},
+            f"Spin for kernels of 100 µs; for kernels of 10 ms it is {NOISY}",
         ),
-        ((1.1, 0.1), (1.01, 0.1), f"It is {NOISY} how to wait"),
+        (
+            {0: DEAR, 10: MAYBE_DEAR, 100: DEAR},
+            f"Spin for empty kernels and kernels of 100 µs; for kernels of 10 µs it is {NOISY}",
+        ),
+        ({100: MAYBE_DEAR, 10_000: MAYBE_CHEAP}, f"It is {NOISY} how to wait"),
     ],
 )
-def test_wait_mode(headline, short, long, expected):
+def test_wait_mode(headline, blocking, expected):
     times = {}
-    for us, (factor, spread) in ((100, short), (10_000, long)):
+    for us, (factor, spread) in blocking.items():
         spin = 1000 * us + 9000
         times[f"sync/mode/mode:spin/wait:stream/us:{us}"] = steady(
             spin, cpu_percent=100, added_latency_ns=9000
@@ -132,8 +142,8 @@ def test_wait_mode(headline, short, long, expected):
 @pytest.mark.parametrize(
     ("spin_tail", "spread", "expected"),
     [
-        (4e6, 0.001, "wait with block"),
-        (3e4, 0.001, "wait with spin"),
+        (4e6, 0.001, "Beside a busy thread, block:"),
+        (3e4, 0.001, "Beside a busy thread, spin:"),
         (3e5, 0.001, "block and spin are too close to tell"),
         (3e4, 0.3, "spin and block are too close to tell"),
     ],

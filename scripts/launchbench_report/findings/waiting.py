@@ -19,7 +19,8 @@ _IN_TIME = {
     Standing.SAME: ", no difference in time",
     Standing.TOO_NOISY: ", too noisy to tell apart in time",
 }
-_EXPLAINED = {"hybrid": "hybrid (sleep, then spin)"}
+# The names of the other modes are verbs already.
+_ACTIONS = {"hybrid": "sleep and then spin", "auto": "keep CUDA's default wait"}
 
 
 @dataclass
@@ -37,8 +38,8 @@ def _mode(row: Row) -> str:
     return str(row.axes["mode"])
 
 
-def _explained(row: Row) -> str:
-    return _EXPLAINED.get(_mode(row), _mode(row))
+def _action(row: Row) -> str:
+    return _ACTIONS.get(_mode(row), _mode(row))
 
 
 def _length(microseconds: float) -> str:
@@ -74,28 +75,39 @@ def _span(choices: list[_Choice]) -> str:
     return f"up to {last}" if choices[0].length_us == 0 else f"{first} to {last}"
 
 
+def _kernels(stretches: list[list[_Choice]]) -> str:
+    """Such as "kernels of up to 10 µs and 1 ms". Nobody calls an empty kernel one of 0 ns."""
+    spans = [_span(each) for each in stretches if each[-1].length_us > 0]
+    kinds = ["empty kernels"] if len(spans) < len(stretches) else []
+    if spans:
+        kinds.append(f"kernels of {listed(spans)}")
+    return listed(kinds)
+
+
 def _account(choices: list[_Choice]) -> str:
     """Of neighbouring lengths with the same advice."""
     last = choices[-1]
-    prices = [f"at {_length(last.length_us)}, {_price(last.advised)}"]
+    priced_at = f"at {_length(last.length_us)}, " if len(choices) > 1 else ""
+    prices = [f"{priced_at}{_price(last.advised)}"]
     for row in last.others:
         in_time = _IN_TIME.get(standing(row, last.advised), "")
         prices.append(f"{_mode(row)} {_price(row)}{in_time}")
     advice = "use" if last.is_clear else f"{Standing.TOO_NOISY.value}, but the medians favour"
-    return f"For kernels of {_span(choices)}, {advice} {_mode(last.advised)} ({'; '.join(prices)})."
+    return f"For {_kernels([choices])}, {advice} {_mode(last.advised)} ({'; '.join(prices)})."
 
 
 def _wait_headline(stretches: list[list[_Choice]]) -> str:
-    clear = [each for each in stretches if each[0].is_clear]
-    unclear = listed([_span(each) for each in stretches if not each[0].is_clear])
-    if not clear:
+    by_action: dict[str, list[list[_Choice]]] = {}
+    for stretch in stretches:
+        if stretch[0].is_clear:
+            by_action.setdefault(_action(stretch[0].advised), []).append(stretch)
+    if not by_action:
         return "It is too noisy to tell how to wait"
-    advice = [
-        f"{_explained(each[0].advised)} for {'kernels of ' * (each is clear[0])}{_span(each)}"
-        for each in clear
-    ]
-    headline = f"Wait with {listed(advice)}"
-    return f"{headline}; for {unclear} it is too noisy to tell" if unclear else headline
+    clauses = [f"{action} for {_kernels(served)}" for action, served in by_action.items()]
+    if unclear := [stretch for stretch in stretches if not stretch[0].is_clear]:
+        clauses.append(f"for {_kernels(unclear)} it is too noisy to tell")
+    headline = "; ".join(clauses)
+    return headline[0].upper() + headline[1:]
 
 
 def wait_mode(run: Run) -> Findings:
@@ -110,7 +122,7 @@ def wait_mode(run: Run) -> Findings:
         [row for choice in choices for row in (choice.advised, *choice.others)],
         title="How to wait",
         headline=_wait_headline(stretches),
-        setting=f"Kernel of {_length(longest.length_us)}",
+        setting=f"For {_kernels([[longest]])}",
         figures=[KeyFigure(_mode(row), _price(row)) for row in (longest.advised, *longest.others)],
         text=" ".join(map(_account, stretches)),
     )
@@ -132,7 +144,7 @@ def _contention_headline(by_tail: list[Row]) -> str:
     if close := [_mode(row) for row in rest if _tail(row) <= reach]:
         modes = listed([_mode(best), *close])
         return f"Beside a busy thread, the p99 delays of {modes} are too close to tell"
-    return f"Beside a busy thread, wait with {_explained(best)} for the least p99 delay"
+    return f"Beside a busy thread, {_action(best)}: that has the shortest p99 delay"
 
 
 def contention(run: Run) -> Findings:
