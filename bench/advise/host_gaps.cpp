@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "advise/launchers.hpp"
 #include "advise/wording.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
@@ -34,43 +35,6 @@ constexpr DispatchRule of_a_framework{150'000, 30'000};
 constexpr DispatchRule of_a_library{15'000, 5'000};
 constexpr std::array frameworks{"torch",       "python",  "xla",   "tensorflow",
                                 "onnxruntime", "nvinfer", "paddle"};
-
-using Line = std::pair<std::string, int>;
-
-const Frame* users_frame(const Site& site) {
-  return site.empty() || timeline::is_installed(site.back().file) ? nullptr : &site.back();
-}
-
-// "torch" for ".../site-packages/torch/nn/functional.py".
-std::string package_of(const Frame& frame) {
-  constexpr std::string_view mark = "-packages/";
-  const std::size_t at = frame.file.rfind(mark);
-  if (at == std::string::npos) return "";
-  const std::size_t start = at + mark.size();
-  return frame.file.substr(start, frame.file.find('/', start) - start);
-}
-
-// A line or a package is there to launch kernels if it was seen launching one.
-class Launchers {
- public:
-  void add(const Site& site) {
-    if (site.empty() || site.front().file.empty()) return;
-    if (const Frame* own = users_frame(site)) lines_.emplace(own->file, own->line);
-    if (const std::string package = package_of(site.front()); !package.empty())
-      packages_.insert(package);
-  }
-
-  [[nodiscard]] bool include(const Site& site) const {
-    if (contains(site.front().file, "/utils/data/")) return false;  // PyTorch's loader.
-    const Frame* own = users_frame(site);
-    return packages_.contains(package_of(site.front())) ||
-           (own != nullptr && lines_.contains({own->file, own->line}));
-  }
-
- private:
-  std::set<Line> lines_;
-  std::set<std::string> packages_;
-};
 
 // The gaps before one kind of call that are about as long. Each has few samples, but all have many.
 struct GapKind {
@@ -120,10 +84,11 @@ class Explainer {
     for (const HostSample& sample : timeline_.samples) {
       const Action* action = action_after(sample);
       const bool is_in_it = action != nullptr && action->call->start_ns <= sample.at_ns;
-      if (is_in_it && action->is_launch() && action->call->thread == sample.thread)
-        launching_sites_.insert(sample.site);
+      const bool is_in_a_launch =
+          is_in_it && action->is_launch() && action->call->thread == sample.thread;
+      launchers_.add_sample(timeline_.sites[sample.site], is_in_a_launch);
     }
-    for (const Id site : launching_sites_) launchers_.add(timeline_.sites[site]);
+    for (const Id site : launching_sites_) launchers_.add_launch(timeline_.sites[site]);
     for (auto first = timeline_.samples.begin(); first != timeline_.samples.end();) {
       const auto end = std::find_if(first, timeline_.samples.end(), [&](const HostSample& each) {
         return each.at_ns != first->at_ns;

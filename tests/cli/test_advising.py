@@ -4,6 +4,7 @@ tests/data/timeline1 has runs of the programs in examples/advise on an H100, wit
 short. tests/data/advised has what 0.2.0 stored.
 """
 
+import itertools
 import json
 import re
 import shutil
@@ -101,6 +102,20 @@ def write_lines(path, lines):
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
+def samples_between_calls(lines, strays, site):
+    """One just before each call in the middle of the run. The strays lie within their calls."""
+    calls = []
+    for line in lines:
+        numbers = line.get("calls", [])
+        calls += zip(itertools.accumulate(numbers[0::7]), numbers[5::7], strict=True)
+    middle = calls[len(calls) // 2 :][:5000]
+    within = range(100, 100 + strays)
+    return [
+        [start + (1 if index in within else -1), thread, "running", site]
+        for index, (start, thread) in enumerate(middle)
+    ]
+
+
 def test_without_addresses_overlap_is_neither_advised_nor_ruled_out(analyse, stored):
     path = stored("side_by_side")
     write_lines(path, [line | {"details": []} for line in lines_of(path)])
@@ -118,6 +133,20 @@ def test_waits_that_the_kernels_do_not_explain_are_doubted(analyse, stored):
     write_lines(path, lines)
     process = advised(analyse())
     assert (process["advice"], process["doubt_tags"]) == ([], ["unexplained_waits"])
+
+
+@pytest.mark.parametrize("strays", [0, 1, 3])
+def test_stray_samples_do_not_turn_the_programs_own_line_into_dispatch(analyse, stored, strays):
+    """The sampler may read the clock within a launch, and the frames after it."""
+    path = stored("train")
+    lines = lines_of(path)
+    own_site = sum(len(line.get("sites", [])) for line in lines)
+    lines[-1].setdefault("sites", []).append([{"file": "a.py", "function": "prepare", "line": 4}])
+    lines[-1]["samples"] = samples_between_calls(lines, strays, own_site)
+    for line in lines[:-1]:
+        line.pop("samples", None)
+    write_lines(path, lines)
+    assert advised(analyse())["step"]["bound"] == "host-bound"
 
 
 def test_without_costs_the_range_is_wider(analyse, stored, tmp_path):
