@@ -227,6 +227,23 @@ def test_a_macro_that_matters_only_sometimes_is_not_idle(tune, search):
     assert found == ["NONE"]
 
 
+@pytest.mark.parametrize(
+    ("guard", "options", "is_named"),
+    [
+        ("#ifndef ITEMS", [], True),
+        ("# if !defined(ITEMS)", [], True),
+        ("#ifndef ITEMS", ["-DITEMS"], False),
+        ("#ifndef ITEMS", ["-DITEMS=4"], False),
+        ("#ifndef ITEMS", ["--flag=-DITEMS={ITEMS}"], False),
+        ("#ifndef ITEMS_H", [], False),
+    ],
+)
+def test_an_axis_that_does_not_reach_the_macro_of_its_name_is_named(tune, guard, options, is_named):
+    source = f"{guard}\n#define ITEMS 1\n#endif\n__global__ void k(int* y) {{ *y = ITEMS; }}"
+    done = tune(source, "--axis=ITEMS=1,2", "--shared=4*ITEMS", *options).expect(0)
+    assert ("The macro ITEMS keeps its default" in done.words) == is_named
+
+
 def test_a_macro_in_an_entrys_host_code_is_not_idle(launchbench, tmp_path):
     source = """namespace { __global__ void k(int* y) { *y = 1; } }
         void run(int* y) { k<<<1, THREADS>>>(y); }"""

@@ -234,6 +234,7 @@ def test_npy_files_must_fit(tune, tmp_path):
         (["--grid", "ceil(m/block.x)"], "unknown name 'm'"),
         (["--grid", "n/(block.x-256)"], "division by zero"),
         (["--block", "0"], "1 or more"),
+        (["--grid", "64,64"], "--grid 64,64 repeats one value"),
         (["--shared", "-1"], "0 or more"),
         (["--where", "block.x > 999"], "leaves no configuration"),
         (["--axis", "a=1:1000:+1", "--axis", "b=1:1000:+1"], "1000000 cases"),

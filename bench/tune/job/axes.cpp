@@ -81,8 +81,10 @@ AxisValues shapes_to_sweep(const std::string& name, const std::string& list) {
     if (seen.insert(shape).second) axis.values.push_back(format_shape(shape));
   }
   if (axis.values.size() == 1 && contains(list, ",")) {
-    throw UsageError{
-        fmt::format("--{}: commas list values to sweep; write a shape as 32x32", name)};
+    throw UsageError{fmt::format(
+        "--{} {} repeats one value, since commas separate the values to sweep; write a shape as "
+        "32x32",
+        name, shorten(list))};
   }
   return axis;
 }

@@ -145,6 +145,11 @@ std::set<std::string> Sweep::names_in_key() const {
   return names;
 }
 
+bool Sweep::tells_the_compiler_of(const std::string& axis) const {
+  const auto has_its_name = [&](const auto& macro) { return macro.first == axis; };
+  return with_sources(names_in_key()).contains(axis) || std::ranges::any_of(macros_, has_its_name);
+}
+
 BinaryKey Sweep::key_for(const Scope& scope) const {
   BinaryKey key{substitute(function_, scope), substitute(reference_, scope)};
   for (const auto& [name, value] : macros_)

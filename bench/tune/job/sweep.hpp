@@ -50,6 +50,8 @@ class Sweep {
   [[nodiscard]] const Scope& example_scope() const { return example_; }
   [[nodiscard]] const std::set<std::string>& names_used() const { return used_; }
   [[nodiscard]] bool sweeps(const std::string& name) const;
+  /// Whether the compiler hears of this axis: by its value, or as a macro of the same name.
+  [[nodiscard]] bool tells_the_compiler_of(const std::string& axis) const;
   /// Whether the kernel's own block, if it has one, could take the place of the default ones.
   [[nodiscard]] bool leaves_block_open() const { return leaves_block_open_; }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/pattern.hpp"
 #include "core/text.hpp"
 #include "output/console_results.hpp"
 #include "tune/job/axes.hpp"
@@ -38,6 +39,25 @@ void print_idle_macros(const Experiment& experiment, const Variant& variant, Con
     console.paragraph(fmt::format("Every value of the macro {} that was compiled gives the same "
                                   "code in {}. Is its name misspelt?",
                                   macro, owner),
+                      Style::warning);
+  }
+}
+
+bool has_a_default_for(const SourceFile& source, const std::string& macro) {
+  if (source.is_compiled() || !is_identifier(macro) || !contains(source.contents, macro))
+    return false;
+  const Pattern guard{R"((#\s*ifndef\s|!\s*defined[ (])[ (]*)" + macro + R"(\b)"};
+  return guard.is_found_in(source.contents);
+}
+
+// The launch would follow such an axis, while the kernel kept the file's own value.
+void print_macros_left_at_their_defaults(const Variant& variant, Console& console) {
+  for (const std::string& axis : variant.sweep().axis_names()) {
+    if (!variant.uses(axis) || variant.sweep().tells_the_compiler_of(axis)) continue;
+    if (!has_a_default_for(variant.source(), axis)) continue;
+    console.paragraph(fmt::format("The macro {0} keeps its default in {1}, whatever the axis {0} "
+                                  "is. To make it follow the axis, add -D {0}.",
+                                  axis, variant.options().file),
                       Style::warning);
   }
 }
@@ -85,6 +105,7 @@ void print_kernels(const Experiment& experiment, Console& console) {
     if (binary != nullptr && !experiment.options().captured)
       print_doubts_about(binary->kernel, console);
     print_idle_macros(experiment, *variant, console);
+    print_macros_left_at_their_defaults(*variant, console);
     uses_sm_count =
         uses_sm_count || (variant->uses(sm_count_name) && !variant->sweep().sweeps(sm_count_name));
     for (const auto& axis : variant->sweep().axis_names()) {
