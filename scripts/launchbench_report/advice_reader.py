@@ -33,14 +33,20 @@ def _stalls(process: dict[str, Any]) -> dict[str, Stalls]:
     }
 
 
+def _part_of(entry: dict[str, Any], is_from_a_trace: bool) -> Amount:
+    kind, name = str(entry["kind"]), str(entry["name"])
+    # A profiler's cost is only an estimate, so the breakdown leaves it in the launches.
+    if is_from_a_trace and kind == "launches" and not name:
+        name = "with the profiler's cost"
+    return Amount(kind, name, float(entry["ns"]), float(entry["count"] or 0))
+
+
 def _step_of(process: dict[str, Any], rank: int = 0) -> Step:
     """The files of 0.2.0 have `step` alone."""
     step = process["step"] or {}
     run = process.get("run", {})
-    parts = [
-        Amount(str(each["kind"]), str(each["name"]), float(each["ns"]), float(each["count"] or 0))
-        for each in process.get("breakdown", [])
-    ]
+    is_from_a_trace = bool(process.get("profiler"))
+    parts = [_part_of(each, is_from_a_trace) for each in process.get("breakdown", [])]
     operators = [
         Amount(kind, str(each["name"]), float(each[time]), float(each["launches"]))
         for each in process.get("operators", [])
@@ -56,7 +62,7 @@ def _step_of(process: dict[str, Any], rank: int = 0) -> Step:
         parts=parts,
         operators=operators,
         stalls={rank: _stalls(process)} if "stalls" in process else None,
-        is_from_a_trace=bool(process.get("profiler")),
+        is_from_a_trace=is_from_a_trace,
         communication_ns=float(step.get("idle_ns", {}).get("communication", 0)),
         doubts=[str(tag) for tag in process.get("doubt_tags", [])],
     )

@@ -103,7 +103,9 @@ def _remedy(difference: Difference, level: float) -> str:
     while (count := max(count + 1, count * 3 // 2)) <= _MOST_REPETITIONS:
         if difference.exceeds(difference.bar(level, count)) or difference.is_within_margin(count):
             return f"about {count} repetitions of each would settle it"
-    return "too near the threshold or the timer's resolution; try another --threshold"
+    if difference.tick >= difference.margin:
+        return "the timer is too coarse to settle it; give each call more work"
+    return f"even {_MOST_REPETITIONS} repetitions would not settle it; try a larger --threshold"
 
 
 def _judge(change: Change, difference: Difference, level: float) -> None:
@@ -120,8 +122,8 @@ def _judge(change: Change, difference: Difference, level: float) -> None:
     elif beyond_noise:
         change.detail = "the fastest samples did not move with it; alternate the runs"
     else:
-        seen = f"+{change.detectable_percent:.0f}% could have been seen"
-        change.detail = f"{seen}; {_remedy(difference, level)}"
+        missed = f"up to +{change.detectable_percent:.0f}% could have been missed"
+        change.detail = f"{missed}; {_remedy(difference, level)}"
         if is_blind(detectable, difference):
             change.unchecked = f"too noisy to show even {BLIND_FACTOR} times the time"
         elif difference.exceeds_the_allowance(level):
@@ -170,11 +172,17 @@ def _note_changed_outputs(changes: list[Change]) -> list[str]:
     return [f"the output changed between the runs in {cases}; one of them may be wrong"]
 
 
+def _way_to_repeat(row: Row) -> str:
+    if row.steps[0].is_from_a_trace:
+        return "trace several runs, and compare a folder of their advise folders"
+    return "give advise --repetitions"
+
+
 def _notes_on(differences: list[Difference]) -> list[str]:
     return [
         f"{each.new.name} was run only once on a side, so it was allowed to move by "
         f"{each.allowance:.1%} from one process to the next, as repeats on an H100 and an H200 "
-        "did; advise --repetitions measures that here"
+        f"did. To measure that here, {_way_to_repeat(each.new)}"
         for each in differences
         if each.allowance and min(each.processes) == 1
     ]

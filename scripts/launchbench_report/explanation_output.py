@@ -56,7 +56,7 @@ def _parts(explanation: Explanation, table: Table) -> list[str]:
     return [
         f"The mean step changed by {_signed(difference)}, in the GPU's work and in what it idles "
         "behind:",
-        table(("time", "share", "it", "count", "kind", "name"), rows),
+        table(("time", "share", "change", "count", "kind", "name"), rows),
     ]
 
 
@@ -65,7 +65,7 @@ def _operators(explanation: Explanation, table: Table) -> list[str]:
         [_signed(change.ns), *_cells(change)]
         for change in _worth_listing(explanation.operators, explanation)
     ]
-    header = ("time", "it", "launches", "where", "operator")
+    header = ("time", "change", "launches", "where", "operator")
     return [
         "By operator, whose times on the host and the GPU overlap:",
         table(header, rows),

@@ -48,7 +48,15 @@ def test_one_trace_a_side_gets_a_verdict_and_says_what_it_allowed(compare):
         312_000, rel=1e-3
     )
     assert "run only once on a side, so it was allowed to move by 3.9%" in done.words
+    assert "trace several runs" in done.words
+    assert "--repetitions" not in done.words
     assert compare(slower, loop()).expect(0).case["verdict"] == "faster"
+
+
+def test_a_traces_launches_are_said_to_hold_the_profilers_cost(compare):
+    done = compare(loop(), loop(launch_bound)).expect(1)
+    first = done.case["parts"][0]
+    assert (first["kind"], first["name"]) == ("launches", "with the profiler's cost")
 
 
 def test_only_the_hosts_share_of_a_step_gets_the_hosts_allowance(compare):

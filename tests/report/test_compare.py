@@ -58,7 +58,8 @@ def test_each_verdict_and_format(report, pair):
     }
     assert "repetitions of each would settle it" in cases["noisy"]["detail"]
     seen = cases["noisy"]["detectable_percent"]
-    assert f"+{seen:.0f}% could have been seen" in cases["noisy"]["detail"]
+    assert f"up to +{seen:.0f}% could have been missed" in cases["noisy"]["detail"]
+    assert "the timer is too coarse" in cases["tick"]["detail"]
     assert (result["only_old"], result["only_new"]) == (["a/b/gone"], ["a/b/<new>|"])
     assert "GPU differs" in report("compare", *folders).stdout
     assert r"- a/b/\<new\>\|" in report("compare", *folders, "--format", "markdown").stdout
