@@ -1,5 +1,6 @@
 """The sbatch example, against a real Slurm of two nodes on loopback."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -38,18 +39,18 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def free_ports(count):
+    """All are held at once, since a port that is let go may be handed out again."""
+    with contextlib.ExitStack() as held:
+        servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in servers]
 
 
 @pytest.fixture
 def cluster(tmp_path):
     host = socket.gethostname().split(".")[0]
     config = tmp_path / "slurm.conf"
-    config.write_text(
-        CONFIG.format(host=host, ports=[free_port() for _ in range(3)], folder=tmp_path)
-    )
+    config.write_text(CONFIG.format(host=host, ports=free_ports(3), folder=tmp_path))
     (tmp_path / "munge.key").write_bytes(os.urandom(128))
     env = {**os.environ, "SLURM_CONF": str(config)}
     files = [f"--{name}-file={tmp_path}/munge.{name}" for name in ("key", "pid", "seed")]
