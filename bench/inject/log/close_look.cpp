@@ -10,11 +10,6 @@
 namespace launchbench::inject {
 namespace {
 
-// A look should hold two whole steps, though the step is not known yet.
-constexpr std::size_t repeats_in_a_look = 3;
-constexpr std::size_t shortest_look = 128;
-constexpr std::size_t shortest_look_without_waits = 1024;
-constexpr std::size_t longest_look = 12'000;
 // Between two looks, the run grows by this part of itself.
 constexpr int growth = 4;
 
@@ -50,15 +45,9 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
 }
 
 void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t now_ns) {
-  ++progress_.calls;
-  if (progress_.families.insert(family).second)
-    progress_.calls_until_the_last_new_one = progress_.calls;
-  if (request.kind == CallKind::wait || request.is_synchronous) ++progress_.waits;
-  const std::size_t least =
-      std::max(repeats_in_a_look * progress_.calls_until_the_last_new_one,
-               progress_.waits >= repeats_in_a_look ? shortest_look : shortest_look_without_waits);
-  if (progress_.calls < std::min(least, longest_look)) return;
-  progress_ = {};
+  const bool is_a_wait = request.kind == CallKind::wait || request.is_synchronous;
+  if (!length_.ends_with(family, is_a_wait)) return;
+  length_ = {};
   is_looking_ = false;
   due_at_call_ = calls_ + calls_ / growth;
   due_at_ns_ = now_ns + (now_ns - start_ns_) / growth;

@@ -1,10 +1,9 @@
 // Now and then, a few steps' calls are recorded with their sites, ranges and addresses.
 #pragma once
 
-#include <unordered_set>
-
 #include "inject/log/allowance.hpp"
 #include "inject/log/kernel_facts.hpp"
+#include "inject/log/look_length.hpp"
 #include "inject/log/python_stack.hpp"
 #include "inject/log/request.hpp"
 
@@ -46,12 +45,7 @@ class CloseLook {
 
   std::mutex mutex_;  // For the rest.
   PythonStack python_{PythonStack::Of::own_thread};
-  struct Progress {
-    std::unordered_set<std::uint64_t> families{};
-    std::size_t calls{0};
-    std::size_t calls_until_the_last_new_one{0};
-    std::size_t waits{0};
-  } progress_;
+  LookLength length_;
 };
 
 }  // namespace launchbench::inject
