@@ -22,15 +22,6 @@ __device__ std::size_t grid_threads() {
   return std::size_t{gridDim.x} * blockDim.x;
 }
 
-__device__ void write_bits(void* data, Scalar scalar, std::size_t index, Bits bits) {
-  switch (size_of(scalar)) {
-    case 1: static_cast<std::uint8_t*>(data)[index] = static_cast<std::uint8_t>(bits); break;
-    case 2: static_cast<std::uint16_t*>(data)[index] = static_cast<std::uint16_t>(bits); break;
-    case 4: static_cast<std::uint32_t*>(data)[index] = static_cast<std::uint32_t>(bits); break;
-    default: static_cast<std::uint64_t*>(data)[index] = bits;
-  }
-}
-
 __device__ void report(const Differences& own, Differences* result) {
   if (own.first == nowhere) return;
   atomicMin(&result->first, own.first);
@@ -99,9 +90,7 @@ __global__ void compare_kernel(Pattern found, Expected expected, Pattern initial
 __global__ void response_kernel(Pattern nudged, Pattern values, std::size_t count,
                                 float* response) {
   for (std::size_t i = first_index(); i < count; i += grid_threads()) {
-    const double distance = fabs(value_at(nudged, i) - value_at(values, i));
-    // An element that a nudge turns into NaN is at the edge of its domain, and says nothing.
-    response[i] = isnan(distance) ? INFINITY : fmaxf(response[i], static_cast<float>(distance));
+    response[i] = raised_response(response[i], fabs(value_at(nudged, i) - value_at(values, i)));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cmath>
 #include <cstring>
@@ -32,6 +33,15 @@ LB_HOST_DEVICE inline Bits read_bits(const void* data, Scalar scalar, std::size_
   }
 }
 
+LB_HOST_DEVICE inline void write_bits(void* data, Scalar scalar, std::size_t index, Bits bits) {
+  switch (size_of(scalar)) {
+    case 1: static_cast<std::uint8_t*>(data)[index] = static_cast<std::uint8_t>(bits); break;
+    case 2: static_cast<std::uint16_t*>(data)[index] = static_cast<std::uint16_t>(bits); break;
+    case 4: static_cast<std::uint32_t*>(data)[index] = static_cast<std::uint32_t>(bits); break;
+    default: static_cast<std::uint64_t*>(data)[index] = bits;
+  }
+}
+
 LB_HOST_DEVICE inline Bits low_bytes(Bits bits, Scalar scalar) {
   return bits & (~Bits{0} >> (64 - 8 * size_of(scalar)));
 }
@@ -42,6 +52,8 @@ LB_HOST_DEVICE inline Bits to_bits(double value, Scalar scalar) {
     case Scalar::f32: return same_bits<std::uint32_t>(static_cast<float>(value));
     case Scalar::f16: return same_bits<std::uint16_t>(__float2half(static_cast<float>(value)));
     case Scalar::bf16: return same_bits<std::uint16_t>(__float2bfloat16(static_cast<float>(value)));
+    case Scalar::e4m3: return same_bits<std::uint8_t>(__nv_fp8_e4m3{static_cast<float>(value)});
+    case Scalar::e5m2: return same_bits<std::uint8_t>(__nv_fp8_e5m2{static_cast<float>(value)});
     default: return low_bytes(static_cast<Bits>(static_cast<std::int64_t>(value)), scalar);
   }
 }
@@ -62,6 +74,10 @@ LB_HOST_DEVICE inline double to_value(Bits bits, Scalar scalar) {
     case Scalar::f16: return __half2float(same_bits<__half>(static_cast<std::uint16_t>(bits)));
     case Scalar::bf16:
       return __bfloat162float(same_bits<__nv_bfloat16>(static_cast<std::uint16_t>(bits)));
+    case Scalar::e4m3:
+      return static_cast<float>(same_bits<__nv_fp8_e4m3>(static_cast<std::uint8_t>(bits)));
+    case Scalar::e5m2:
+      return static_cast<float>(same_bits<__nv_fp8_e5m2>(static_cast<std::uint8_t>(bits)));
     default: return static_cast<double>(to_integer(bits, scalar));
   }
 }
@@ -89,10 +105,22 @@ LB_HOST_DEVICE inline double wide_value(const Pattern& pattern, std::size_t inde
   return (bits & 8U) != 0 ? -size : size;
 }
 
+/// A half to a whole of `share` times the value, up or down.
+LB_HOST_DEVICE inline double nudge_of(double value, double share, std::uint64_t seed,
+                                      std::size_t index) {
+  const double random = unit_random(seed, index);
+  return value * share * (random < 0.5 ? random - 1 : random);
+}
+
+/// An element's response, once a nudge of the inputs has moved it by `distance`.
+LB_HOST_DEVICE inline float raised_response(float response, double distance) {
+  // An element that a nudge turns into NaN is at the edge of its domain, and says nothing.
+  return distance != distance ? INFINITY : fmaxf(response, static_cast<float>(distance));
+}
+
 LB_HOST_DEVICE inline double nudged(double value, const Pattern& pattern, std::size_t index) {
   if (pattern.nudge == 0) return value;
-  const double random = unit_random(pattern.nudge_seed, index);
-  const double step = value * pattern.nudge * (random < 0.5 ? random - 1 : random);
+  const double step = nudge_of(value, pattern.nudge, pattern.nudge_seed, index);
   // A kernel may rely on the range of its fill, as a histogram does.
   const bool leaves_range =
       pattern.kind == Pattern::Kind::random && value + 2 * step >= pattern.high;

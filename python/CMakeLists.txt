@@ -4,9 +4,10 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(launchbench_python NB_SUPPRESS_WARNINGS
-  native/measuring.cpp native/module.cpp native/outputs.cpp native/rows.cpp)
+  native/array.cpp native/array_bindings.cpp native/measuring.cpp native/module.cpp native/rows.cpp
+  ../kernels/arrays.cu)
 launchbench_configure(launchbench_python)
-target_link_libraries(launchbench_python PRIVATE launchbench_tune)
+target_link_libraries(launchbench_python PRIVATE launchbench_output)
 # A framework in the same process has its own CUDA runtime, and its own fmt.
 target_link_options(launchbench_python PRIVATE "LINKER:--exclude-libs,ALL")
 set(package "${CMAKE_CURRENT_BINARY_DIR}/launchbench")
@@ -16,6 +17,8 @@ set_target_properties(launchbench_python PROPERTIES
 if(NOT SKBUILD)
   # This makes <build>/python a folder to import from.
   file(GLOB modules CONFIGURE_DEPENDS launchbench/*.py)
+  list(APPEND modules "${CMAKE_CURRENT_SOURCE_DIR}/launchbench/checking"
+    "${CMAKE_CURRENT_SOURCE_DIR}/launchbench/judge")
   file(MAKE_DIRECTORY "${package}")
   foreach(module IN LISTS modules)
     cmake_path(GET module FILENAME name)

@@ -7,6 +7,7 @@
 #include "core/case.hpp"
 #include "core/device.hpp"
 #include "core/record.hpp"
+#include "core/tolerance.hpp"
 #include "core/trace_event.hpp"
 #include "os/files.hpp"
 
@@ -25,6 +26,7 @@ void to_json(Json& json, const Record& record);
 void from_json(const Json& json, Record& record);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, grid, block, cluster, shared_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Point, values, timer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, name, family, point, stage, body, payload, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, device, budget_s, launches, seed, quick,

@@ -5,12 +5,24 @@
 #include "core/toolkit.hpp"
 
 namespace launchbench::cupti {
+namespace {
+
+using namespace std::string_literals;
+
+// Two copies in one process would not know of each other, so one that a framework has loaded comes
+// first. The records that we read are the same in both major versions.
+std::vector<std::string> candidates() {
+  const std::string own = fmt::format("libcupti.so.{}", CUDART_VERSION / 1000);
+  for (const std::string& name : {own, "libcupti.so.13"s, "libcupti.so.12"s}) {
+    if (SharedLibrary::is_loaded(name)) return {name};
+  }
+  return toolkit_library(own);
+}
+
+}  // namespace
 
 const SharedLibrary& library() {
-  static const std::string name = fmt::format("libcupti.so.{}", CUDART_VERSION / 1000);
-  // Two copies in one process would not know of each other.
-  static const SharedLibrary opened{SharedLibrary::is_loaded(name) ? std::vector{name}
-                                                                   : toolkit_library(name)};
+  static const SharedLibrary opened{candidates()};
   return opened;
 }
 

@@ -27,6 +27,7 @@ Cells cells_of(const Summary& row, const Results& results) {
   cells["verified"] = row.verified ? "true" : "false";
   cells["note"] = row.full_note();
   if (results.device) cells["gpu"] = results.device->name;
+  cells.insert(row.labels.begin(), row.labels.end());
   if (!row.measured()) return cells;
   cells["median_ns"] = plain_number(row.median_ns);
   if (row.interval) {
@@ -36,7 +37,6 @@ Cells cells_of(const Summary& row, const Results& results) {
   cells["min_ns"] = plain_number(row.min_ns);
   cells["p99_ns"] = plain_number(row.p99_ns);
   cells["stop_reason"] = to_string(row.stop_reason);
-  cells.insert(row.labels.begin(), row.labels.end());
   std::vector<std::string> warnings;
   for (const Warning warning : row.warnings) warnings.emplace_back(to_string(warning));
   cells.try_emplace("warnings", join(warnings, " "));  // An axis of that name comes first.

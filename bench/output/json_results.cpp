@@ -72,6 +72,7 @@ Json summary_of(const Summary& row) {
             {"timer", to_string(row.point.timer)},
             {"outcome", to_string(row.outcome)},
             {"note", row.full_note()}};
+  for (const auto& [name, text] : row.labels) json[name] = text;
   if (!row.measured()) return json;
   json["median_ns"] = rounded(row.median_ns);
   json["ci_low_ns"] = row.interval ? Json(rounded(row.interval->low)) : Json();
@@ -83,7 +84,6 @@ Json summary_of(const Summary& row) {
   json["stop_reason"] = to_string(row.stop_reason);
   json["warnings"] = Json::array();
   for (const Warning warning : row.warnings) json["warnings"].push_back(to_string(warning));
-  for (const auto& [name, text] : row.labels) json[name] = text;
   json["never"] = row.never;
   for (const auto& [name, value] : row.metrics) json["metrics"][name] = rounded(value);
   return json;

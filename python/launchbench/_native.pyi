@@ -1,9 +1,7 @@
 import enum
 import os
 from collections.abc import Callable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from pathlib import Path
 
 version: str
 
@@ -71,6 +69,9 @@ class Round:
     record: Record
     kernels: list[KernelTime]
     device: Device
+    def to_json(self) -> str: ...
+    @staticmethod
+    def from_json(text: str) -> Round: ...
 
 class Row:
     name: str
@@ -87,20 +88,116 @@ class Ranking:
     order: list[int]
     tied: list[int]
 
+class Request:
+    def __init__(
+        self,
+        *,
+        timer: Timer,
+        cold: bool,
+        counts_gaps: bool,
+        budget_s: float,
+        samples: int,
+        stream: int | None,
+        settles_after_share: float,
+        min_samples: int,
+        avoids_cupti: bool,
+    ) -> None: ...
+    timer: Timer
+    cold: bool
+    counts_gaps: bool
+    budget_s: float
+    samples: int
+    stream: int | None
+
+class Scalar(enum.Enum):
+    bool = 0
+    int8 = 1
+    uint8 = 2
+    int16 = 3
+    uint16 = 4
+    int32 = 5
+    uint32 = 6
+    int64 = 7
+    uint64 = 8
+    float16 = 9
+    bfloat16 = 10
+    float32 = 11
+    float64 = 12
+    float8_e4m3fn = 13
+    float8_e5m2 = 14
+
+class Way(enum.Enum):
+    same = 0
+    scaled = 1
+    nudged = 2
+    signed_wide = 3
+    signed_narrow = 4
+    positive_wide = 5
+
+class Facts:
+    not_finite: int
+    zeros: int
+    fractions: int
+    least: float
+    most: float
+    sum: float
+    sum_of_squares: float
+
+class Errors:
+    differing: int
+    unwritten: int
+    largest: float
+    largest_at: int
+    most_excess: float
+    most_ratio: float
+    squared_errors: float
+    squared_values: float
+
+class Allowance:
+    relative: float
+
+class Memory:
+    def __init__(
+        self,
+        address: int,
+        scalar: Scalar,
+        shape: Sequence[int],
+        byte_strides: Sequence[int],
+        is_on_device: bool,
+    ) -> None: ...
+    scalar: Scalar
+    count: int
+    bytes: int
+    is_on_device: bool
+    def copy(self) -> Memory: ...
+    def load(
+        self, source: Memory, way: Way = Way.same, amount: float = 0, seed: int = 0
+    ) -> None: ...
+    def start_load(self, source: Memory, stream: int) -> None: ...
+    def poison(self) -> None: ...
+    def digest(self) -> int: ...
+    def facts(self) -> Facts: ...
+    def spread(self) -> float: ...
+    def element(self, index: int) -> tuple[int, float]: ...
+    def no_response(self) -> Memory: ...
+    def raise_response(
+        self, up: Memory, down: Memory, share_of_the_slope: float, response: Memory
+    ) -> None: ...
+    def errors_of(self, found: Memory, allowance: Allowance, response: Memory | None) -> Errors: ...
+
+def allowance_of(
+    scalar: Scalar, working_type: Scalar, spread: float, rtol: float | None, atol: float
+) -> Allowance: ...
+def default_relative(scalar: Scalar) -> float: ...
+def growth_of_errors(spread: float, first_spread: float) -> float: ...
+def nudge_for(scalar: Scalar) -> float: ...
 def measure(
-    call: Callable[[], object],
-    prepare: Callable[[], object] | None,
-    timer: Timer,
-    cold: bool,
-    counts_gaps: bool,
-    budget_s: float,
-    samples: int,
-    stream: int | None,
-    settles_after_share: float,
+    call: Callable[[], object], prepare: Callable[[], object] | None, request: Request
 ) -> Round: ...
+def behind_gate(stream: int, call: Callable[[], object]) -> None: ...
 def wait_for_gpus() -> None: ...
 def row_of(rounds: Sequence[Round], bytes: float, flops: float) -> Row: ...
-def is_slower(row: Row, best: Row) -> bool: ...
+def is_ruled_out(row: Row, best: Row) -> bool: ...
 def unmeasured_row(outcome: Outcome, timer: Timer, note: str) -> Row: ...
 def as_case(row: Row, name: str, axes: Sequence[tuple[str, str]]) -> Row: ...
 def as_saved(row: Row, name: str, axes: Sequence[tuple[str, str]]) -> Row: ...
@@ -114,10 +211,8 @@ def save(
 def require_no_results(folder: os.PathLike[str]) -> None: ...
 def rank(rows: Sequence[Row]) -> Ranking: ...
 def quantile(values: Sequence[float], fraction: float) -> float: ...
-def first_difference(
-    found: NDArray[np.float64], expected: NDArray[np.float64], type: str, rtol: float, atol: float
-) -> int | None: ...
 def advice(warning: Warning) -> str: ...
 def is_launch_bound(as_launched_ns: float, on_the_gpu_ns: float) -> bool: ...
 def format_duration(ns: float) -> str: ...
+def make_cache_folder() -> Path | None: ...
 def shorten(text: str, width: int) -> str: ...

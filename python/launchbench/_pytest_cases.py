@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from launchbench import _native
 from launchbench._native import Outcome
-from launchbench._pytest_results import UNFINISHED, Label, Result, Results, Timing
-from launchbench.saving import numbered
+from launchbench._pytest_results import Label, Result, Results, Timing
+from launchbench.saving import UNFINISHED, numbered
 
 # The report tells namesakes apart by this column, which is also an axis where names collide.
 TEST_COLUMN = "of_test"

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from launchbench._native import Outcome, Record, Timer
 
-# The report knows an unfinished run's CSV file by these words.
-UNFINISHED = "the run was interrupted"
 FAILURES = (Outcome.failed, Outcome.crashed)
 
 

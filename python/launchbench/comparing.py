@@ -1,51 +1,24 @@
-"""`compare`: checks rivals against the first, and times them in turns."""
+"""`compare`: checks rivals against a reference, and times them in turns."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
-from launchbench import _native
-from launchbench.comparison import Checks, Comparison
-from launchbench.measurement import Measurement
+from launchbench.comparison import Comparison
 from launchbench.measuring import Call, Settings, TimerName, require_amounts, require_callable
 
-ROUNDS = 3
-SURVEYED_CALLS = 3
-DEFAULT_TOLERANCE = -1.0
-
-
-def _check(rivals: Mapping[str, Call], settings: Settings, rtol: float, atol: float) -> Checks:
-    # NumPy takes longer to import than a measurement takes.
-    from launchbench._outputs import difference, outputs_of
-
-    outputs = {name: outputs_of(settings.call_once(call)) for name, call in rivals.items()}
-    checks = Checks()
-    reference, expected = next(iter(outputs.items()))
-    owners: dict[int, str] = {}
-    for name, found in outputs.items():
-        addresses = {each.address for each in found if each.address}
-        sharers = sorted(owners[each] for each in addresses & owners.keys())
-        owners = dict.fromkeys(addresses, name) | owners
-        if not found or not expected:
-            checks.unchecked[name] = f"{reference if found else 'it'} returned no array"
-        elif cause := difference(found, expected, rtol, atol):
-            checks.wrong[name] = f"{cause} as from {reference}"
-        elif not any(each.tells_anything for each in expected):
-            checks.unchecked[name] = "the output holds only zeros or NaN; give it other inputs"
-        elif sharers and settings.prepare is None:
-            checks.unchecked[name] = (
-                f"its array already held the answer of {sharers[0]}; clear it in prepare="
-            )
-    return checks
-
-
-def _has_gaps(call: Call, settings: Settings) -> bool:
-    kernels = settings.take_round(call, samples=SURVEYED_CALLS).kernels
-    return sum(each.launches for each in kernels) > 1
+Rival = Callable[..., object]
 
 
 def compare(
-    rivals: Mapping[str, Call],
+    rivals: Mapping[str, Rival],
     *,
+    inputs: Call | None = None,
+    reference: Rival | None = None,
+    gradients: bool = False,
+    rtol: float | None = None,
+    atol: float | None = None,
+    seed: int = 0,
+    widen: bool = True,
+    time_wrong: bool = False,
     timer: TimerName = "kernel",
     cold: bool = False,
     prepare: Call | None = None,
@@ -53,37 +26,62 @@ def compare(
     flops: float = 0,
     budget_s: float = 0.1,
     stream: object = None,
-    rtol: float | None = None,
-    atol: float | None = None,
 ) -> Comparison:
-    """Ranks functions that do the same job. The arrays that the first returns are the right ones.
+    """Ranks functions that do the same job, and checks every call that it times.
 
-    If any launches several operations, all are timed from their first start to their last end. The
-    options are those of `measure`, and hold for each rival.
+    `inputs` returns new arguments for a call; without it, the rivals take none. The right outputs
+    are those of `reference`, which is not timed, or else of the first rival. `gradients` adds the
+    backward pass. `seed` is for `inputs`, and `widen` also tries signed and wider values.
+    `time_wrong` times the wrong rivals too. The options from `timer` on are those of `measure`.
     """
-    if not isinstance(rivals, Mapping) or len(rivals) < 2:
-        raise ValueError("compare takes two or more rivals, as {'name': function}")
+    # NumPy takes longer to import than a measurement takes.
+    from launchbench._contest import hold_contest
+    from launchbench.checking.answer import Tolerances
+    from launchbench.checking.entrant import Entrant
+    from launchbench.checking.referee import Referee
+
+    if not isinstance(rivals, Mapping) or len(rivals) < (1 if reference else 2):
+        raise ValueError(
+            "compare takes two or more rivals, as {'name': function}, or one and a reference="
+        )
     rivals = {str(name): call for name, call in rivals.items()}
     for name, call in rivals.items():
         require_callable(call, repr(name))
-    require_amounts(bytes=bytes, flops=flops, rtol=rtol or 0, atol=atol or 0)
+    for name, given in (("inputs", inputs), ("reference", reference)):
+        if given is not None:
+            require_callable(given, name)
+    require_amounts(bytes=bytes, flops=flops, rtol=rtol or 0, atol=atol or 0, seed=seed)
     settings = Settings(timer, cold, prepare, budget_s, stream)
+    if gradients:
+        if inputs is None:
+            raise ValueError("gradients=True needs inputs=, to know what they are taken for")
+        from launchbench.checking.gradients import with_backward, with_sources
 
-    rtol, atol = (DEFAULT_TOLERANCE if each is None else each for each in (rtol, atol))
-    checks = _check(rivals, settings, rtol, atol)
-    names = [name for name in rivals if name not in checks.wrong]
-    counts_gaps = timer == "kernel" and any(_has_gaps(rivals[name], settings) for name in names)
-    each_round = replace(settings, budget_s=budget_s / ROUNDS)
-    rounds: dict[str, list[_native.Round]] = {name: [] for name in names}
-    for number in range(ROUNDS):
-        # Each round starts with another, so that a drift favours none.
-        first = number % len(names)
-        for name in names[first:] + names[:first]:
-            taken = each_round.take_round(rivals[name], counts_gaps)
-            taken.record.verified = name not in checks.unchecked
-            rounds[name].append(taken)
-    # Times with gaps must not be compared with saved ones that have none.
-    axes = {"cache": settings.cache} | ({"gaps": "counted"} if counts_gaps else {})
-    return Comparison(
-        [Measurement(rounds[name], name, axes, bytes, flops) for name in names], checks
-    )
+        inputs = with_sources(inputs)
+        rivals = {name: with_backward(call) for name, call in rivals.items()}
+        reference = reference and with_backward(reference)
+
+    first = next(iter(rivals))
+    referee = Referee(reference or rivals[first], prepare, Tolerances(rtol, atol or 0))
+    try:
+        referee.begin(inputs, seed, widen)
+        entrants = {
+            name: Entrant(call, referee.cases, referee.brief, referee.judge, settings, time_wrong)
+            for name, call in rivals.items()
+        }
+        if reference is not None:
+            referee.take_types_from(entrants[first].first_outputs())
+        for entrant in entrants.values():
+            entrant.check()
+            if referee.was_spoilt():
+                entrant.disqualify("it changes what the reference reads", can_be_timed=False)
+        return hold_contest(
+            entrants,
+            settings,
+            has_inputs=inputs is not None,
+            time_wrong=time_wrong,
+            bytes=bytes,
+            flops=flops,
+        )
+    finally:
+        referee.restore()

@@ -17,39 +17,25 @@ class Checks:
     unchecked: dict[str, str] = field(default_factory=dict)
 
 
-def _is_ruled_out(rival: Measurement, best: Measurement) -> bool:
-    """Neither a missing check nor the host's delays may be what puts it behind."""
-    if "gate_opened" in rival.warnings and rival.metrics.get("busy_ns", 0) <= best.median_ns:
-        return False
-    return _native.is_slower(rival._row, best._row)
-
-
-class Comparison:
-    """It iterates over the measurements, best first, and gives each by its name."""
-
-    def __init__(self, measurements: Sequence[Measurement], checks: Checks) -> None:
+class _Ranking:
+    def __init__(self, measurements: Sequence[Measurement]) -> None:
         ranking = _native.rank([each._row for each in measurements])
-        self.ranking = [measurements[i] for i in ranking.order]
-        self.wrong = checks.wrong
-        """These were not timed."""
-        self.unchecked = checks.unchecked
+        self.order = [measurements[i] for i in ranking.order]
         self.tied = [measurements[i].name for i in ranking.tied]
-        """The best, and those that are as fast."""
         self.undecided = [
             each.name
-            for each in self.ranking
-            if each.name not in self.tied and not _is_ruled_out(each, self.ranking[0])
+            for each in self.order
+            if each.name not in self.tied
+            and not _native.is_ruled_out(each._row, self.order[0]._row)
         ]
-        """Those that may be as fast or faster."""
 
     @property
     def winner(self) -> str | None:
-        """None after a tie, or if it cannot be told."""
         return self.tied[0] if len(self.tied) == 1 and not self.undecided else None
 
     @property
     def verdict(self) -> str:
-        best, *others = self.ranking
+        best, *others = self.order
         time = format_duration(best.median_ns)
         if self.undecided:
             rivals = ", ".join(self.undecided)
@@ -59,37 +45,101 @@ class Comparison:
         if len(self.tied) > 1:
             return f"Tied for best: {', '.join(self.tied)}, at {time}."
         if not others:
-            return f"Only {best.name} was timed, at {time}."
+            return f"Only {best.name} is ranked, at {time}."
         second = min(others, key=lambda each: each.median_ns)
         ratio = second.median_ns / best.median_ns
         return f"Best: {best.name} at {time}, {ratio:.2f}× as fast as {second.name}."
+
+
+class Comparison:
+    """It iterates over the ranked measurements, best first, and gives each by its name."""
+
+    def __init__(
+        self,
+        measurements: Sequence[Measurement],
+        checks: Checks,
+        in_a_loop: Sequence[Measurement] = (),
+    ) -> None:
+        self._by_name = {each.name: each for each in measurements}
+        self._on_the_gpu = _Ranking([e for e in measurements if e.name not in checks.wrong])
+        self._in_a_loop = _Ranking(in_a_loop)
+        self.ranking = self._on_the_gpu.order
+        self.wrong = checks.wrong
+        """These are not ranked."""
+        self.unchecked = checks.unchecked
+        self.tied = self._on_the_gpu.tied
+        """The best, and those that are as fast."""
+        self.undecided = self._on_the_gpu.undecided
+        """Those that may be as fast or faster."""
+        self.launch_bound = [each.name for each in self.ranking if each.launch_bound]
+
+    @property
+    def winner(self) -> str | None:
+        """By the time on the GPU. None after a tie, or if it cannot be told."""
+        return self._on_the_gpu.winner
+
+    @property
+    def eager_winner(self) -> str | None:
+        """The same for calls that Python makes one after another, with no CUDA graph."""
+        return self._in_a_loop.winner if self._in_a_loop.order else self.winner
+
+    @property
+    def verdict(self) -> str:
+        if not self.ranking:
+            return "No rival is right."
+        on_the_gpu = self._on_the_gpu.verdict
+        if len(self._in_a_loop.order) < 2:
+            return on_the_gpu
+        if self.launch_bound:
+            verb = "is" if len(self.launch_bound) == 1 else "are"
+            cause = f"{', '.join(self.launch_bound)} {verb} launch-bound"
+        elif self.eager_winner not in (self.winner, None):
+            cause = "launching sets the pace"
+        else:
+            return on_the_gpu
+        heading, _, rest = self._in_a_loop.verdict.partition(":")
+        return f"{on_the_gpu} But {cause}. In eager use, {heading.lower()}:{rest}"
 
     def __iter__(self) -> Iterator[Measurement]:
         return iter(self.ranking)
 
     def __getitem__(self, name: str) -> Measurement:
-        return {each.name: each for each in self.ranking}[name]
+        if name in self.wrong and name not in self._by_name:
+            raise KeyError(f"{name} is wrong, and was not timed; time_wrong=True asks for that")
+        return self._by_name[name]
 
-    def _remarks(self) -> list[str]:
+    def _remarks(self, counts_gaps: bool) -> list[str]:
         remarks = [f"{name} is wrong: {cause}." for name, cause in self.wrong.items()]
         remarks += [f"{name} is not checked: {cause}." for name, cause in self.unchecked.items()]
-        if "busy_ns" in self.ranking[0].metrics:
+        if counts_gaps:
             remarks.append("Times run from the first start to the last end; busy leaves out gaps.")
         if self.undecided:
             remarks.append("A larger problem or budget_s, or heeding the above, may settle it.")
         return remarks
 
     def _printout(self) -> Printout:
-        counts_gaps = "busy_ns" in self.ranking[0].metrics
-        table = [["time", "95% interval in this process", *["busy"] * counts_gaps, "rival"]]
+        shown = [*self.ranking, *(self._by_name[n] for n in self.wrong if n in self._by_name)]
+        headings = {"busy_ns": "busy", "enqueue_ns": "host"}
+        further = [key for key in headings if any(key in each.metrics for each in shown)]
+        table = [["time", "95% interval in this process", *map(headings.__getitem__, further)]]
+        table[0] += ["error", "rival"]
         warnings = []
-        for each in self.ranking:
-            busy = [format_duration(each.metrics["busy_ns"])] if counts_gaps else []
-            table.append([format_duration(each.median_ns), each._interval(), *busy, each.name])
+        for each in shown:
+            error = each.metrics.get("relative_error")
+            table.append(
+                [
+                    format_duration(each.median_ns),
+                    each._interval(),
+                    *(format_duration(each.metrics[key]) for key in further),
+                    "unchecked" if error is None else f"{error:.2g}",
+                    each.name + (" (wrong)" if each.name in self.wrong else ""),
+                ]
+            )
             warnings += [
                 f"{each.name}: [{name}] {remedy}" for name, remedy in each.warnings.items()
             ]
-        return Printout(self.verdict, table, warnings + self._remarks())
+        remarks = warnings + self._remarks("busy_ns" in further)
+        return Printout(self.verdict, table if shown else [], remarks)
 
     def __repr__(self) -> str:
         return self._printout().text()

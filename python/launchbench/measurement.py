@@ -62,6 +62,8 @@ class Measurement:
             return None
         host_ns = self.metrics["host_call_ns"]
         gpu_ns = self.metrics.get("busy_ns", self.median_ns)
+        if "enqueue_ns" in self.metrics:
+            return _native.is_launch_bound(self.metrics["enqueue_ns"], gpu_ns)
         if not _native.is_launch_bound(host_ns, gpu_ns):
             return False
         # A call that waits spends the GPU's time on top of its own.

@@ -2,18 +2,24 @@
 
 import math
 import statistics
+import sys
+import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from launchbench import _native
+from launchbench._structure import leaves_in
 from launchbench.measurement import Measurement
 
 TimerName = Literal["kernel", "event", "graph", "enqueue", "host"]
 Call = Callable[[], object]
 # `do_bench` returns a bare number, so those that make it untrue are raised.
-GRAVE_WARNINGS = ("work_varies", "gpu_shared", "tool_attached")
+GRAVE_WARNINGS = ("stray_work", "gpu_shared", "tool_attached")
+# An autotuner must tell times apart that differ by less than one reading does from the next.
+LEAST_SAMPLES_FOR_TUNING = 100
+LONGEST_FOR_THOSE_S = 0.02
 # Of the budget. After it, one measurement takes 2.5% for enough, where `compare` goes on to 1%.
 SETTLING_SHARE = 0.03
 
@@ -51,18 +57,28 @@ class Settings:
         return result
 
     def take_round(
-        self, call: Call, counts_gaps: bool = False, samples: int = 0, settles_early: bool = False
+        self,
+        call: Call,
+        counts_gaps: bool = False,
+        *,
+        samples: int = 0,
+        min_samples: int = 0,
+        settles_early: bool = False,
+        avoids_cupti: bool = False,
     ) -> _native.Round:
+        request = _native.Request(
+            timer=_native.Timer[self.timer],
+            cold=bool(self.cold),
+            counts_gaps=counts_gaps,
+            budget_s=self.budget_s,
+            samples=samples,
+            stream=_handle_of(self.stream),
+            settles_after_share=SETTLING_SHARE if settles_early else 0,
+            min_samples=min_samples,
+            avoids_cupti=avoids_cupti,
+        )
         return _native.measure(
-            _dispatched(call),
-            self.prepare and _dispatched(self.prepare),
-            _native.Timer[self.timer],
-            bool(self.cold),
-            counts_gaps,
-            self.budget_s,
-            samples,
-            _handle_of(self.stream),
-            SETTLING_SHARE if settles_early else 0,
+            _dispatched(call), self.prepare and _dispatched(self.prepare), request
         )
 
 
@@ -79,20 +95,13 @@ def require_amounts(**amounts: float) -> None:
             raise ValueError(f"{name} must be 0 or more, not {amount!r}")
 
 
-def leaves_of(result: object) -> list[Any]:
-    """What a call returned, out of its tuples, lists and dictionaries."""
-    if isinstance(result, Mapping):
-        result = [result[key] for key in sorted(result, key=str)]
-    if isinstance(result, tuple | list):
-        return [leaf for part in result for leaf in leaves_of(part)]
-    return [] if result is None else [result]
-
-
 def _dispatched(call: Call) -> Call:
     """JAX may launch from another thread after the call has returned."""
+    if "jax" not in sys.modules:
+        return call
 
     def call_and_dispatch() -> None:
-        for leaf in leaves_of(call()):
+        for _, leaf in leaves_in(call(), ""):
             if hasattr(leaf, "block_until_ready"):
                 leaf.block_until_ready()
 
@@ -107,6 +116,12 @@ def _handle_of(stream: Any) -> int | None:
     if handle is not None and not isinstance(handle, int):
         raise TypeError(f"stream takes a CUDA stream or its handle, not a {type(stream).__name__}")
     return handle
+
+
+def _current_stream() -> object:
+    """PyTorch's, on which Triton launches."""
+    torch = sys.modules.get("torch")
+    return torch.cuda.current_stream() if torch and torch.cuda.is_initialized() else None
 
 
 def measure(
@@ -145,8 +160,9 @@ def do_bench(
     quantiles: Sequence[float] | None = None,
     return_mode: Literal["min", "max", "mean", "median", "all"] = "mean",
 ) -> float | list[float]:
-    """Triton's `do_bench`: milliseconds with a cold cache. All GPU work of `fn` is counted.
+    """Triton's `do_bench`: milliseconds between two events, with a cold cache.
 
+    It leaves CUPTI alone, which would slow every later launch of the process.
     `rep` is the most milliseconds to sample for. `warmup` is ignored; the engine warms up itself.
     """
     summaries: dict[str, Callable[[list[float]], float | list[float]]] = {
@@ -164,7 +180,14 @@ def do_bench(
         for tensor in tensors:
             tensor.grad = None
 
-    measured = measure(fn, cold=True, prepare=clear_gradients, budget_s=max(rep, 1) / 1000)
+    require_callable(fn, "the call")
+    settings = Settings("event", True, clear_gradients, max(rep, 1) / 1000, _current_stream())
+    settings.call_once(fn)
+    start = time.perf_counter()
+    settings.call_once(fn)
+    affordable = min(settings.budget_s, LONGEST_FOR_THOSE_S) / (time.perf_counter() - start)
+    least = min(LEAST_SAMPLES_FOR_TUNING, int(affordable))
+    measured = Measurement([settings.take_round(fn, min_samples=least, avoids_cupti=True)], "", {})
     for name, remedy in measured.warnings.items():
         if name in GRAVE_WARNINGS:
             warnings.warn(f"launchbench: {remedy}", RuntimeWarning, stacklevel=2)

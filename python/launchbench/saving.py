@@ -11,6 +11,8 @@ from pathlib import Path
 from launchbench import _native
 from launchbench.measurement import Measurement
 
+# The report knows an unfinished run's CSV file by these words.
+UNFINISHED = "the run was interrupted"
 # An axis of such a name would hide a column of results.csv.
 COLUMNS = {
     "name",

@@ -13,29 +13,18 @@
 #include "cuda/driver.hpp"
 #include "cupti/recorder.hpp"
 #include "os/clock.hpp"
-#include "os/shared_library.hpp"
+#include "python/native/current_device.hpp"
 #include "timing/gpu_context.hpp"
 
 namespace launchbench::python {
 namespace {
 
 constexpr std::size_t surveyed_calls = 3;
+// A call that waits for the GPU costs this much.
+constexpr double longest_hold_ns = 20e6;
 
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int device) : callers_{current_device()}, own_{device} {
-    if (own_ != callers_) LB_CHECK(cudaSetDevice(own_));
-  }
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    if (own_ != callers_) static_cast<void>(cudaSetDevice(callers_));
-  }
-
- private:
-  int callers_;
-  int own_;
-};
+// Recursive, so that a callable that measures gets the session's error.
+std::recursive_mutex one_at_a_time;
 
 // A wait would give an unused GPU a context.
 bool is_in_use(int device) {
@@ -48,18 +37,12 @@ bool is_in_use(int device) {
 }
 
 // The timers that stand in for CUPTI would miss work on other streams, so none does here.
-std::shared_ptr<cupti::Recorder> recorder_for(Timer timer, std::string& note) {
-  if (!reads_gpu_clock(timer) || attached_tool()) return nullptr;
-  const int other_cuda = CUDART_VERSION / 1000 == 13 ? 12 : 13;
+std::shared_ptr<cupti::Recorder> recorder_for(const Request& request, std::string& note) {
+  if (!reads_gpu_clock(request.timer) || request.avoids_cupti || attached_tool()) return nullptr;
   try {
-    if (SharedLibrary::is_loaded(fmt::format("libcupti.so.{}", other_cuda))) {
-      throw cupti::Unavailable{fmt::format(
-          "a framework has loaded CUDA {}'s CUPTI, and launchbench was built for CUDA {}",
-          other_cuda, CUDART_VERSION / 1000)};
-    }
     return cupti::Recorder::share(true);
   } catch (const cupti::Unavailable& cause) {
-    if (timer == Timer::kernel)
+    if (request.timer == Timer::kernel)
       throw cupti::Unavailable{fmt::format("{}; timer='event' does without it", cause.what())};
     note = fmt::format("{}, so work on another stream would be missed", cause.what());
     return nullptr;
@@ -123,7 +106,7 @@ Measurement measure_on_one_stream(const Work& work, const MeasureOptions& option
 Round measure_in_turn(const Work& work, const Request& request) {
   count_devices();
   std::string note;
-  const auto recorder = recorder_for(request.timer, note);
+  const auto recorder = recorder_for(request, note);
   const CurrentDevice current{device_used_by(work, recorder.get())};
   std::optional<Session> own;
   if (request.stream.value_or(0) != 0)
@@ -132,6 +115,7 @@ Round measure_in_turn(const Work& work, const Request& request) {
 
   const MeasureOptions options{.timer = request.timer,
                                .budget_s = request.budget_s,
+                               .min_samples = request.min_samples,
                                .samples = request.samples,
                                .counts_gaps = request.counts_gaps,
                                .names_kernels = true,
@@ -160,18 +144,24 @@ void wait_for_gpus() {
   }
 }
 
+void behind_gate(std::uintptr_t stream, const std::function<void()>& enqueue) {
+  const std::scoped_lock turn{one_at_a_time};
+  context_of(session_for_the_default_stream())
+      .gate()
+      .hold(std::bit_cast<cudaStream_t>(stream), longest_hold_ns, enqueue);
+}
+
 Round measure(const std::function<void()>& call, const std::function<void()>& prepare,
               const Request& request) {
   if (request.timer == Timer::graph && request.stream.value_or(0) == 0)
     throw std::invalid_argument{"the graph timer cannot capture the default stream; give stream="};
   std::vector<double> host_ns;
   Work work{.launch = [&](cudaStream_t) { host_ns.push_back(time_ns(call)); },
-            .wait = [](cudaStream_t) { finish_device(); },
             .cold_cache = request.cold};
+  // Without a wait of its own, the session notices work that strays to another stream.
+  if (!request.avoids_cupti) work.wait = [](cudaStream_t) { finish_device(); };
   if (prepare) work.prepare = [&](cudaStream_t) { prepare(); };
 
-  // Recursive, so that a callable that measures gets the session's error.
-  static std::recursive_mutex one_at_a_time;
   const std::scoped_lock turn{one_at_a_time};
   try {
     Round round = measure_in_turn(work, request);

@@ -17,6 +17,9 @@ struct Request {
   std::size_t samples{0};
   std::optional<std::uintptr_t> stream{};  ///< The default stream unless given.
   double settles_after_share{0};
+  std::size_t min_samples{0};
+  /// For the `event` timer, which otherwise asks CUPTI whether it sees all the work.
+  bool avoids_cupti{false};
 };
 
 struct Round {
@@ -28,6 +31,9 @@ struct Round {
 /// `prepare` may be empty. What either throws passes through.
 Round measure(const std::function<void()>& call, const std::function<void()>& prepare,
               const Request& request);
+
+/// Holds the stream back while `enqueue` runs, or for 20 ms. It does not wait for the stream.
+void behind_gate(std::uintptr_t stream, const std::function<void()>& enqueue);
 
 /// For every GPU that this process uses.
 void wait_for_gpus();

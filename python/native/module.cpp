@@ -1,6 +1,5 @@
 // launchbench._native. Its stub, _native.pyi, follows this file.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -15,19 +14,25 @@
 #include "base/launch_bound.hpp"
 #include "core/build_info.hpp"
 #include "core/json.hpp"
+#include "core/ranking.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
-#include "python/native/outputs.hpp"
+#include "python/native/array_bindings.hpp"
 #include "python/native/rows.hpp"
 #include "run/journal.hpp"
-#include "tune/verdict/ranking.hpp"
+
+namespace launchbench {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelTime, name, launches, median_ns)
+}
 
 namespace launchbench::python {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, record, kernels, device)
+
 namespace {
 
 namespace nb = nanobind;
 using namespace nb::literals;
-using Reals = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
 
 // A measurement waits its turn without the interpreter's lock, so each call takes that anew.
 std::function<void()> calling(nb::handle function) {
@@ -39,14 +44,27 @@ std::function<void()> calling(nb::handle function) {
   };
 }
 
-Round measure_callable(nb::handle call, nb::handle prepare, Timer timer, bool cold,
-                       bool counts_gaps, double budget_s, std::size_t samples,
-                       std::optional<std::uintptr_t> stream, double settles_after_share) {
+Round measure_callable(nb::handle call, nb::handle prepare, const Request& request) {
   const auto launch = calling(call);
   const auto before = calling(prepare);
   const nb::gil_scoped_release unlocked;
-  return measure(launch, before,
-                 {timer, cold, counts_gaps, budget_s, samples, stream, settles_after_share});
+  return measure(launch, before, request);
+}
+
+void call_behind_gate(std::uintptr_t stream, nb::handle call) {
+  const auto enqueue = calling(call);
+  const nb::gil_scoped_release unlocked;
+  behind_gate(stream, enqueue);
+}
+
+template <class Type>
+std::string to_text(const Type& value) {
+  return dump(Json(value));
+}
+
+template <class Type>
+void from_text(Type& unmade, const std::string& text) {
+  new (&unmade) Type{Json::parse(text).get<Type>()};
 }
 
 template <class Enum>
@@ -74,18 +92,36 @@ void bind_rounds(nb::module_& scope) {
       .def_rw("verified", &Record::verified)
       .def_rw("warnings", &Record::warnings)
       .def_rw("metrics", &Record::metrics)
-      .def("__getstate__", [](const Record& record) { return dump(Json(record)); })
-      .def("__setstate__", [](Record& record, const std::string& text) {
-        new (&record) Record{Json::parse(text).get<Record>()};
-      });
+      .def("__getstate__", to_text<Record>)
+      .def("__setstate__", from_text<Record>);
   nb::class_<Device>{scope, "Device"}.def_rw("name", &Device::name).def_rw("uuid", &Device::uuid);
   nb::class_<Round>{scope, "Round"}
       .def(nb::init<>())
       .def_rw("record", &Round::record)
       .def_rw("kernels", &Round::kernels)
-      .def_ro("device", &Round::device);
-  scope.def("measure", measure_callable, "call"_a, "prepare"_a.none(), "timer"_a, "cold"_a,
-            "counts_gaps"_a, "budget_s"_a, "samples"_a, "stream"_a.none(), "settles_after_share"_a);
+      .def_ro("device", &Round::device)
+      .def("__getstate__", to_text<Round>)
+      .def("__setstate__", from_text<Round>)
+      .def("to_json", to_text<Round>)
+      .def_static(
+          "from_json", [](const std::string& text) { return Json::parse(text).get<Round>(); },
+          "text"_a);
+}
+
+void bind_measuring(nb::module_& scope) {
+  nb::class_<Request>{scope, "Request"}
+      .def(nb::init<Timer, bool, bool, double, std::size_t, std::optional<std::uintptr_t>, double,
+                    std::size_t, bool>(),
+           nb::kw_only(), "timer"_a, "cold"_a, "counts_gaps"_a, "budget_s"_a, "samples"_a,
+           "stream"_a.none(), "settles_after_share"_a, "min_samples"_a, "avoids_cupti"_a)
+      .def_ro("timer", &Request::timer)
+      .def_ro("cold", &Request::cold)
+      .def_ro("counts_gaps", &Request::counts_gaps)
+      .def_ro("budget_s", &Request::budget_s)
+      .def_ro("samples", &Request::samples)
+      .def_ro("stream", &Request::stream);
+  scope.def("measure", measure_callable, "call"_a, "prepare"_a.none(), "request"_a);
+  scope.def("behind_gate", call_behind_gate, "stream"_a, "call"_a);
   scope.def("wait_for_gpus", wait_for_gpus, nb::call_guard<nb::gil_scoped_release>());
 }
 
@@ -95,19 +131,19 @@ void bind_rows(nb::module_& scope) {
       .def_ro("median_ns", &Summary::median_ns)
       .def_ro("min_ns", &Summary::min_ns)
       .def_ro("p99_ns", &Summary::p99_ns)
-      .def_ro("note", &Summary::note)
+      .def_rw("note", &Summary::note)
       .def_ro("warnings", &Summary::warnings)
-      .def_ro("metrics", &Summary::metrics)
+      .def_rw("metrics", &Summary::metrics)
       .def_rw("labels", &Summary::labels)
       .def_prop_ro("interval", [](const Summary& row) {
         const Interval interval = row.interval.value_or(Interval{NAN, NAN});
         return std::pair{interval.low, interval.high};
       });
-  nb::class_<tune::Ranking>{scope, "Ranking"}
-      .def_ro("order", &tune::Ranking::order)
-      .def_ro("tied", &tune::Ranking::tied);
+  nb::class_<Ranking>{scope, "Ranking"}
+      .def_ro("order", &Ranking::order)
+      .def_ro("tied", &Ranking::tied);
   scope.def("row_of", row_of, "rounds"_a, "bytes"_a, "flops"_a);
-  scope.def("is_slower", is_slower, "row"_a, "best"_a);
+  scope.def("is_ruled_out", is_ruled_out, "row"_a, "best"_a);
   scope.def("unmeasured_row", unmeasured_row, "outcome"_a, "timer"_a, "note"_a);
   scope.def("as_case", as_case, "row"_a, "name"_a, "axes"_a);
   scope.def("as_saved", as_saved, "row"_a, "name"_a, "axes"_a);
@@ -120,7 +156,7 @@ void bind_rows(nb::module_& scope) {
       [](const std::vector<Summary>& rows) {
         std::vector<std::size_t> all(rows.size());
         std::iota(all.begin(), all.end(), 0);
-        return tune::rank(rows, all);
+        return rank(rows, all);
       },
       "rows"_a);
 }
@@ -135,14 +171,6 @@ void bind_arithmetic(nb::module_& scope) {
         return quantile(sorted(std::move(values)), fraction);
       },
       "values"_a, "fraction"_a);
-  scope.def(
-      "first_difference",
-      [](const Reals& found, const Reals& expected, const std::string& type, double rtol,
-         double atol) {
-        return first_difference({found.data(), found.size()}, {expected.data(), expected.size()},
-                                type, {rtol, atol});
-      },
-      "found"_a, "expected"_a, "type"_a, "rtol"_a, "atol"_a);
 }
 
 }  // namespace
@@ -155,11 +183,18 @@ NB_MODULE(_native, scope) {
   const nb::exception<NoGpu> no_gpu{scope, "NoGpuError", PyExc_RuntimeError};
   const nb::exception<UsageError> usage{scope, "UsageError", PyExc_ValueError};
   bind_rounds(scope);
+  bind_measuring(scope);
+  bind_arrays(scope);
   bind_rows(scope);
   bind_arithmetic(scope);
   scope.def("advice", advice, "warning"_a);
   scope.def("is_launch_bound", is_launch_bound, "as_launched_ns"_a, "on_the_gpu_ns"_a);
   scope.def("format_duration", format_duration, "ns"_a);
+  scope.def("make_cache_folder", [] {
+    const auto folder = cache_folder();
+    if (folder) create_private_folder(*folder);
+    return folder;
+  });
   scope.def("shorten", shorten, "text"_a, "width"_a);
 }
 

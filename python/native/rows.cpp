@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "output/results.hpp"
-#include "tune/verdict/ranking.hpp"
 
 namespace launchbench::python {
 
@@ -20,12 +19,6 @@ Summary row_of(const std::vector<Round>& rounds, double bytes, double flops) {
   if (flops > 0 && row.median_ns > 0 && row.point.timer != Timer::enqueue)
     row.metrics["gflop_s"] = flops / row.median_ns;
   return row;
-}
-
-bool is_slower(Summary row, const Summary& best) {
-  row.verified = best.verified;
-  const tune::Ranking ranking = tune::rank({best, row}, {0, 1});
-  return ranking.tied == std::vector<std::size_t>{0} && ranking.undecided.empty();
 }
 
 Summary unmeasured_row(Outcome outcome, Timer timer, const std::string& note) {

@@ -11,8 +11,6 @@ using Axes = std::vector<std::pair<std::string, std::string>>;
 
 /// Each round counts as a repetition. `bytes` and `flops` are 0 when unknown.
 Summary row_of(const std::vector<Round>& rounds, double bytes, double flops);
-/// By its times alone, whether or not either was checked.
-bool is_slower(Summary row, const Summary& best);
 /// A row with no time, and a note that says why.
 Summary unmeasured_row(Outcome outcome, Timer timer, const std::string& note);
 /// As a case of the family python/NAME. Each of its repetitions must be a process of its own.

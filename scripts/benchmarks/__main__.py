@@ -7,10 +7,13 @@ from benchmarks import (
     advice,
     capture,
     from_python,
+    kernelbench,
+    mutants,
     peers,
     program_regressions,
     pytest_regressions,
     regressions,
+    right_rivals,
     search,
     standalone,
     sweeps,
@@ -37,6 +40,8 @@ STUDIES = {
         advice.endless,
         capture.capture,
         from_python.python,
+        mutants.mutants,
+        right_rivals.right_rivals,
         regressions.regressions,
         regressions.power,
         pytest_regressions.pytest_regressions,
@@ -45,7 +50,16 @@ STUDIES = {
 }
 # Each of these is followed by the path of what it studies.
 STUDIES_OF_A_PATH = {
-    study.__name__: study for study in (search.search, sweeps.stencil, sweeps.sgemm, traces.traces)
+    study.__name__: study
+    for study in (
+        search.search,
+        sweeps.stencil,
+        sweeps.sgemm,
+        traces.traces,
+        right_rivals.tutorials,
+        kernelbench.compiled,
+        kernelbench.judging,
+    )
 }
 
 

@@ -11,6 +11,7 @@ from charset_normalizer import from_bytes
 from launchbench_report.csv_reader import read_csv
 from launchbench_report.json_reader import read_json
 from launchbench_report.model import InputError, Row, Run
+from launchbench_report.parts import with_parts_joined
 
 MAX_FILE_BYTES = 512 << 20
 MAX_CASES = 100_000
@@ -74,9 +75,10 @@ def load(path: Path) -> Run:
 def load_all(paths: Sequence[Path]) -> list[Run]:
     """Labels each run by its machine, and where that is not enough, by its place too."""
     files = dict.fromkeys(file for path in paths for file in find_results(path))
-    runs = [load(file) for file in files]
+    runs = with_parts_joined([load(file) for file in files])
     machines = Counter(run.machine for run in runs)
     for run, place in zip(runs, distinct_places([run.path for run in runs]), strict=True):
+        run.label = run.machine
         if machines[run.machine] > 1:
             run.label = f"{run.machine} ({place})"
     return runs

@@ -12,21 +12,6 @@ pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("it measures in pytest's 
 N = 1 << 20
 
 
-@pytest.fixture
-def lb():
-    return pytest.importorskip("launchbench")
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
-def x(torch):
-    return torch.randn(N, device="cuda")
-
-
 def test_each_kernel_is_named(lb, x):
     m = lb.measure(lambda: x.sin().sin().cos())
     launches = {
@@ -98,24 +83,6 @@ def test_it_lives_beside_the_profiler(lb, torch):
         assert 1000 * theirs.device_time == pytest.approx(before_ns, rel=0.3)
         assert lb.measure(sleep, prepare=sleep).median_ns == pytest.approx(before_ns, rel=0.3)
     assert "cupti_overhead" in lb.measure(sleep, timer="host").warnings
-
-
-def test_a_wrong_rival_fails_and_gaps_count(lb, x):
-    result = lb.compare(
-        {"steps": lambda: x + x + x + x, "fused": lambda: 4 * x, "wrong": lambda: 3 * x}
-    )
-    assert (result.winner, list(result.wrong)) == ("fused", ["wrong"])
-    assert result["steps"].median_ns > result["steps"].metrics["busy_ns"]
-    assert "gate_opened" not in result["steps"].warnings
-
-
-@pytest.mark.parametrize("package", ["cupy", "jax.numpy"])
-def test_other_array_libraries(lb, package):
-    arrays = pytest.importorskip(package)
-    y = arrays.arange(N, dtype="float32")
-    result = lb.compare({"sum": lambda: y + y, "product": lambda: 2 * y, "wrong": lambda: y + 1})
-    assert (list(result.wrong), result.unchecked) == (["wrong"], {})
-    assert result["sum"].kernels
 
 
 def test_numba(lb, monkeypatch):

@@ -18,7 +18,7 @@ WITHOUT_CUDA |= {"timeline", "timeline/traces", "inject/loader", "program", "ste
 # All that the code outside a user's program knows of the code inside it.
 SHARED_BY_INJECT = {"inject/entry_points.hpp", "inject/log/orders.hpp", "inject/capture/format.hpp"}
 CUDA = re.compile(
-    r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar)|tune/device/"
+    r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar|allowance)|tune/device/"
     r"|launchbench/(?!benchmark|measurement|random))"
 )
 

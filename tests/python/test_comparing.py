@@ -1,4 +1,4 @@
-"""`compare` on made-up samples and real arrays."""
+"""How `compare` ranks and words, on made-up samples. test_checking.py has what it accepts."""
 
 import made_up
 import numpy as np
@@ -16,25 +16,19 @@ def compare(monkeypatch):
     return run
 
 
-def changed(place, value):
-    copy = X.copy()
-    copy[place] = value
-    return copy
-
-
 def test_the_fastest_right_rival_wins(compare):
     result = compare(
-        slow=timed(3000, X.copy), wrong=timed(10, changed((99, 98), 9)), fast=timed(2000, X.copy)
+        slow=timed(3000, X.copy), wrong=timed(10, lambda: 2 * X), fast=timed(2000, X.copy)
     )
     assert (result.winner, [each.name for each in result]) == ("fast", ["fast", "slow"])
     assert result.verdict == "Best: fast at 2.00 µs, 1.50× as fast as slow."
-    assert "wrong is wrong: its output at [99, 98] is 9.0, not" in repr(result)
+    assert "wrong is wrong: 100% (" in repr(result)
     assert result["slow"].verified
 
 
 def test_rivals_take_turns(compare):
     compare(a=timed(1000), b=timed(2000), options={"timer": "event"})
-    assert [each["ns"] for each in made_up.taken[2:]] == [1000, 2000, 2000, 1000, 1000, 2000]
+    assert [ns for _, ns in made_up.rounds_taken] == [1000, 2000, 2000, 1000, 1000, 2000]
 
 
 @pytest.mark.parametrize(
@@ -65,44 +59,61 @@ def test_an_unchecked_rival_never_wins_and_loses_only_on_time(compare, ns, winne
     assert (result.winner, result.unchecked) == (winner, {"b": "it returned no array"})
 
 
-def test_an_array_that_held_the_answer_proves_nothing(compare):
-    out = np.empty_like(X)
-    rivals = {"a": timed(2000, lambda: np.add(X, 1, out=out)), "idle": timed(1000, out)}
-    assert "already held the answer of a" in compare(rivals).unchecked["idle"]
-    assert "idle" in compare(rivals, options={"prepare": lambda: out.fill(np.nan)}).wrong
+def test_a_launch_bound_winner_is_set_beside_the_one_in_eager_use(compare):
+    quick = timed(39_000, X.copy, host_ns=100_000)
+    result = compare(quick=quick, plain=timed(45_000, X.copy, host_ns=50_000))
+    assert (result.winner, result.eager_winner, result.launch_bound) == (
+        "quick",
+        "plain",
+        ["quick"],
+    )
+    assert result.verdict.endswith(
+        "But quick is launch-bound. In eager use, best: plain at 50.00 µs, 2.00× as fast as quick."
+    )
 
 
-def test_zeros_prove_nothing(compare):
-    result = compare(a=timed(2000, lambda: 0 * X), b=timed(1000, lambda: 0 * X))
-    assert list(result.unchecked) == ["a", "b"]
+def test_a_wrong_rivals_time_can_be_asked_for_and_never_wins(compare):
+    rivals = {"right": timed(2000, X.copy), "wrong": timed(10, lambda: 2 * X)}
+    with pytest.raises(KeyError, match="time_wrong=True"):
+        compare(rivals)["wrong"]
+    result = compare(rivals, options={"time_wrong": True})
+    assert (result["wrong"].median_ns, result["wrong"].verified) == (10, False)
+    assert (result.winner, [each.name for each in result]) == ("right", ["right"])
+    assert "wrong (wrong)" in repr(result)
+
+
+def test_every_row_has_its_error(compare):
+    result = compare(a=timed(1000, X.copy), b=timed(2000, lambda: X * np.float32(1 + 2**-15)))
+    assert result["b"].metrics["relative_error"] == pytest.approx(2**-15, rel=0.01)
+    assert [line.split()[-2:] for line in repr(result).splitlines()[1:]] == [
+        ["error", "rival"],
+        ["0", "a"],
+        ["3.1e-05", "b"],
+    ]
+
+
+def test_a_reference_is_not_raced_and_may_be_wider(compare):
+    reference = timed(1, lambda: X.astype(np.float64))
+    rivals = {"a": timed(1000, X.copy), "wide": timed(500, lambda: X.astype(np.float64))}
+    result = compare(rivals, options={"reference": reference})
+    assert (result.winner, reference.facts["rounds"]) == ("a", 0)
+    assert result.wrong == {"wide": "its output is of type float64, not float32"}
+    nothing_right = compare(a=timed(1000, lambda: -X), options={"reference": reference})
+    assert (nothing_right.verdict, nothing_right.winner) == ("No rival is right.", None)
+    assert "a is wrong" in repr(nothing_right)
 
 
 @pytest.mark.parametrize(
-    ("expected", "found", "cause"),
+    ("options", "cause"),
     [
-        (X @ X, (X[:, ::-1] @ X[::-1]), None),
-        (X.astype(np.float16), (X * 1.0005).astype(np.float16), None),
-        (changed((0, 0), np.nan), changed((0, 0), np.nan), None),
-        ({"p": X, "q": 2}, {"q": 2, "p": X.copy()}, None),
-        (1000.0, 1000.001, None),
-        (X, X * 1.01, "at [0, "),
-        (X, changed((5, 5), np.nan), "at [5, 5] is nan"),
-        (changed((0, 0), np.inf), X, "at [0, 0]"),
-        (X.astype(np.float64), X.astype(np.float64) + 1e-7, "at [0, 0]"),
-        (X + 1j, X + 2j, "at [0, 0, 1] is 2.0, not 1.0"),
-        (np.array([2**62]), np.array([2**62 + 1]), "at [0]"),
-        (X, X.ravel().copy(), "has the shape (10000,), not (100, 100)"),
-        ((X, X), (X, X.T), "output 2 at [0, 1]"),
-        ((X, X), X, "the number of its outputs is 1, not 2"),
+        ({"inputs": X}, "inputs must be a function"),
+        ({"inputs": lambda: None}, "must return the arguments"),
+        ({"gradients": True}, "needs inputs="),
+        ({"atol": -1}, "atol must be 0 or more"),
     ],
 )
-def test_outputs_get_tunes_tolerance(compare, expected, found, cause):
-    result = compare(a=timed(1000, expected), b=timed(2000, found))
-    assert cause in result.wrong["b"] if cause else (result.wrong, result.unchecked) == ({}, {})
-
-
-def test_a_tolerance_can_be_given(compare):
-    rivals = {"a": timed(1000, X), "b": timed(2000, X * 1.01)}
-    assert not compare(rivals, options={"rtol": 0.02}).wrong
+def test_bad_options_are_named(compare, options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        compare(a=timed(1000), b=timed(1000), options=options)
     with pytest.raises(ValueError, match="two or more rivals"):
         compare(a=timed(1000))

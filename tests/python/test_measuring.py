@@ -99,21 +99,23 @@ def test_a_frameworks_stream_is_taken_by_its_handle(lb, stream):
     assert call.facts["stream"] == 7
 
 
-def test_a_lazy_result_is_made_to_run_within_the_call(lb):
+def test_a_lazy_result_is_made_to_run_within_the_call(lb, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", SimpleNamespace())
     waited = []
     lb.measure(timed(1000, {"y": [SimpleNamespace(block_until_ready=lambda: waited.append(1))]}))
-    assert waited == [1]
+    assert waited == [1] * made_up.CALLS_IN_A_ROUND
 
 
 def test_do_bench_answers_as_tritons_does(lb):
     call, weight = timed(2000), SimpleNamespace(grad=1)
     assert lb.do_bench(call, 5, 20, [weight]) == pytest.approx(0.002)
     assert (call.facts["cold"], call.facts["budget_s"], weight.grad) == (True, 0.02, None)
+    assert made_up.rounds_taken == [("event", 2000)]
     assert lb.do_bench(call, quantiles=(0.5, 0.2, 0.8)) == [0.002, 0.001968, 0.002032]
     assert lb.do_bench(call, quantiles=[0.5]) == lb.do_bench(call, return_mode="median") == 0.002
     assert len(lb.do_bench(call, return_mode="all")) == 30
-    with pytest.warns(RuntimeWarning, match="launched different work"):
-        lb.do_bench(timed(2000, warnings=["work_varies"]))
+    with pytest.warns(RuntimeWarning, match="still running after the stream"):
+        lb.do_bench(timed(2000, warnings=["stray_work"]))
     with pytest.raises(ValueError, match="between 0 and 1"):
         lb.do_bench(call, quantiles=[50])
 

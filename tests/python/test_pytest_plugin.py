@@ -16,8 +16,7 @@ ONCE = "--launchbench-repetitions=1"
 CONFTEST = """
 import os, pathlib, made_up, pytest
 
-pytest.MonkeyPatch().setattr(made_up._native, "measure", made_up.measure)
-pytest.MonkeyPatch().setattr(made_up._native, "wait_for_gpus", lambda: None)
+made_up.install_for_good()
 
 def pytest_collection_finish():
     log = pathlib.Path("processes")

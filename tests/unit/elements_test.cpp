@@ -3,8 +3,9 @@
 
 #include <set>
 
+#include "core/tolerance.hpp"
 #include "support.hpp"
-#include "tune/device/tolerance.hpp"
+#include "tune/job/types.hpp"
 
 namespace launchbench::tune {
 namespace {

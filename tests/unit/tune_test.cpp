@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "core/ranking.hpp"
 #include "support.hpp"
 #include "tune/job/npy.hpp"
 #include "tune/search/consensus.hpp"
-#include "tune/verdict/ranking.hpp"
 
 namespace launchbench::tune {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "tune/device/tolerance.hpp"
+#include "core/tolerance.hpp"
 
 namespace launchbench::tune {
 namespace {

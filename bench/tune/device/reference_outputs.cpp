@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "tune/device/tolerance.hpp"
+#include "core/tolerance.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -17,6 +17,15 @@ std::optional<double> widest(std::optional<double> a, std::optional<double> b) {
 
 bool reads_data(const Launch& launch) {
   return std::ranges::any_of(launch.buffers, &Buffer::is_input);
+}
+
+double nudge_for_inputs_of(const Launch& launch, Tolerance given) {
+  double nudge = nudge_for(Scalar::u8, given);
+  for (const Buffer& buffer : launch.buffers) {
+    if (buffer.is_varied() || buffer.is_output())
+      nudge = std::max(nudge, nudge_for(buffer.scalar, given));
+  }
+  return nudge;
 }
 
 }  // namespace
@@ -69,7 +78,7 @@ void ReferenceOutputs::learn_response(bool wide) {
   if (!lacks_response(wide)) return;
   Answers& answers = answers_for(wide);
   DataSet data = data_set(wide);
-  data.nudge = nudge_for(reference_.launch, tolerance_);
+  data.nudge = nudge_for_inputs_of(reference_.launch, tolerance_);
   for (data.draw = 1; data.draw <= nudges; ++data.draw) {
     launch_->run_afresh(data);
     const auto nudged = launch_->outputs();

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/tolerance.hpp"
 #include "tune/device/piece.hpp"
-#include "tune/device/tolerance.hpp"
 
 namespace launchbench::tune {
 namespace {

@@ -11,7 +11,6 @@ namespace launchbench::tune {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fill, kind, low, high, file, is_default, offset, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, label, role, scalar, count, fill, parameter, offset,
                                    spare, slot, address)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, code, symbol, is_entry, shape, grid_counts_clusters,
                                    cooperative, parameters, buffers, variables, writable, capture,
                                    attributes, carveout_percent)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/tolerance.hpp"
 #include "core/values.hpp"
 #include "tune/job/types.hpp"
 
@@ -61,14 +62,6 @@ struct Buffer {
   /// Whether one allocation can serve both.
   [[nodiscard]] bool is_like(const Buffer& other) const;
   bool operator==(const Buffer&) const = default;
-};
-
-/// Negative for the default.
-struct Tolerance {
-  double relative{-1};
-  double absolute{-1};
-
-  bool operator==(const Tolerance&) const = default;
 };
 
 /// A kernel with its geometry and its arguments, or a host function with its arguments.

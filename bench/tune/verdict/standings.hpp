@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/ranking.hpp"
 #include "tune/candidates/experiment.hpp"
-#include "tune/verdict/ranking.hpp"
 #include "tune/verdict/roofline.hpp"
 
 namespace launchbench::tune {

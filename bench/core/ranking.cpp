@@ -1,9 +1,9 @@
-#include "tune/verdict/ranking.hpp"
+#include "core/ranking.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-namespace launchbench::tune {
+namespace launchbench {
 namespace {
 
 // Identical code differs this much with where it is loaded, so intervals alone would split it.
@@ -85,4 +85,13 @@ Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& i
   return ranking;
 }
 
-}  // namespace launchbench::tune
+bool is_ruled_out(Summary row, const Summary& best) {
+  const auto busy = row.metrics.find("busy_ns");
+  const bool is_busy_for_longer = busy != row.metrics.end() && busy->second > best.median_ns;
+  if (row.warnings.contains(Warning::gate_opened) && !is_busy_for_longer) return false;
+  row.verified = best.verified;
+  const Ranking ranking = rank({best, row}, {0, 1});
+  return ranking.tied == std::vector<std::size_t>{0} && ranking.undecided.empty();
+}
+
+}  // namespace launchbench

@@ -1,3 +1,4 @@
+// Which of several times is the best, for `tune`, Python's `compare` and `launchbench-judge`.
 #pragma once
 
 #include <cstddef>
@@ -5,7 +6,7 @@
 
 #include "core/summary.hpp"
 
-namespace launchbench::tune {
+namespace launchbench {
 
 struct Ranking {
   std::vector<std::size_t> order{};      ///< Fastest first; rows with no time come last.
@@ -22,5 +23,8 @@ bool is_too_coarse(const Summary& row);
 /// reference comes before any that was not. A rough row neither wins nor ties, unless all are
 /// rough.
 Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices);
+/// Whether its times alone put `row` behind `best`. Neither a missing check nor the host's delays
+/// may be what does so.
+bool is_ruled_out(Summary row, const Summary& best);
 
-}  // namespace launchbench::tune
+}  // namespace launchbench

@@ -1,0 +1,128 @@
+"""Times entrants in turns, and hands what it found to a `Comparison`."""
+
+import statistics
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Protocol
+
+from launchbench import _native
+from launchbench.checking.entrant import Standing
+from launchbench.comparison import Checks, Comparison
+from launchbench.measurement import Measurement
+from launchbench.measuring import Settings
+
+ROUNDS = 3
+# Of the budget, for the host's time in a call.
+SHARE_FOR_THE_HOST = 0.3
+# A rival stores its results if unseen values take this much longer, or only a little longer but
+# with other kernels.
+SLOWER_ON_UNSEEN_VALUES = 2
+SLOWER_WITH_OTHER_KERNELS = 1.05
+NOISE_NS = 2000
+
+Rounds = dict[str, list[_native.Round]]
+
+
+class Contestant(Protocol):
+    """An `Entrant`, in this process or in another."""
+
+    def standing(self) -> Standing: ...
+    def disqualify(self, fault: str, can_be_timed: bool = True) -> None: ...
+    def survey(self) -> _native.Round: ...
+    def take_round(self, settings: Settings, counts_gaps: bool = False) -> _native.Round | None: ...
+
+
+def _take_turns(entrants: Mapping[str, Contestant], settings: Settings, gaps: bool) -> Rounds:
+    """Of those that get through every round."""
+    each_round = replace(settings, budget_s=settings.budget_s / ROUNDS)
+    rounds: Rounds = {name: [] for name in entrants}
+    for number in range(ROUNDS):
+        # Each round starts with another, so that a drift favours none.
+        names = list(rounds)
+        first = number % max(len(names), 1)
+        for name in names[first:] + names[:first]:
+            if taken := entrants[name].take_round(each_round, gaps):
+                rounds[name].append(taken)
+            else:
+                del rounds[name]
+    return rounds
+
+
+def _fault_of_storing(unseen: _native.Round, usual: Measurement) -> str:
+    unseen_ns = min(unseen.record.samples_ns)
+    usual_ns = usual.metrics.get("busy_ns", usual.median_ns)
+    has_other_kernels = {each.name for each in unseen.kernels} - {e.name for e in usual.kernels}
+    factor = SLOWER_WITH_OTHER_KERNELS if has_other_kernels else SLOWER_ON_UNSEEN_VALUES
+    if unseen_ns <= factor * usual_ns + (0 if has_other_kernels else NOISE_NS):
+        return ""
+    times = f"{_native.format_duration(usual_ns)} on values that it has seen, and "
+    times += f"{_native.format_duration(unseen_ns)} on new ones"
+    return f"it takes {times}, so it stores its results"
+
+
+def _in_a_loop(on_the_host: list[_native.Round], on_the_gpu: Measurement) -> Measurement:
+    """Calls that are made one after another go at the pace of the host or of the GPU."""
+    for taken in on_the_host:
+        samples = taken.record.samples_ns
+        taken.record.samples_ns = [max(ns, on_the_gpu.median_ns) for ns in samples]
+        taken.record.verified = on_the_gpu.verified
+    return Measurement(on_the_host, on_the_gpu.name, {})
+
+
+def hold_contest(
+    entrants: Mapping[str, Contestant],
+    settings: Settings,
+    *,
+    has_inputs: bool,
+    time_wrong: bool = False,
+    bytes: float = 0,
+    flops: float = 0,
+) -> Comparison:
+    """Each must have been checked."""
+    before = {name: each.standing() for name, each in entrants.items()}
+    running = {
+        name: entrants[name]
+        for name, standing in before.items()
+        if standing.can_be_timed and (time_wrong or not standing.wrong)
+    }
+    # First, since CUPTI slows launches once it has run.
+    on_the_host: Rounds = {}
+    if settings.timer == "kernel" and any(before[name].may_be_launch_bound for name in running):
+        budget_s = SHARE_FOR_THE_HOST * settings.budget_s
+        enqueueing = replace(settings, timer="enqueue", cold=False, budget_s=budget_s)
+        on_the_host = _take_turns(running, enqueueing, gaps=False)
+        running = {name: running[name] for name in on_the_host}
+
+    surveys = {name: each.survey() for name, each in running.items() if settings.timer == "kernel"}
+    counts_gaps = any(sum(k.launches for k in each.kernels) > 1 for each in surveys.values())
+    # Times with gaps must not be compared with saved ones that have none.
+    axes = {"cache": settings.cache} | ({"gaps": "counted"} if counts_gaps else {})
+    measurements = []
+    for name, rounds in _take_turns(running, settings, counts_gaps).items():
+        if has_inputs and name in surveys:
+            usual = Measurement(rounds, name, axes)
+            if fault := _fault_of_storing(surveys[name], usual):
+                entrants[name].disqualify(fault)
+        standing = entrants[name].standing()
+        metrics = {} if standing.unchecked else {"relative_error": standing.error}
+        if name in on_the_host:
+            samples = [ns for each in on_the_host[name] for ns in each.record.samples_ns]
+            metrics["enqueue_ns"] = statistics.median(samples)
+        for taken in rounds:
+            taken.record.verified = not (standing.wrong or standing.unchecked)
+            taken.record.metrics = taken.record.metrics | metrics
+        if time_wrong or not standing.wrong:
+            measurements.append(Measurement(rounds, name, axes, bytes, flops))
+
+    checks = Checks()
+    for name, entrant in entrants.items():
+        standing = entrant.standing()
+        if standing.wrong:
+            checks.wrong[name] = standing.wrong
+        elif standing.unchecked:
+            checks.unchecked[name] = standing.unchecked
+    ranked = [each for each in measurements if each.name not in checks.wrong]
+    if not any(each.metrics.get("enqueue_ns", 0) > each.median_ns for each in ranked):
+        return Comparison(measurements, checks)
+    in_a_loop = [_in_a_loop(on_the_host[each.name], each) for each in ranked]
+    return Comparison(measurements, checks, in_a_loop)

@@ -1,0 +1,291 @@
+"""Makes every call of one rival, timed or not, and has each call's output judged."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from launchbench import _native
+from launchbench.checking.arrays import Array, Arrays, arrays_in, callers_stream
+from launchbench.checking.cases import Case
+from launchbench.checking.referee import Brief, outputs_of
+from launchbench.checking.rulings import Ruling, with_remedy
+from launchbench.measuring import Settings
+
+Judge = Callable[[int, Arrays], Ruling]
+NO_ARRAY = "it returned no array"
+CALLS_FOR_A_CASE = 2
+SURVEYED_CALLS = 3
+# Far from the seeds of the referee's own nudges.
+FIRST_UNSEEN_SEED = 1 << 20
+# Where the host's part of a call is less of it than this, the call cannot be launch-bound.
+LEAST_SHARE_OF_THE_HOST = 1 / 3
+
+
+@dataclass
+class Standing:
+    wrong: str = ""
+    unchecked: str = ""
+    error: float = 0
+    may_be_launch_bound: bool = False
+    can_be_timed: bool = True
+
+
+class _OutError(Exception):
+    """Ends a turn once the rival has proved wrong."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Each framework has a type of its own for that."""
+    return type(error).__name__.endswith("MemoryError")
+
+
+class Entrant:
+    def __init__(
+        self,
+        call: Callable[..., object],
+        cases: Sequence[Case],
+        brief: Brief,
+        judge: Judge,
+        settings: Settings,
+        is_timed_if_wrong: bool = False,
+    ) -> None:
+        self._call = call
+        self._cases = cases
+        self._brief = brief
+        self._judge = judge
+        self._settings = settings
+        self._is_timed_if_wrong = is_timed_if_wrong
+        self._standing = Standing(unchecked=brief.doubt)
+        self._rulings: dict[tuple[object, ...], Ruling] = {}
+        """By the case and the outputs' digests, so that a repeated output is judged only once."""
+        self._faults: list[Ruling] = []
+        self._lasting: list[tuple[Array, Array]] = []
+        """Arrays that it returns each time, and what they held before we first poisoned them."""
+        self._number = 0
+        self._results: list[object] = []
+        """That of the latest call, until it has been judged."""
+
+    def standing(self) -> Standing:
+        rulings = self._rulings.values()
+        given = [each for each in rulings if not each.is_on_widened_inputs]
+        doubts = [each.doubt for each in given]
+        is_in_doubt = bool(rulings) and all(each.doubt for each in rulings)
+        return replace(
+            self._standing,
+            wrong=with_remedy(self._faults),
+            unchecked=self._standing.unchecked or (doubts[0] if is_in_doubt else ""),
+            error=max((each.error for each in given), default=0),
+        )
+
+    def disqualify(self, fault: str, can_be_timed: bool = True) -> None:
+        self._faults.append(Ruling.beyond_tolerances(fault))
+        self._standing.can_be_timed &= can_be_timed
+
+    def first_outputs(self) -> Arrays:
+        """What its first call raises passes through."""
+        self._set_up(0)
+        self._make_call()
+        return outputs_of(self._cases[0], self._results.pop())
+
+    def check(self) -> None:
+        """Tries every case. An autotuner may measure in these calls, as it cannot in timed ones."""
+        with self._turn(), contextlib.suppress(_OutError):
+            self._find_lasting_outputs()
+            for number in range(len(self._cases)):
+                self._try_case(number)
+            self._try_the_callers_stream()
+
+    def take_round(self, settings: Settings, counts_gaps: bool = False) -> _native.Round | None:
+        """None if it proves wrong meanwhile."""
+        numbers = itertools.cycle(self._brief.timed)
+
+        def between_calls() -> None:
+            self._settle()
+            self._stop_if_wrong()
+            self._set_up(next(numbers))
+
+        needs_restoring = bool(settings.prepare or self._cases[0].values.changed)
+        # The host's clocks would show the work between calls, and a graph has no room for it.
+        is_back_to_back = settings.timer == "graph" or (
+            settings.timer in ("enqueue", "host") and not needs_restoring
+        )
+        with self._turn(), contextlib.suppress(_OutError):
+            self._set_up(0)
+            between = settings.prepare if is_back_to_back else between_calls
+            taken = replace(settings, prepare=between).take_round(self._make_call, counts_gaps)
+            if not (is_back_to_back and needs_restoring):
+                self._settle()
+            self._stop_if_wrong()
+            return taken
+        return None
+
+    def survey(self) -> _native.Round:
+        """A few calls, each on values that it has never seen where the inputs are given."""
+        seeds = itertools.count(FIRST_UNSEEN_SEED)
+
+        def between_calls() -> None:
+            self._results.clear()
+            self._set_up(0)
+            if self._cases[0].arguments.are_given:
+                self._cases[0].nudge(next(seeds))
+
+        with self._turn():
+            settings = replace(self._settings, prepare=between_calls)
+            return settings.take_round(self._make_call, samples=SURVEYED_CALLS)
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """No poison outlasts it in an array that the user still holds."""
+        try:
+            yield
+        finally:
+            self._results.clear()
+            _native.wait_for_gpus()
+            for array, kept in self._lasting:
+                array.memory.load(kept.memory)
+
+    def _stop_if_wrong(self) -> None:
+        if self._faults and not self._is_timed_if_wrong:
+            raise _OutError
+
+    def _set_up(self, number: int) -> None:
+        self._number = number
+        if self._settings.prepare is not None:
+            self._settings.prepare()
+            _native.wait_for_gpus()
+        self._cases[number].load()
+
+    def _make_call(self) -> object:
+        self._results.clear()
+        result = self._cases[self._number].arguments.pass_to(self._call)
+        self._results.append(result)
+        return result
+
+    def _make_later_call(self) -> None:
+        """A rival that worked once and then raises is wrong, and need not end the comparison."""
+        try:
+            self._make_call()
+        except Exception as error:
+            # This raises for a fault of the GPU, after which nothing can go on.
+            _native.wait_for_gpus()
+            if is_out_of_memory(error):
+                raise
+            values = self._cases[self._number].values
+            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            self.disqualify(f"a later call{values.origin} raised {cause}", can_be_timed=False)
+            self._faults[-1].is_on_widened_inputs = bool(values.ways)
+            raise _OutError from error
+
+    def _later_outputs(self) -> Arrays:
+        self._set_up(0)
+        self._make_later_call()
+        return outputs_of(self._cases[0], self._results.pop())
+
+    def _settle(self) -> None:
+        """Judges the latest call, and poisons its outputs, which the next call is likely to get."""
+        if self._results:
+            outputs = outputs_of(self._cases[self._number], self._results.pop())
+            self._rule_on(outputs)
+            self._poison(outputs)
+
+    def _ruling_for(self, outputs: Arrays) -> Ruling:
+        digests = ((name, a.dtype, a.shape, a.memory.digest()) for name, a in outputs.items())
+        key = (self._number, *digests)
+        if key not in self._rulings:
+            copies = {name: array.copy() for name, array in outputs.items()}
+            ruling = self._judge(self._number, copies)
+            ruling.is_on_widened_inputs = bool(self._cases[self._number].values.ways)
+            self._rulings[key] = ruling
+        return self._rulings[key]
+
+    def _rule_on(self, outputs: Arrays) -> None:
+        case = self._cases[self._number]
+        spoilt = [name for name in case.changed_since_loading() if name not in case.values.changed]
+        if spoilt:
+            self.disqualify(f"it changes {spoilt[0]}, which the reference only reads")
+        if not outputs:
+            self._standing.unchecked = self._standing.unchecked or NO_ARRAY
+            return
+        if any(map(self._is_untouchable, outputs.values())):
+            self._standing.unchecked = self._standing.unchecked or (
+                "its array already held the answer; restore it in prepare=, or use inputs="
+            )
+        ruling = self._ruling_for(outputs)
+        if ruling.fault and ruling not in self._faults:
+            self._faults.append(ruling)
+
+    def _is_untouchable(self, array: Array) -> bool:
+        return any(map(array.overlaps, self._brief.untouchable))
+
+    def _can_poison(self, array: Array) -> bool:
+        inputs = self._cases[self._number].arrays.values()
+        is_an_input = any(array.overlaps(each.addresses) for each in inputs)
+        is_judged = not self._brief.doubt
+        return is_judged and array.is_writable and not (is_an_input or self._is_untouchable(array))
+
+    def _poison(self, outputs: Arrays) -> None:
+        for array in filter(self._can_poison, outputs.values()):
+            array.memory.poison()
+
+    def _find_lasting_outputs(self) -> None:
+        """While the first outputs are held, only an array of its own can come back."""
+        first = self.first_outputs()
+        self._rule_on(first)
+        second = self._later_outputs()
+        self._lasting = [
+            (array, array.copy())
+            for array in filter(self._can_poison, second.values())
+            if any(array.overlaps(each.addresses) for each in first.values())
+        ]
+        self._rule_on(second)
+        self._poison(first)
+        self._poison(second)
+
+    def _try_case(self, number: int) -> None:
+        for _ in range(CALLS_FOR_A_CASE):
+            self._set_up(number)
+            start = time.perf_counter()
+            self._make_later_call()
+            returned = time.perf_counter()
+            _native.wait_for_gpus()
+            share = (returned - start) / (time.perf_counter() - start)
+            if number == 0:
+                self._standing.may_be_launch_bound = share > LEAST_SHARE_OF_THE_HOST
+            self._settle()
+
+    def _try_the_callers_stream(self) -> None:
+        """Reads the outputs as the caller's next kernel would, with no wait for the whole GPU.
+
+        The stream is held back meanwhile, so that work on another one cannot have ended by luck.
+        """
+        if self._faults or self._brief.doubt or self._settings.stream is not None:
+            return
+        outputs = self._later_outputs()
+        streams = {name: callers_stream(array) for name, array in outputs.items()}
+        seen = {name: outputs[name].copy() for name in outputs if streams[name] is not None}
+        self._rule_on(outputs)
+        self._poison(outputs)
+        del outputs
+        if not seen:
+            return
+        stream = streams[next(iter(seen))] or 0
+        self._set_up(0)
+        _native.behind_gate(stream, partial(self._call_and_read, seen, stream))
+        finished = outputs_of(self._cases[0], self._results[0])
+        late = [
+            name for name in seen if seen[name].memory.digest() != finished[name].memory.digest()
+        ]
+        self._settle()
+        if late:
+            self.disqualify(
+                f"the caller's stream does not wait for its {late[0]}, which another stream "
+                "writes; make it wait, or name that stream with stream="
+            )
+
+    def _call_and_read(self, seen: Arrays, stream: int) -> None:
+        outputs = self._cases[0].arrays | arrays_in(self._make_call(), "output")
+        for name, copy in seen.items():
+            copy.memory.start_load(outputs[name].memory, stream)
