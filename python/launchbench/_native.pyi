@@ -99,7 +99,6 @@ class Request:
         samples: int,
         stream: int | None,
         settles_after_share: float,
-        min_samples: int,
         avoids_cupti: bool,
     ) -> None: ...
     timer: Timer

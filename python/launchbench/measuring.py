@@ -3,7 +3,6 @@
 import math
 import statistics
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,9 +16,6 @@ TimerName = Literal["kernel", "event", "graph", "enqueue", "host"]
 Call = Callable[[], object]
 # `do_bench` returns a bare number, so those that make it untrue are raised.
 GRAVE_WARNINGS = ("stray_work", "gpu_shared", "tool_attached")
-# An autotuner must tell times apart that differ by less than one reading does from the next.
-LEAST_SAMPLES_FOR_TUNING = 100
-LONGEST_FOR_THOSE_S = 0.02
 # Of the budget. After it, one measurement takes 2.5% for enough, where `compare` goes on to 1%.
 SETTLING_SHARE = 0.03
 
@@ -62,7 +58,6 @@ class Settings:
         counts_gaps: bool = False,
         *,
         samples: int = 0,
-        min_samples: int = 0,
         settles_early: bool = False,
         avoids_cupti: bool = False,
     ) -> _native.Round:
@@ -74,7 +69,6 @@ class Settings:
             samples=samples,
             stream=_handle_of(self.stream),
             settles_after_share=SETTLING_SHARE if settles_early else 0,
-            min_samples=min_samples,
             avoids_cupti=avoids_cupti,
         )
         return _native.measure(
@@ -183,11 +177,7 @@ def do_bench(
     require_callable(fn, "the call")
     settings = Settings("event", True, clear_gradients, max(rep, 1) / 1000, _current_stream())
     settings.call_once(fn)
-    start = time.perf_counter()
-    settings.call_once(fn)
-    affordable = min(settings.budget_s, LONGEST_FOR_THOSE_S) / (time.perf_counter() - start)
-    least = min(LEAST_SAMPLES_FOR_TUNING, int(affordable))
-    measured = Measurement([settings.take_round(fn, min_samples=least, avoids_cupti=True)], "", {})
+    measured = Measurement([settings.take_round(fn, avoids_cupti=True)], "", {})
     for name, remedy in measured.warnings.items():
         if name in GRAVE_WARNINGS:
             warnings.warn(f"launchbench: {remedy}", RuntimeWarning, stacklevel=2)

@@ -115,7 +115,6 @@ Round measure_in_turn(const Work& work, const Request& request) {
 
   const MeasureOptions options{.timer = request.timer,
                                .budget_s = request.budget_s,
-                               .min_samples = request.min_samples,
                                .samples = request.samples,
                                .counts_gaps = request.counts_gaps,
                                .names_kernels = true,

@@ -17,7 +17,6 @@ struct Request {
   std::size_t samples{0};
   std::optional<std::uintptr_t> stream{};  ///< The default stream unless given.
   double settles_after_share{0};
-  std::size_t min_samples{0};
   /// For the `event` timer, which otherwise asks CUPTI whether it sees all the work.
   bool avoids_cupti{false};
 };

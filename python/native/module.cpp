@@ -111,9 +111,9 @@ void bind_rounds(nb::module_& scope) {
 void bind_measuring(nb::module_& scope) {
   nb::class_<Request>{scope, "Request"}
       .def(nb::init<Timer, bool, bool, double, std::size_t, std::optional<std::uintptr_t>, double,
-                    std::size_t, bool>(),
+                    bool>(),
            nb::kw_only(), "timer"_a, "cold"_a, "counts_gaps"_a, "budget_s"_a, "samples"_a,
-           "stream"_a.none(), "settles_after_share"_a, "min_samples"_a, "avoids_cupti"_a)
+           "stream"_a.none(), "settles_after_share"_a, "avoids_cupti"_a)
       .def_ro("timer", &Request::timer)
       .def_ro("cold", &Request::cold)
       .def_ro("counts_gaps", &Request::counts_gaps)

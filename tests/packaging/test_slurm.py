@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
+from candidates import COMMAND, ENVIRONMENT, RIGHT, candidate, write_batch
 from programs import BUILD, LAUNCHBENCH, NO_GPU, ROOT, wait_for
 
 pytestmark = [
@@ -118,3 +120,20 @@ def test_advise_labels_the_ranks_of_srun_and_sums_them_up(cluster, tmp_path):
     labels = [(each["rank"], each["host"]) for each in advice["processes"]]
     assert labels == [(rank, socket.gethostname()) for rank in range(3)]
     assert sorted(at for group in advice["job"]["groups"] for at in group["processes"]) == [0, 1, 2]
+
+
+def test_an_array_shares_a_batch_of_candidates_and_the_report_joins_it(cluster, report, tmp_path):
+    write_batch(tmp_path, **dict.fromkeys("abc", candidate(RIGHT)))
+    program = tmp_path / "launchbench-judge"
+    program.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    program.chmod(0o755)
+    env = cluster | ENVIRONMENT | {"PATH": f"{tmp_path}:{cluster['PATH']}"}
+    job = [ROOT / "examples/slurm/judge.sbatch", "reference.py", "candidates", "--out", "out"]
+    submit = ["sbatch", "--wait", "--array=1-2", *job]
+    subprocess.run(submit, env=env, cwd=tmp_path, timeout=120, check=True)
+    assert sorted(each.name for each in (tmp_path / "out").iterdir()) == [
+        "part-1-of-2",
+        "part-2-of-2",
+    ]
+    done = report("plot", tmp_path / "out", "--out", tmp_path / "page").expect(0)
+    assert "3 cases" in done.stdout

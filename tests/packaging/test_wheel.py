@@ -51,6 +51,11 @@ def test_the_module_has_its_types_and_says_that_there_is_no_gpu(command, environ
         assert list(environment.glob(f"lib/*/site-packages/launchbench/{name}"))
 
 
+def test_the_judge_is_installed_and_says_that_there_is_no_gpu(command, tmp_path):
+    (tmp_path / "k.py").touch()
+    command("launchbench-judge", "k.py", "k.py", "--out", "out").expect(3)
+
+
 def test_a_run_is_plotted(command, tmp_path):
     command("launchbench", "--quick", "--filter", "host/clock", "--out", "run").expect(0)
     command("launchbench-report", "plot", "run", "--out", "page").expect(0)

@@ -26,28 +26,47 @@ constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
 void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& detail) {
   const auto facts = kernels_.of(launch.function);
   std::uint64_t digest = 0;
-  std::size_t candidates = 0;
+  std::size_t count = 0;
+  std::array<timeline::Access, most_pointers> candidates;
   for (std::size_t index = 0; index < facts->parameters.size(); ++index) {
     const auto bytes = launch.parameter(index, facts->parameters[index]);
     for (std::size_t at = 0; at < bytes.size(); at += sizeof digest) {
       std::uint64_t word = 0;
       std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
       digest = timeline::mixed(digest, word);
-      if (word < lowest_address || word >= highest_address || ++candidates > most_pointers)
-        continue;
-      if (const std::uint64_t allocation = allocation_at(word); allocation != 0)
-        detail.accesses.push_back({word, 0, allocation, static_cast<int>(index)});
+      if (word < lowest_address || word >= highest_address || ++count > most_pointers) continue;
+      candidates.at(count - 1) = {word, 0, 0, static_cast<int>(index)};
     }
   }
   // Some of its pointers would pass for all of them.
-  if (candidates > most_pointers) detail.accesses.clear();
+  for (timeline::Access& access : std::span{candidates}.first(count > most_pointers ? 0 : count)) {
+    access.allocation = allocations_.start_of(access.address);
+    if (access.allocation != 0) detail.accesses.push_back(access);
+  }
   detail.parameters = static_cast<std::uint32_t>(digest);
+}
+
+timeline::Id CloseLook::site_of(const Request& request) {
+  const std::uintptr_t thread = python_thread();
+  if (const std::uint64_t key = python_.key_of_site(thread); key != 0) {
+    const auto [entry, is_new] = python_sites_.try_emplace(key);
+    if (is_new) entry->second = log_.id_of(python_.site_of(thread));
+    return entry->second;
+  }
+  // Unwinding takes longer than a launch, so it is for the rarer calls that advice names.
+  const bool is_named_in_advice = request.kind == CallKind::wait ||
+                                  request.kind == CallKind::copy ||
+                                  request.kind == CallKind::allocate ||
+                                  request.kind == CallKind::free || request.kind == CallKind::build;
+  return is_named_in_advice ? log_.id_of(native_site()) : 0;
 }
 
 void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t now_ns) {
   const bool is_a_wait = request.kind == CallKind::wait || request.is_synchronous;
   if (!length_.ends_with(family, is_a_wait)) return;
   length_ = {};
+  allocations_.forget();
+  python_sites_.clear();
   is_looking_ = false;
   due_at_call_ = calls_ + calls_ / growth;
   due_at_ns_ = now_ns + (now_ns - start_ns_) / growth;
@@ -56,22 +75,16 @@ void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t
 void CloseLook::record(const Request& request, std::uint64_t family, std::int64_t call_ns) {
   const std::int64_t start_ns = monotonic_ns();
   timeline::Detail detail{.call_ns = call_ns, .range = innermost_range()};
+  if (request.kind == CallKind::allocate || request.kind == CallKind::free) allocations_.forget();
   if (request.launch != nullptr) read_parameters(*request.launch, detail);
   int role = 0;
   for (const std::uint64_t address : {request.target, request.source}) {
     if (address != 0 && address < highest_address)
-      detail.accesses.push_back({address, request.bytes, allocation_at(address), role});
+      detail.accesses.push_back({address, request.bytes, allocations_.start_of(address), role});
     ++role;
   }
   const std::scoped_lock lock{mutex_};
-  timeline::Site site = python_.site_of(python_thread());
-  // Unwinding takes longer than a launch, so it is for the rarer calls that advice names.
-  const bool is_named_in_advice = request.kind == CallKind::wait ||
-                                  request.kind == CallKind::copy ||
-                                  request.kind == CallKind::allocate ||
-                                  request.kind == CallKind::free || request.kind == CallKind::build;
-  if (site.empty() && is_named_in_advice) site = native_site();
-  detail.site = log_.id_of(site);
+  detail.site = site_of(request);
   log_.add(std::move(detail));
   count(request, family, start_ns);
   const std::int64_t cost_ns = monotonic_ns() - start_ns;

@@ -3,6 +3,7 @@
 
 #include "inject/log/allowance.hpp"
 #include "inject/log/kernel_facts.hpp"
+#include "inject/log/known_allocations.hpp"
 #include "inject/log/look_length.hpp"
 #include "inject/log/python_stack.hpp"
 #include "inject/log/request.hpp"
@@ -31,11 +32,13 @@ class CloseLook {
 
  private:
   void read_parameters(const LaunchCall& launch, timeline::Detail& detail);
+  timeline::Id site_of(const Request& request);
   void count(const Request& request, std::uint64_t family, std::int64_t now_ns);
 
   EventLog& log_;
   KernelFacts& kernels_;
   std::int64_t start_ns_;
+  KnownAllocations allocations_;
   Allowance<400, 1'000'000> allowance_;
   std::atomic<bool> is_looking_{false};
   std::atomic<std::uint64_t> calls_{0};
@@ -45,6 +48,7 @@ class CloseLook {
 
   std::mutex mutex_;  // For the rest.
   PythonStack python_{PythonStack::Of::own_thread};
+  std::unordered_map<std::uint64_t, timeline::Id> python_sites_;
   LookLength length_;
 };
 

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <optional>
 
+#include "timeline/call_context.hpp"
+
 namespace launchbench::inject {
 namespace {
 
@@ -188,6 +190,7 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
   if (code.name_address == name && code.table_address == table) return &code;
   const auto table_bytes = value_at<std::size_t>(table + length_of_object);
   code = {
+      .number = ++codes_read_,
       .name_address = name,
       .table_address = table,
       .file = text_at(field_of<std::uintptr_t>(header, layout.file_name)),
@@ -198,32 +201,52 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
   return &code;
 }
 
-timeline::Site PythonStack::site_of(std::uintptr_t thread) {
-  if (thread == 0) return {};
+template <class Visit>
+void PythonStack::for_each_frame_of_a_site(std::uintptr_t thread, const Visit& visit) {
+  if (thread == 0) return;
   const Layout& layout = *interpreter().layout;
-  const auto line_of = [&](std::uintptr_t frame, std::uintptr_t object, const Code& code) {
+  const auto instruction_of = [&](std::uintptr_t frame, std::uintptr_t object) -> std::int64_t {
     const std::uintptr_t place = frame + layout.instruction_of_frame;
-    if (layout.first_instruction == 0)
-      return line_in_pairs(code.line_table, code.first_line, value_at<int>(place));
-    const auto bytes = static_cast<std::int64_t>(value_at<std::uintptr_t>(place) - object -
-                                                 layout.first_instruction);
-    return line_in_entries(code.line_table, code.first_line, bytes / 2);
+    if (layout.first_instruction == 0) return value_at<int>(place);
+    const std::uintptr_t bytes =
+        value_at<std::uintptr_t>(place) - object - layout.first_instruction;
+    return static_cast<std::int64_t>(bytes) / 2;
   };
   auto frame = value_at<std::uintptr_t>(thread + layout.frame_of_thread);
   if (layout.frame_of_c_frame) frame = value_at<std::uintptr_t>(frame + *layout.frame_of_c_frame);
-  timeline::Site site;
+  bool has_the_innermost = false;
   for (int depth = 0; frame != 0 && depth < deepest_stack; ++depth) {
     // From 3.14, the lowest bits of this pointer are a tag.
     const auto object = value_at<std::uintptr_t>(frame + layout.code_of_frame) / 8 * 8;
     const Code* const code = code_at(object);
-    if (code != nullptr && !code->file.starts_with("<shim") &&
-        (site.empty() || !code->is_installed)) {
-      site.push_back({code->file, std::max(0, line_of(frame, object, *code)), code->function});
+    if (code != nullptr && (!has_the_innermost || !code->is_installed) &&
+        !code->file.starts_with("<shim")) {
+      visit(*code, instruction_of(frame, object));
+      has_the_innermost = true;
       if (!code->is_installed) break;
     }
     frame = value_at<std::uintptr_t>(frame + layout.previous_frame);
   }
+}
+
+timeline::Site PythonStack::site_of(std::uintptr_t thread) {
+  timeline::Site site;
+  for_each_frame_of_a_site(thread, [&](const Code& code, std::int64_t instruction) {
+    const auto line_in =
+        interpreter().layout->first_instruction == 0 ? line_in_pairs : line_in_entries;
+    const int line = line_in(code.line_table, code.first_line, instruction);
+    site.push_back({code.file, std::max(0, line), code.function});
+  });
   return site;
+}
+
+std::uint64_t PythonStack::key_of_site(std::uintptr_t thread) {
+  std::uint64_t key = 0;
+  for_each_frame_of_a_site(thread, [&](const Code& code, std::int64_t instruction) {
+    key =
+        timeline::mixed(timeline::mixed(key, code.number), static_cast<std::uint64_t>(instruction));
+  });
+  return key;
 }
 
 }  // namespace launchbench::inject

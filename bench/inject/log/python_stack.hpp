@@ -23,9 +23,12 @@ class PythonStack {
 
   /// The innermost frame, and the innermost one outside the installed packages.
   timeline::Site site_of(std::uintptr_t thread);
+  /// Equal keys mean equal sites, and take far less time to find. 0 stands for an empty site.
+  std::uint64_t key_of_site(std::uintptr_t thread);
 
  private:
   struct Code {
+    std::uint64_t number{0};  ///< No other has had it.
     std::uintptr_t name_address{0};
     std::uintptr_t table_address{0};
     std::string file{};
@@ -41,8 +44,11 @@ class PythonStack {
   [[nodiscard]] std::string bytes_at(std::uintptr_t address, std::size_t count) const;
   [[nodiscard]] std::string text_at(std::uintptr_t object) const;
   const Code* code_at(std::uintptr_t object);
+  template <class Visit>
+  void for_each_frame_of_a_site(std::uintptr_t thread, const Visit& visit);
 
   Of whose_;
+  std::uint64_t codes_read_{0};
   std::unordered_map<std::uintptr_t, Code> codes_;
 };
 

@@ -11,16 +11,11 @@ using timeline::mixed;
 enum class Memory : std::uint8_t { device, pinned, pageable };
 
 // Unlike its singular form, this query does not fail for an address that it does not know.
-template <class Value>
-Value attribute_at(std::uint64_t address, CUpointer_attribute which) {
-  Value value{};
-  void* place = &value;
-  LB_DRIVER(cuPointerGetAttributes, 1, &which, &place, address);
-  return value;
-}
-
 Memory memory_at(std::uint64_t address) {
-  const auto type = attribute_at<unsigned>(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  void* place = &type;
+  LB_DRIVER(cuPointerGetAttributes, 1, &asked, &place, address);
   if (type == 0) return Memory::pageable;
   return type == CU_MEMORYTYPE_HOST ? Memory::pinned : Memory::device;
 }
@@ -182,8 +177,13 @@ Operation operation_of(const DriverCall& call, const Request& request) {
           .scope = request.scope};
 }
 
-std::uint64_t allocation_at(std::uint64_t address) {
-  return attribute_at<CUdeviceptr>(address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+Allocation allocation_at(std::uint64_t address) {
+  CUdeviceptr start = 0;
+  std::size_t bytes = 0;
+  std::array asked{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, 2> places{&start, &bytes};
+  LB_DRIVER(cuPointerGetAttributes, 2, asked.data(), places.data(), address);
+  return {start, bytes};
 }
 
 Operation operation_of(const CUDA_MEMCPY3D& copy) {

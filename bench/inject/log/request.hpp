@@ -31,7 +31,12 @@ CallKey key_of(const DriverCall& call, const Request& request);
 Operation operation_of(const DriverCall& call, const Request& request);
 /// Of a copy that is a node of a graph.
 Operation operation_of(const CUDA_MEMCPY3D& copy);
-/// Where the allocation that holds this address begins, or 0 if the driver knows of none.
-std::uint64_t allocation_at(std::uint64_t address);
+
+struct Allocation {
+  std::uint64_t start{0};
+  std::uint64_t bytes{0};
+};
+/// The one that holds this address. Its start is 0 if the driver knows of none.
+Allocation allocation_at(std::uint64_t address);
 
 }  // namespace launchbench::inject
