@@ -65,7 +65,9 @@ struct Copy : JobWithoutResult {
 
   LB_HOST_DEVICE void visit(std::size_t index, Nothing& /*result*/) const {
     Bits bits = read(from, index);
-    if (variation.kind != Variation::Kind::same && is_real(from.scalar)) {
+    if (variation.kind == Variation::Kind::poisoned) {
+      bits = poison_for(from.scalar);
+    } else if (variation.kind != Variation::Kind::same && is_real(from.scalar)) {
       const double value = to_value(bits, from.scalar);
       const Bits other = to_bits(varied(value, variation, index), from.scalar);
       // A mask's stand-in for infinity must not become one.
@@ -170,7 +172,7 @@ struct Errors {
     } else {
       if (bits == bits_at(expected.values, index)) return;
       const float* const response = expected.allowance.response;
-      if (response != nullptr && response[index] > 0 && error <= response[index]) return;
+      if (response != nullptr && response[index] > 0) return;
     }
     const std::size_t unwritten = bits == poison_for(found.scalar) ? 1 : 0;
     const double ratio = allowed > 0 ? error / allowed : HUGE_VAL;

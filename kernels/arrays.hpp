@@ -38,6 +38,7 @@ struct Variation {
     signed_wide,    ///< From between 0 and 1 to either sign, and sizes from 1/16 to 16.
     signed_narrow,  ///< From the same to between -1 and 1.
     positive_wide,  ///< From the same to between 1/16 and 16.
+    poisoned,       ///< Every element, of whatever type.
   };
 
   Kind kind{Kind::same};
@@ -79,7 +80,7 @@ struct ArrayErrors {
   double squared_errors{0};
   double squared_values{0};
 };
-/// An integer must be equal, or else within its response.
+/// An integer must be equal, unless it has a response.
 ArrayErrors errors_of(const ArrayView& found, const Expected& expected);
 
 /// An output, after its inputs were nudged one way and the other.

@@ -132,6 +132,7 @@ class Way(enum.Enum):
     signed_wide = 3
     signed_narrow = 4
     positive_wide = 5
+    poisoned = 6
 
 class Facts:
     not_finite: int

@@ -37,8 +37,10 @@ def compare(
     # NumPy takes longer to import than a measurement takes.
     from launchbench._contest import hold_contest
     from launchbench.checking.answer import Tolerances
+    from launchbench.checking.choosing import choose_cases
     from launchbench.checking.entrant import Entrant
     from launchbench.checking.referee import Referee
+    from launchbench.checking.reference import Reference
 
     if not isinstance(rivals, Mapping) or len(rivals) < (1 if reference else 2):
         raise ValueError(
@@ -50,21 +52,26 @@ def compare(
     for name, given in (("inputs", inputs), ("reference", reference)):
         if given is not None:
             require_callable(given, name)
-    require_amounts(bytes=bytes, flops=flops, rtol=rtol or 0, atol=atol or 0, seed=seed)
+    require_amounts(bytes=bytes, flops=flops, rtol=rtol or 0, atol=atol or 0)
+    if not isinstance(seed, int) or seed < 0:
+        raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
     settings = Settings(timer, cold, prepare, budget_s, stream)
+    first = next(iter(rivals))
     if gradients:
         if inputs is None:
             raise ValueError("gradients=True needs inputs=, to know what they are taken for")
         from launchbench.checking.gradients import with_backward, with_sources
 
         inputs = with_sources(inputs)
-        rivals = {name: with_backward(call) for name, call in rivals.items()}
-        reference = reference and with_backward(reference)
+        rivals = {
+            name: with_backward(call, is_the_reference=name == first and reference is None)
+            for name, call in rivals.items()
+        }
+        reference = reference and with_backward(reference, is_the_reference=True)
 
-    first = next(iter(rivals))
-    referee = Referee(reference or rivals[first], prepare, Tolerances(rtol, atol or 0))
+    referee = Referee(Reference(reference or rivals[first], prepare), Tolerances(rtol, atol or 0))
     try:
-        referee.begin(inputs, seed, widen)
+        choose_cases(referee, inputs, seed, widen)
         entrants = {
             name: Entrant(call, referee.cases, referee.brief, referee.judge, settings, time_wrong)
             for name, call in rivals.items()
@@ -73,8 +80,8 @@ def compare(
             referee.take_types_from(entrants[first].first_outputs())
         for entrant in entrants.values():
             entrant.check()
-            if referee.was_spoilt():
-                entrant.disqualify("it changes what the reference reads", can_be_timed=False)
+            if spoiling := referee.take_spoiling():
+                entrant.disqualify(spoiling, can_be_timed=False)
         return hold_contest(
             entrants,
             settings,

@@ -8,6 +8,8 @@ from launchbench._native import format_duration
 from launchbench._text import Printout
 from launchbench.measurement import Measurement
 
+NOTHING_RETURNED = "the reference returned no array"
+
 
 @dataclass
 class Checks:
@@ -72,21 +74,29 @@ class Comparison:
         self.undecided = self._on_the_gpu.undecided
         """Those that may be as fast or faster."""
         self.launch_bound = [each.name for each in self.ranking if each.launch_bound]
+        # Functions that return nothing ask only for a race.
+        cause = self.unchecked.get(self.ranking[0].name) if self.ranking else None
+        self._is_in_doubt = cause not in (None, NOTHING_RETURNED)
 
     @property
     def winner(self) -> str | None:
         """By the time on the GPU. None after a tie, or if it cannot be told."""
-        return self._on_the_gpu.winner
+        return None if self._is_in_doubt else self._on_the_gpu.winner
 
     @property
     def eager_winner(self) -> str | None:
         """The same for calls that Python makes one after another, with no CUDA graph."""
-        return self._in_a_loop.winner if self._in_a_loop.order else self.winner
+        is_ranked_apart = self._in_a_loop.order and not self._is_in_doubt
+        return self._in_a_loop.winner if is_ranked_apart else self.winner
 
     @property
     def verdict(self) -> str:
         if not self.ranking:
             return "No rival is right."
+        if self._is_in_doubt:
+            best = self.ranking[0]
+            time = format_duration(best.median_ns)
+            return f"Cannot tell: {best.name} is the fastest, at {time}, but is not checked."
         on_the_gpu = self._on_the_gpu.verdict
         if len(self._in_a_loop.order) < 2:
             return on_the_gpu

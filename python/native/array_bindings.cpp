@@ -40,7 +40,8 @@ void bind_types(nb::module_& scope) {
       .value("nudged", Way::nudged)
       .value("signed_wide", Way::signed_wide)
       .value("signed_narrow", Way::signed_narrow)
-      .value("positive_wide", Way::positive_wide);
+      .value("positive_wide", Way::positive_wide)
+      .value("poisoned", Way::poisoned);
 }
 
 void bind_findings(nb::module_& scope) {

@@ -174,3 +174,17 @@ def test_the_judge_on_its_example_and_a_fault_of_the_gpu(torch, tmp_path):
         "sign_lost.py": "failed",
     }
     assert float(rows["fused.py"]["speedup_low"]) > 1.5
+
+
+def test_the_references_weights_and_state_are_guarded_and_restored(lb, torch):
+    model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.BatchNorm1d(64)).cuda()
+    before = {name: each.clone() for name, each in model.state_dict().items()}
+
+    def spoiler(x):
+        model[0].weight.data.mul_(1.5)
+        return model(x)
+
+    rivals = {"model": model, "spoiler": spoiler, "next": lambda x: model[1](model[0](x))}
+    result = lb.compare(rivals, inputs=lambda: torch.rand(99, 64, device="cuda"))
+    assert list(result.wrong) == ["spoiler"]
+    assert all(torch.equal(each, before[name]) for name, each in model.state_dict().items())

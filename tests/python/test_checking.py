@@ -305,6 +305,56 @@ def test_inputs_are_written_as_the_reference_writes_them(judge):
     assert verdict == "it changes input[0], which the reference only reads"
 
 
+def test_an_argument_that_the_reference_only_writes_is_no_place_to_build_on(judge):
+    def inputs():
+        return np.random.random(500) - 0.5, np.zeros(500)
+
+    def positives_only(x, out):
+        out[x > 0] = x[x > 0]
+
+    job = (
+        lambda x, out: np.maximum(x, 0, out=out),
+        lambda x, out: (positives_only(x, out), out)[1],
+    )
+    assert "with input[1] left unset" in judge(*job, inputs=inputs)
+    assert judge(*job, inputs=inputs, widen=False) == "right"
+
+
+def test_a_table_that_a_rival_returns_as_it_is_stays_whole(judge):
+    table = np.arange(1.0, 100)
+    lengths = itertools.cycle([20, 20, 70])
+    job = (lambda x: (-x, table[: len(x)].copy()), lambda x: (-x, table[: len(x)]))
+    assert judge(*job, inputs=lambda: np.random.random(next(lengths))) == "right"
+    assert (table == np.arange(1.0, 100)).all()
+
+
+def test_spoiling_the_reference_is_never_taken_for_its_rounding(monkeypatch):
+    weight = X.copy()
+
+    def spoiler(x):
+        np.copyto(weight, X.T)
+        return x @ weight.T
+
+    rivals = {
+        "reference": timed(3000, lambda x: x @ weight),
+        "spoiler": timed(1000, spoiler),
+        "off": timed(2000, lambda x: np.float32(1.05) * x @ weight),
+    }
+    result = made_up.install(monkeypatch).compare(rivals, inputs=uniform((9, 100)))
+    assert list(result.wrong) == ["spoiler", "off"]
+
+
+def test_a_coarse_input_does_not_excuse_a_fault_in_a_mean(judge):
+    def loss(x, y):
+        return np.square(x.astype(np.float32) - y).mean()
+
+    options = {"inputs": uniform((99_999,), (99_999,), dtype=np.float16)}
+    assert judge(loss, lambda x, y: loss(y[::-1], x[::-1]), **options) == "right"
+    assert judge(loss, lambda x, y: loss(x, y) * np.float32(1.001), **options).startswith(
+        "unchecked"
+    )
+
+
 def test_the_seed_of_a_failure_gives_its_inputs_again(judge):
     def rival(x):
         return -x + (x[0] < 0.5)

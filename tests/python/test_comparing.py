@@ -59,6 +59,14 @@ def test_an_unchecked_rival_never_wins_and_loses_only_on_time(compare, ns, winne
     assert (result.winner, result.unchecked) == (winner, {"b": "it returned no array"})
 
 
+def test_nobody_wins_against_a_reference_that_cannot_be_checked(compare):
+    result = compare(
+        random=timed(4000, lambda: np.random.random(99)), zeros=timed(1000, np.zeros(99))
+    )
+    assert (result.winner, result.eager_winner) == (None, None)
+    assert result.verdict == "Cannot tell: zeros is the fastest, at 1.00 µs, but is not checked."
+
+
 def test_a_launch_bound_winner_is_set_beside_the_one_in_eager_use(compare):
     quick = timed(39_000, X.copy, host_ns=100_000)
     result = compare(quick=quick, plain=timed(45_000, X.copy, host_ns=50_000))

@@ -74,6 +74,19 @@ def test_a_candidate_can_neither_see_nor_change_the_reference(judge, tmp_path):
     assert [row["verdict"] for row in rows_in(tmp_path / "out").values()] == ["wrong", "right"]
 
 
+def test_only_the_candidates_own_code_and_helpers_are_run(judge, tmp_path):
+    write_batch(
+        tmp_path,
+        helped=candidate(f"_helper.FACTOR * ({RIGHT})", before="import _helper"),
+        misspelt=REFERENCE + "class NewModel(Model):\n    pass\n",
+    )
+    (tmp_path / "reference.py").write_text("import _helper\n" + REFERENCE)
+    (tmp_path / "_helper.py").write_text("FACTOR = 2")
+    (tmp_path / "candidates/_helper.py").write_text("FACTOR = 1")
+    assert "it needs a class ModelNew" in judge().expect(1).stdout
+    assert [row["verdict"] for row in rows_in(tmp_path / "out").values()] == ["right", "wrong"]
+
+
 def test_plain_functions_and_namesakes(judge, tmp_path):
     function = HEAD + "def negated(x):\n    return made_up.timed(1000, lambda: {})()\n"
     inputs = "def get_inputs():\n    return np.random.random(99)\n"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from launchbench import _native
 from launchbench._native import Allowance, Errors, Memory, Scalar
@@ -19,7 +19,12 @@ FEW_ELEMENTS = 16
 SHARE_OF_A_FINE_SLOPE = 1 / 16
 # Where rounding explains an error this large, it would explain a fault too.
 LARGEST_EXPLAINED_ERROR = 0.1
-LARGEST_EXPLAINED_SHARE_OF_INTEGERS = 0.01
+# An index that a tie decides may be off by any amount.
+RARE_SHARE = 0.01
+TOO_COARSE = (
+    "its {} is off by {:.2g}, which one rounding to a coarser type would explain, and so would a "
+    "fault; compare the values before they are reduced, or allow it with rtol="
+)
 TOO_SENSITIVE = (
     "the reference's own {} changes as much when its inputs are merely rounded; "
     "give it tamer inputs"
@@ -44,6 +49,11 @@ class Tolerances:
     @property
     def coarsest_type(self) -> Scalar:
         return coarsest(self.types_of_inputs, *self.working_types.values())
+
+
+def _norm_of(errors: Errors) -> float:
+    """Over that of the right values."""
+    return math.sqrt(errors.squared_errors / (errors.squared_values or math.inf))
 
 
 class Answer:
@@ -71,31 +81,34 @@ class Answer:
     def not_finite(self) -> int:
         return sum(array.memory.facts().not_finite for array in self.outputs.values())
 
+    @property
+    def dtypes(self) -> dict[str, str]:
+        return {name: array.dtype for name, array in self.outputs.items()}
+
+    def is_near(self, name: str, found: Array, tolerances: Tolerances) -> bool:
+        """As near as a reference must be to itself, though it adds in another order each time."""
+        allowance = self._allowance(name, found, replace(tolerances, rtol=None))
+        errors = self.outputs[name].memory.errors_of(found.memory, allowance, None)
+        is_finite = math.isfinite(errors.largest)
+        return not errors.differing or (is_finite and _norm_of(errors) <= allowance.relative)
+
     def judge(self, name: str, found: Array, tolerances: Tolerances) -> Ruling:
         expected = self.outputs[name]
-        growth = self.growths.get(name, 1)
-        working_type = tolerances.working_type_of(name)
-        if BARE_REAL in (found.dtype, expected.dtype):
-            working_type = coarsest(working_type, Scalar.float32)
-        traits = (found.memory.scalar, working_type, self.spreads[name])
-        allowance = _native.allowance_of(*traits, tolerances.rtol, tolerances.atol * growth)
+        allowance = self._allowance(name, found, tolerances)
         errors = expected.memory.errors_of(found.memory, allowance, None)
-        error = math.sqrt(errors.squared_errors / (errors.squared_values or math.inf))
+        error = _norm_of(errors)
         if not errors.differing:
-            return Ruling(error=error)
+            is_unclear = self._owes_it_to_a_coarse_type(name, found, tolerances)
+            return Ruling(doubt=TOO_COARSE.format(name, error) if is_unclear else "", error=error)
 
         # Whoever asks for less than the types explain does not want rounding excused.
-        is_strict = allowance.relative < _native.allowance_of(*traits, None, 0).relative
-        left = (
-            errors if is_strict else self._unexplained(name, found, allowance, errors, tolerances)
-        )
+        usual = self._allowance(name, found, replace(tolerances, rtol=None))
+        left = errors
+        if allowance.relative >= usual.relative:
+            left = self._unexplained(name, found, allowance, errors, tolerances)
         if not left.differing:
-            share = errors.differing / expected.memory.count
-            is_large = (
-                error > LARGEST_EXPLAINED_ERROR
-                if found.is_real
-                else share > LARGEST_EXPLAINED_SHARE_OF_INTEGERS
-            )
+            is_rare = errors.differing <= RARE_SHARE * expected.memory.count and not found.is_real
+            is_large = error > LARGEST_EXPLAINED_ERROR and not is_rare
             return Ruling(doubt=TOO_SENSITIVE.format(name) if is_large else "", error=error)
 
         fault = fault_of_values(name, found, expected, left, self._origin)
@@ -104,25 +117,46 @@ class Answer:
         return Ruling(
             fault,
             error=error,
-            allowed_rtol=allowance.relative,
+            # So few values cannot show a loss of precision apart from a fault.
+            allowed_rtol=allowance.relative if expected.memory.count > FEW_ELEMENTS else math.inf,
             passing_rtol=errors.most_ratio * allowance.relative if allowance.relative else math.inf,
-            passing_atol=tolerances.atol + errors.most_excess / growth,
+            passing_atol=tolerances.atol + errors.most_excess / self.growths.get(name, 1),
         )
+
+    def _allowance(self, name: str, found: Array, tolerances: Tolerances) -> Allowance:
+        working_type = tolerances.working_type_of(name)
+        if BARE_REAL in (found.dtype, self.outputs[name].dtype):
+            working_type = coarsest(working_type, Scalar.float32)
+        atol = tolerances.atol * self.growths.get(name, 1)
+        return _native.allowance_of(
+            found.memory.scalar, working_type, self.spreads[name], tolerances.rtol, atol
+        )
+
+    def _owes_it_to_a_coarse_type(self, name: str, found: Array, tolerances: Tolerances) -> bool:
+        """A mean over many values hides a fault below the rounding of any one of them."""
+        is_reduced = found.is_real and found.memory.count <= FEW_ELEMENTS
+        is_coarser = coarsest(found.scalar, tolerances.working_type_of(name)) != found.scalar
+        if not (is_reduced and is_coarser) or tolerances.rtol is not None:
+            return False
+        fine = self._allowance(name, found, Tolerances(atol=tolerances.atol))
+        errors = self.outputs[name].memory.errors_of(found.memory, fine, None)
+        if errors.differing:
+            errors = self._unexplained(name, found, fine, errors, tolerances)
+        return errors.differing > 0
 
     def _unexplained(
         self, name: str, found: Array, allowance: Allowance, errors: Errors, tolerances: Tolerances
     ) -> Errors:
         """What is left once each element may move as the reference's own does under rounding."""
-        if self._run_nudged is None or errors.unwritten or math.isinf(errors.largest):
+        if self._run_nudged is None or math.isinf(errors.largest):
             return errors
         for nudges in (each for each in NUDGES if each >= self._nudges):
             self._learn_responses(self._run_nudged, nudges, tolerances)
             before = errors.differing
             response = self._responses[name]
             errors = self.outputs[name].memory.errors_of(found.memory, allowance, response)
-            if not errors.differing or errors.differing > max(
-                FEW_ELEMENTS, before / LEAST_PROGRESS
-            ):
+            makes_progress = errors.differing <= max(FEW_ELEMENTS, before / LEAST_PROGRESS)
+            if not (errors.differing and makes_progress):
                 break
         return errors
 

@@ -86,15 +86,26 @@ class Values:
     seed_of_arguments: int | None
     copies: Arrays
     ways: dict[str, tuple[Way, float]] = field(default_factory=dict)
-    """How some are widened on their way in."""
+    """How some are changed on their way in."""
     changed: set[str] = field(default_factory=set)
     """The arrays that the reference writes."""
+
+    @property
+    def poisoned(self) -> list[str]:
+        """Inputs that the reference only writes, and that are filled with poison in this case."""
+        return [name for name, (way, _) in self.ways.items() if way == Way.poisoned]
+
+    @property
+    def is_widened(self) -> bool:
+        return bool(self.ways) and not self.poisoned
 
     @property
     def origin(self) -> str:
         """For the end of a sentence."""
         if self.seed is None:
             return ""
+        if self.poisoned:
+            return f" on the inputs of seed={self.seed}, with {self.poisoned[0]} left unset"
         widened = ", made signed or wider" if self.ways else ""
         return f" on the inputs of seed={self.seed}{widened}"
 
@@ -109,6 +120,8 @@ class Case:
     def __init__(self, arguments: Arguments, values: Values) -> None:
         self.arguments = arguments
         self.values = values
+        self.state: Case | None = None
+        """What the reference holds beside given inputs and writes, such as a cache."""
         self._digests: dict[str, int] = {}
         self._nudgeable: Arrays | None = None
 
@@ -122,8 +135,15 @@ class Case:
         """Those that it fills."""
         return {name: self.arguments.arrays[name] for name in self.values.copies}
 
+    @property
+    def is_written(self) -> bool:
+        """Whether a call leaves something to restore."""
+        return bool(self.values.changed) or self.state is not None
+
     def load(self) -> None:
         """An array that still holds its values is only read, which leaves the cache as it was."""
+        if self.state is not None:
+            self.state.load()
         for name, array in self.arrays.items():
             if array.memory.digest() == self._digests.get(name):
                 continue
@@ -164,6 +184,9 @@ class Case:
             self._note_write(array)
 
     def _note_write(self, array: Array) -> None:
+        if torch := sys.modules.get("torch"):
+            # Autocast keeps the casts of leaves, whatever is written to them.
+            torch.clear_autocast_cache()
         # A closure's tensor may be part of a graph that autograd still needs.
         if self.arguments.are_given:
             _tell_its_framework(array)

@@ -10,13 +10,13 @@ from functools import partial
 from launchbench import _native
 from launchbench.checking.arrays import Array, Arrays, arrays_in, callers_stream
 from launchbench.checking.cases import Case
-from launchbench.checking.referee import Brief, outputs_of
+from launchbench.checking.referee import Brief
+from launchbench.checking.reference import outputs_of
 from launchbench.checking.rulings import Ruling, with_remedy
 from launchbench.measuring import Settings
 
 Judge = Callable[[int, Arrays], Ruling]
 NO_ARRAY = "it returned no array"
-CALLS_FOR_A_CASE = 2
 SURVEYED_CALLS = 3
 # Far from the seeds of the referee's own nudges.
 FIRST_UNSEEN_SEED = 1 << 20
@@ -64,15 +64,16 @@ class Entrant:
         self._faults: list[Ruling] = []
         self._lasting: list[tuple[Array, Array]] = []
         """Arrays that it returns each time, and what they held before we first poisoned them."""
+        self._spared: list[range] = []
         self._number = 0
         self._results: list[object] = []
         """That of the latest call, until it has been judged."""
 
     def standing(self) -> Standing:
-        rulings = self._rulings.values()
-        given = [each for each in rulings if not each.is_on_widened_inputs]
-        doubts = [each.doubt for each in given]
-        is_in_doubt = bool(rulings) and all(each.doubt for each in rulings)
+        given = [each for each in self._rulings.values() if not each.is_on_widened_inputs]
+        # One set of inputs may happen to give a sum of nearly zero.
+        doubts = [each.doubt for each in given if each.doubt]
+        is_in_doubt = bool(doubts) and 2 * len(doubts) >= len(given)
         return replace(
             self._standing,
             wrong=with_remedy(self._faults),
@@ -93,7 +94,6 @@ class Entrant:
     def check(self) -> None:
         """Tries every case. An autotuner may measure in these calls, as it cannot in timed ones."""
         with self._turn(), contextlib.suppress(_OutError):
-            self._find_lasting_outputs()
             for number in range(len(self._cases)):
                 self._try_case(number)
             self._try_the_callers_stream()
@@ -107,7 +107,7 @@ class Entrant:
             self._stop_if_wrong()
             self._set_up(next(numbers))
 
-        needs_restoring = bool(settings.prepare or self._cases[0].values.changed)
+        needs_restoring = settings.prepare is not None or self._cases[0].is_written
         # The host's clocks would show the work between calls, and a graph has no room for it.
         is_back_to_back = settings.timer == "graph" or (
             settings.timer in ("enqueue", "host") and not needs_restoring
@@ -179,10 +179,10 @@ class Entrant:
             self._faults[-1].is_on_widened_inputs = bool(values.ways)
             raise _OutError from error
 
-    def _later_outputs(self) -> Arrays:
-        self._set_up(0)
+    def _later_outputs(self, number: int) -> Arrays:
+        self._set_up(number)
         self._make_later_call()
-        return outputs_of(self._cases[0], self._results.pop())
+        return outputs_of(self._cases[number], self._results.pop())
 
     def _settle(self) -> None:
         """Judges the latest call, and poisons its outputs, which the next call is likely to get."""
@@ -209,7 +209,8 @@ class Entrant:
         if not outputs:
             self._standing.unchecked = self._standing.unchecked or NO_ARRAY
             return
-        if any(map(self._is_untouchable, outputs.values())):
+        untouchable = self._brief.untouchable
+        if any(array.overlaps(each) for array in outputs.values() for each in untouchable):
             self._standing.unchecked = self._standing.unchecked or (
                 "its array already held the answer; restore it in prepare=, or use inputs="
             )
@@ -217,44 +218,44 @@ class Entrant:
         if ruling.fault and ruling not in self._faults:
             self._faults.append(ruling)
 
-    def _is_untouchable(self, array: Array) -> bool:
-        return any(map(array.overlaps, self._brief.untouchable))
-
     def _can_poison(self, array: Array) -> bool:
-        inputs = self._cases[self._number].arrays.values()
-        is_an_input = any(array.overlaps(each.addresses) for each in inputs)
-        is_judged = not self._brief.doubt
-        return is_judged and array.is_writable and not (is_an_input or self._is_untouchable(array))
+        inputs = [each.addresses for each in self._cases[self._number].arrays.values()]
+        is_spared = any(map(array.overlaps, [*inputs, *self._spared, *self._brief.untouchable]))
+        return array.is_writable and not (is_spared or self._brief.doubt)
 
     def _poison(self, outputs: Arrays) -> None:
         for array in filter(self._can_poison, outputs.values()):
             array.memory.poison()
 
-    def _find_lasting_outputs(self) -> None:
-        """While the first outputs are held, only an array of its own can come back."""
-        first = self.first_outputs()
+    def _try_case(self, number: int) -> None:
+        """While its first outputs are held, only an array that the rival keeps can come back."""
+        first = self.first_outputs() if number == 0 else self._later_outputs(number)
         self._rule_on(first)
-        second = self._later_outputs()
-        self._lasting = [
-            (array, array.copy())
-            for array in filter(self._can_poison, second.values())
-            if any(array.overlaps(each.addresses) for each in first.values())
-        ]
+        second = self._later_outputs(number)
+        for array in filter(self._can_poison, second.values()):
+            if any(array.overlaps(each.addresses) for each in first.values()):
+                self._note_lasting(array)
         self._rule_on(second)
         self._poison(first)
         self._poison(second)
+        del first, second
 
-    def _try_case(self, number: int) -> None:
-        for _ in range(CALLS_FOR_A_CASE):
-            self._set_up(number)
-            start = time.perf_counter()
-            self._make_later_call()
-            returned = time.perf_counter()
-            _native.wait_for_gpus()
+        self._set_up(number)
+        start = time.perf_counter()
+        self._make_later_call()
+        returned = time.perf_counter()
+        _native.wait_for_gpus()
+        if number == 0:
             share = (returned - start) / (time.perf_counter() - start)
-            if number == 0:
-                self._standing.may_be_launch_bound = share > LEAST_SHARE_OF_THE_HOST
-            self._settle()
+            self._standing.may_be_launch_bound = share > LEAST_SHARE_OF_THE_HOST
+        self._settle()
+
+    def _note_lasting(self, array: Array) -> None:
+        """It may be a table that the rival rightly returns as it is."""
+        if self._brief.values_vary or any(map(array.overlaps, self._brief.weights)):
+            self._spared.append(array.addresses)
+        elif not any(array.addresses == known.addresses for known, _ in self._lasting):
+            self._lasting.append((array, array.copy()))
 
     def _try_the_callers_stream(self) -> None:
         """Reads the outputs as the caller's next kernel would, with no wait for the whole GPU.
@@ -263,7 +264,7 @@ class Entrant:
         """
         if self._faults or self._brief.doubt or self._settings.stream is not None:
             return
-        outputs = self._later_outputs()
+        outputs = self._later_outputs(0)
         streams = {name: callers_stream(array) for name, array in outputs.items()}
         seen = {name: outputs[name].copy() for name in outputs if streams[name] is not None}
         self._rule_on(outputs)

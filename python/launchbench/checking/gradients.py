@@ -17,9 +17,13 @@ def _with_gradient(whole: object, name: str) -> dict[str, Any]:
     return {own: leaf for own, leaf in leaves if getattr(leaf, "requires_grad", False)}
 
 
-def _as_a_source(argument: Any) -> Any:
-    is_real = torch.is_tensor(argument) and argument.is_floating_point()
-    return argument.detach().requires_grad_() if is_real else argument
+def _as_sources(whole: Any) -> Any:
+    if isinstance(whole, Mapping):
+        return {name: _as_sources(part) for name, part in whole.items()}
+    if type(whole) in (tuple, list):
+        return type(whole)(map(_as_sources, whole))
+    is_real = torch.is_tensor(whole) and (whole.is_floating_point() or whole.is_complex())
+    return whole.detach().requires_grad_() if is_real else whole
 
 
 def with_sources(inputs: MakeInputs) -> MakeInputs:
@@ -27,11 +31,12 @@ def with_sources(inputs: MakeInputs) -> MakeInputs:
 
     def make() -> object:
         made = inputs()
-        if made is None or _with_gradient(made, ""):
-            return made
-        if isinstance(made, Mapping):
-            return {name: _as_a_source(each) for name, each in made.items()}
-        return tuple(map(_as_a_source, made if isinstance(made, tuple | list) else [made]))
+        made = made if _with_gradient(made, "") else _as_sources(made)
+        if not _with_gradient(made, ""):
+            raise ValueError(
+                "gradients=True, but no input can have a gradient; return the weights from inputs"
+            )
+        return made
 
     return make
 
@@ -45,7 +50,7 @@ def _from_above(output: Any, number: int) -> Any:
     return steps.to(output.dtype) / STEPS
 
 
-def with_backward(call: Callable[..., object]) -> Callable[..., object]:
+def with_backward(call: Callable[..., object], is_the_reference: bool) -> Callable[..., object]:
     given: dict[tuple[object, ...], Any] = {}
 
     def forward_and_backward(*by_place: object, **by_name: object) -> Named:
@@ -53,6 +58,10 @@ def with_backward(call: Callable[..., object]) -> Callable[..., object]:
         with torch.enable_grad():
             result = call(*by_place, **by_name)
         ends = [end for _, end in sorted(_with_gradient(result, "output").items())]
+        if is_the_reference and not ends:
+            raise ValueError(
+                "gradients=True, but the reference's output has none, as under inference_mode"
+            )
         if not ends:
             return Named(output=result)
         keys = [(number, end.shape, end.dtype) for number, end in enumerate(ends)]

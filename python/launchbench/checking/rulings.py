@@ -84,7 +84,7 @@ def with_remedy(faults: Sequence[Ruling]) -> str:
             f"as if it computed in {coarser}. To allow it, give {options}"
         )
     if ruling.fault and not given.fault:
-        return f"{ruling.fault}. If it is not meant for such values, give widen=False"
+        return f"{ruling.fault}. If it is not meant for such inputs, give widen=False"
     return f"{ruling.fault}. It would pass with {options}" if options else ruling.fault
 
 
@@ -128,7 +128,8 @@ def fault_of_values(name: str, found: Array, expected: Array, errors: Errors, or
         f"{share} of the elements of its {name} differ{origin}. "
         f"The largest error{size} at {place}: {values}"
     )
-    if errors.unwritten:
+    # An integer may equal the poison by chance.
+    if errors.unwritten > (0 if found.is_real else errors.differing / 2):
         fault += (
             f". {errors.unwritten:,} still hold what launchbench put in that memory, so it "
             "does not write them, or reads them first; restore an array that it works in with "

@@ -24,7 +24,7 @@ CONVOLUTIONS = {"convolution", "_convolution", "convolution_backward", "_cudnn_r
 CONVOLUTIONS |= {f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)}
 # These end the CUDA context over a value outside their range.
 ASSERTING = {"binary_cross_entropy", "multinomial", "bernoulli", "poisson", "_assert_async"}
-# Of the GPU's free memory, for copies of what a closure reads.
+# Of the GPU's free memory, for copies of what the reference reads.
 SHARE_FOR_COPIES = 0.25
 
 
@@ -62,20 +62,23 @@ def _scalar_of(tensor: Any) -> Scalar:
 
 
 class Watch(TorchDispatchMode):  # type: ignore[misc]
-    def __init__(self, of_the_inputs: Scalar, keeps_reads: bool) -> None:
+    def __init__(self, inputs: Arrays, exact: set[str], of_the_inputs: Scalar) -> None:
         super().__init__()
         self.reads: Arrays = {}
-        """The tensors that were there before the call."""
+        """The tensors that were there before the call, apart from the given inputs."""
         self.copies: Arrays = {}
         """Of those, as they were then."""
         self.takes_any_values = True
         self._coarsest_seen = of_the_inputs
         self._types: dict[int, Scalar] = {}
         """The coarsest that the values in a storage have been through."""
-        self._made: set[int] = set()
+        owners = [array.owner for array in inputs.values()]
+        self._needing_no_copy = {_storage_of(each) for each in _plain_tensors_in(owners)}
+        exact_ones = _plain_tensors_in([inputs[name].owner for name in exact])
+        self._exact = {_storage_of(each) for each in exact_ones}
         self._seen: set[tuple[object, ...]] = set()
         free_bytes = torch.cuda.mem_get_info()[0] if torch.cuda.is_available() else sys.maxsize
-        self._room_bytes = SHARE_FOR_COPIES * free_bytes if keeps_reads else 0
+        self._room_bytes = SHARE_FOR_COPIES * free_bytes
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -118,7 +121,7 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
 
     def _keep_if_older(self, tensor: Any) -> None:
         place = (tensor.data_ptr(), tensor.shape, tensor.stride())
-        if _storage_of(tensor) in self._made or place in self._seen:
+        if _storage_of(tensor) in self._needing_no_copy or place in self._seen:
             return
         self._seen.add(place)
         is_capturing = tensor.is_cuda and torch.cuda.is_current_stream_capturing()
@@ -133,9 +136,9 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
 
     def _note(self, operator: str, sources: list[Any], results: list[Any]) -> None:
         storages = [_storage_of(each) for each in sources]
-        working = coarsest(
-            *map(_scalar_of, sources), *(self._types.get(each, Scalar.float64) for each in storages)
-        )
+        rounded = [each for each in sources if _storage_of(each) not in self._exact]
+        earlier = [self._types[each] for each in storages if each in self._types]
+        working = coarsest(*map(_scalar_of, rounded), *earlier)
         if any(each.is_cuda and each.dtype == torch.float32 for each in sources):
             working = coarsest(working, TF32) if _allows_tf32(operator) else working
         self._coarsest_seen = coarsest(self._coarsest_seen, working)
@@ -146,7 +149,7 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
             storage = _storage_of(result)
             self._types[storage] = working
             if storage not in storages:
-                self._made.add(storage)
+                self._needing_no_copy.add(storage)
             # A view of what has been kept needs no copy of its own.
             self._seen.add((result.data_ptr(), result.shape, result.stride()))
         if operator.removesuffix("_") in ASSERTING or _makes_indices(operator, sources, results):

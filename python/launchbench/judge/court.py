@@ -3,15 +3,17 @@
 import contextlib
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from launchbench._contest import Contestant, hold_contest
 from launchbench._native import Outcome
 from launchbench.checking.answer import Tolerances
 from launchbench.checking.arrays import Arrays
+from launchbench.checking.choosing import choose_cases
 from launchbench.checking.entrant import NO_ARRAY, Entrant, is_out_of_memory
 from launchbench.checking.referee import Referee
+from launchbench.checking.reference import Reference
 from launchbench.checking.rulings import Ruling
 from launchbench.comparison import Comparison
 from launchbench.judge.remote import EndedError, Worker
@@ -50,17 +52,21 @@ def _give_memory_back() -> None:
         torch.cuda.empty_cache()
 
 
-def _failed(name: str, fault: str) -> Verdict:
-    """The remedies are worded for Python, and here they are options."""
+def _in_options(cause: str) -> str:
+    """The remedies are worded for Python."""
     for argument, option in AS_OPTIONS.items():
-        fault = fault.replace(argument, option)
-    return Verdict(name, Outcome.failed, fault)
+        cause = cause.replace(argument, option)
+    return cause.strip()
+
+
+def _failed(name: str, fault: str) -> Verdict:
+    return Verdict(name, Outcome.failed, _in_options(fault))
 
 
 def _speed_in(comparison: Comparison) -> str:
-    if comparison.undecided:
-        return "undecided"
-    return {CANDIDATE: "faster", REFERENCE: "slower", None: "tied"}[comparison.winner]
+    if len(comparison.tied) > 1:
+        return "tied"
+    return {CANDIDATE: "faster", REFERENCE: "slower", None: "undecided"}[comparison.winner]
 
 
 def _verdict_of(name: str, comparison: Comparison) -> Verdict:
@@ -78,7 +84,7 @@ def _verdict_of(name: str, comparison: Comparison) -> Verdict:
         "reference_ns": theirs.median_ns,
         "own_kernels": len(own),
     }
-    note = comparison.unchecked.get(CANDIDATE, "")
+    note = _in_options(comparison.unchecked.get(CANDIDATE, ""))
     return Verdict(name, Outcome.measured, note, ours._rounds, metrics, _speed_in(comparison))
 
 
@@ -110,8 +116,9 @@ class Court:
 
     def _convene(self) -> None:
         rules = self._rules
-        self._referee = referee = Referee(self._call, None, Tolerances(rules.rtol, rules.atol))
-        referee.begin(self._problem.inputs, rules.seed, rules.widen)
+        referee = Referee(Reference(self._call, None), Tolerances(rules.rtol, rules.atol))
+        self._referee = referee
+        choose_cases(referee, self._problem.inputs, rules.seed, rules.widen)
         self._reference = Entrant(
             self._call, referee.cases, referee.brief, referee.judge, self._settings
         )
@@ -136,7 +143,9 @@ class Court:
         worker.request("load")
         loading_s = time.perf_counter() - start
         values = [case.values for case in self._referee.cases]
-        first_call_s = worker.request("enter", values, self._referee.brief, self._settings)
+        # Addresses mean nothing in another process.
+        brief = replace(self._referee.brief, untouchable=[], weights=[])
+        first_call_s = worker.request("enter", values, brief, self._settings)
         worker.request("check")
         standing = worker.standing()
         # In a contest that is no open question, as it is for a closure that fills an array.

@@ -25,7 +25,7 @@ def load_module(path: Path, name: str) -> ModuleType:
         raise SourceError(f"{path} is not a Python file")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.dont_write_bytecode = True
-    sys.path.append(str(path.resolve().parent))
+    sys.path.insert(0, str(path.resolve().parent))
     spec.loader.exec_module(module)
     return module
 
@@ -43,7 +43,7 @@ def _on_the_gpu(whole: Any) -> Any:
     return whole.cuda() if getattr(whole, "is_cpu", False) and _pytorch_with_a_gpu() else whole
 
 
-def _plain_function(module: ModuleType) -> Callable[..., object]:
+def _plain_function(module: ModuleType, class_name: str) -> Callable[..., object]:
     if callable(getattr(module, "run", None)):
         return module.run  # type: ignore[no-any-return]
     own = [
@@ -54,9 +54,7 @@ def _plain_function(module: ModuleType) -> Callable[..., object]:
         and not name.startswith(("_", "get_inputs", "get_init_inputs"))
     ]
     if len(own) != 1:
-        raise SourceError(
-            "it needs a class ModelNew or Model, a function run, or just one function"
-        )
+        raise SourceError(f"it needs a class {class_name}, a function run, or just one function")
     return own[0]
 
 
@@ -64,6 +62,7 @@ class Problem:
     """The reference's file."""
 
     def __init__(self, path: Path) -> None:
+        self._imported_before = set(sys.modules)
         self.module = load_module(path, "launchbench_reference")
         if not callable(getattr(self.module, "get_inputs", None)):
             raise SourceError("it has no function get_inputs")
@@ -80,10 +79,11 @@ class Problem:
             # It hands a tensor to NumPy, or has a generator for the host.
             return _on_the_gpu(self.module.get_inputs())
 
-    def call_of(self, module: ModuleType, class_names: tuple[str, ...]) -> Callable[..., object]:
-        """The first of these classes that the module has, made, or else its function."""
-        classes = [getattr(module, name) for name in class_names if hasattr(module, name)]
-        call = self._model_of(classes[0]) if classes else _plain_function(module)
+    def _call_of(self, module: ModuleType, class_name: str) -> Callable[..., object]:
+        if hasattr(module, class_name):
+            call = self._model_of(getattr(module, class_name))
+        else:
+            call = _plain_function(module, class_name)
         torch = sys.modules.get("torch")
         return torch.no_grad()(call) if torch else call
 
@@ -96,8 +96,16 @@ class Problem:
             model.cuda()
         return model.__call__  # type: ignore[no-any-return]
 
+    def forget_its_helpers(self) -> None:
+        """So that a candidate's own files of the same names can be imported."""
+        folder = Path(self.module.__file__ or "").resolve().parent
+        for name in sys.modules.keys() - self._imported_before - {self.module.__name__}:
+            file = vars(sys.modules[name]).get("__file__") if "." not in name else None
+            if file and Path(file).resolve().parent == folder:
+                del sys.modules[name]
+
     def reference(self) -> Callable[..., object]:
-        return self.call_of(self.module, ("Model",))
+        return self._call_of(self.module, "Model")
 
     def candidate(self, module: ModuleType) -> Callable[..., object]:
-        return self.call_of(module, ("ModelNew", "Model"))
+        return self._call_of(module, "ModelNew")

@@ -50,6 +50,7 @@ class Service:
 
     def load(self) -> None:
         self._problem = Problem(self._orders.reference)
+        self._problem.forget_its_helpers()
         self._module = load_module(self._orders.candidate, "launchbench_candidate")
 
     def compile(self, seed: int) -> None:
