@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "advise/launchers.hpp"
 #include "advise/wording.hpp"
@@ -69,6 +70,9 @@ class Explainer {
     std::map<Id, std::vector<double>> gaps;
     for (Action& action : graph.actions) {
       if (!action.is_on_the_lane) continue;
+      const bool fetches = action.kind() == CallKind::wait || action.engine == Engine::download;
+      if (fetches && !actions_.empty() && actions_.back()->is_launch())
+        ends_of_launching_.insert(&action);
       actions_.push_back(&action);
       gaps[action.operation->family].push_back(action.gap_ns);
       GapKind& kind = kind_of(action);
@@ -77,6 +81,8 @@ class Explainer {
       if (!action.is_launch()) continue;
       if (const auto* detail = detail_of(timeline, action)) launching_sites_.insert(detail->site);
     }
+    for (const Frame& caller : timeline.callers_of_launches)
+      callers_.insert({caller.file, caller.line});
     for (auto& [family, own] : gaps) usual_gap_ns_[family] = median(std::move(own));
   }
 
@@ -133,6 +139,13 @@ class Explainer {
     return next == actions_.end() ? nullptr : *next;
   }
 
+  // A function that has launched a step frees its tensors as it returns, and Python counts that as
+  // its caller's line. Before a launch, the same line may be making the function's arguments.
+  [[nodiscard]] bool is_returning(const Action& action, const Site& site) const {
+    return site.size() == 1 && ends_of_launching_.contains(&action) &&
+           callers_.contains({site.front().file, site.front().line});
+  }
+
   // Of threads that take turns to launch, the one that runs says where the lane is.
   void add_moment(std::span<const HostSample> samples) {
     const Action* const action = action_after(samples.front());
@@ -154,11 +167,13 @@ class Explainer {
     if (state == ThreadState::sleeping) ++kind.sleeping;
     if (site == nullptr && state == ThreadState::running) return;
     ++kind.in_python;
+    const bool is_dispatch =
+        site != nullptr && (launchers_.include(*site) || is_returning(*action, *site));
     if (site != nullptr && users_frame(*site) != nullptr && !site->back().file.empty() &&
-        (state == ThreadState::sleeping || !launchers_.include(*site)))
+        (state == ThreadState::sleeping || !is_dispatch))
       ++kind.outside_dispatch[site->back()];
     if (site == nullptr || state == ThreadState::sleeping) return;
-    if (launchers_.include(*site)) {
+    if (is_dispatch) {
       ++kind.dispatching;
     } else if (const Frame* own = users_frame(*site);
                own != nullptr && state == ThreadState::running) {
@@ -212,6 +227,8 @@ class Explainer {
   std::map<Id, double> usual_gap_ns_;
   std::set<Id> launching_sites_;
   Launchers launchers_;
+  std::set<Line> callers_;
+  std::unordered_set<const Action*> ends_of_launching_;  // The waits and downloads after a launch.
 };
 
 }  // namespace

@@ -130,7 +130,7 @@ constexpr auto members_of(const Timeline* /*type*/) {
                     LB_MEMBER(sites),      LB_MEMBER(ticks),        LB_MEMBER(timings),
                     LB_MEMBER(details),    LB_MEMBER(node_timings), LB_MEMBER(samples),
                     LB_MEMBER(notes),      LB_MEMBER(end_ns),       LB_MEMBER(is_finished),
-                    LB_MEMBER(is_delayed), LB_MEMBER(is_cut_off)};
+                    LB_MEMBER(is_delayed), LB_MEMBER(is_cut_off),   LB_MEMBER(callers_of_launches)};
 }
 
 template <class Type>

@@ -201,6 +201,8 @@ struct Timeline {
   std::vector<Stream> streams{};
   std::vector<Operation> operations{};
   std::vector<Site> sites{};
+  /// The user's lines of Python that call, at any depth, a line which launches.
+  std::vector<Frame> callers_of_launches{};
 
   std::vector<Tick> ticks{};
   std::vector<Call> calls{};  ///< This list and the next four are in the order of time.

@@ -315,3 +315,31 @@ def test_a_graph_removes_dispatch_and_not_the_programs_own_work(
     (graph,) = [each for each in process["advice"] if each["kind"] == "graph"]
     assert process["step"]["bound"] == bound
     assert least < graph["run_gain"] < most
+
+
+@pytest.mark.parametrize(
+    ("body", "least", "most"),
+    [("train(0)", 7, 60), ("train(sum(range(COUNT)))", 1.5, 6)],
+    ids=["freeing", "making the argument"],
+)
+def test_what_a_step_frees_as_it_returns_goes_with_it(watch, tmp_path, body, least, most):
+    """Python counts both as the line that calls the step."""
+    script = python_program(
+        tmp_path,
+        f"""\
+        import functools
+        COUNT = 50_000
+        class Tensor:
+            __del__ = staticmethod(functools.partial(sum, range(COUNT)))
+        def train(_):
+            tensor = Tensor()
+            for _ in range(5):
+                framework.launch()
+        for _ in range(300):
+            {body}
+            framework.item()
+        """,
+    )
+    _, (process,) = watch(script, program=sys.executable)
+    (graph,) = [each for each in process["advice"] if each["kind"] == "graph"]
+    assert least < graph["run_gain"] < most

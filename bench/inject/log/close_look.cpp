@@ -48,9 +48,11 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
 
 timeline::Id CloseLook::site_of(const Request& request) {
   const std::uintptr_t thread = python_thread();
-  if (const std::uint64_t key = python_.key_of_site(thread); key != 0) {
-    const auto [entry, is_new] = python_sites_.try_emplace(key);
+  if (const std::uint64_t key = python_.key_of_stack(thread); key != 0) {
+    const bool launches = request.kind == CallKind::launch;
+    const auto [entry, is_new] = python_sites_.try_emplace(key + (launches ? 1 : 0));
     if (is_new) entry->second = log_.id_of(python_.site_of(thread));
+    if (is_new && launches) log_.add_callers(python_.callers_of_site(thread));
     return entry->second;
   }
   // Unwinding takes longer than a launch, so it is for the rarer calls that advice names.

@@ -71,6 +71,14 @@ void EventLog::add(const timeline::HostSample& sample) {
   pending_.samples.push_back(sample);
 }
 
+void EventLog::add_callers(const std::vector<timeline::Frame>& callers) {
+  const std::scoped_lock lock{mutex_};
+  for (const timeline::Frame& caller : callers) {
+    if (callers_.size() < most_sites && callers_.insert(caller).second)
+      pending_.callers_of_launches.push_back(caller);
+  }
+}
+
 void EventLog::note(const std::string& tag, const std::string& text) {
   const std::scoped_lock lock{mutex_};
   note_unlocked(tag, text);

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "inject/log/call_queue.hpp"
@@ -25,6 +26,8 @@ class EventLog {
   void add(timeline::NodeTimings timings);
   void add(timeline::Detail detail);
   void add(const timeline::HostSample& sample);
+  /// Each is kept once.
+  void add_callers(const std::vector<timeline::Frame>& callers);
   /// Only the first note with a tag is kept.
   void note(const std::string& tag, const std::string& text);
 
@@ -66,6 +69,7 @@ class EventLog {
   std::unordered_map<std::uint64_t, Family> families_;
   std::unordered_map<std::uint64_t, timeline::Id> streams_;
   std::map<timeline::Site, timeline::Id> sites_{{timeline::Site{}, 0}};
+  std::set<timeline::Frame> callers_;
   std::vector<timeline::Gpu> gpus_;
   std::vector<std::string> noted_;
 };

@@ -202,7 +202,7 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
 }
 
 template <class Visit>
-void PythonStack::for_each_frame_of_a_site(std::uintptr_t thread, const Visit& visit) {
+void PythonStack::for_each_frame(std::uintptr_t thread, Reach reach, const Visit& visit) {
   if (thread == 0) return;
   const Layout& layout = *interpreter().layout;
   const auto instruction_of = [&](std::uintptr_t frame, std::uintptr_t object) -> std::int64_t {
@@ -223,28 +223,39 @@ void PythonStack::for_each_frame_of_a_site(std::uintptr_t thread, const Visit& v
         !code->file.starts_with("<shim")) {
       visit(*code, instruction_of(frame, object));
       has_the_innermost = true;
-      if (!code->is_installed) break;
+      if (!code->is_installed && reach == Reach::site) break;
     }
     frame = value_at<std::uintptr_t>(frame + layout.previous_frame);
   }
 }
 
-timeline::Site PythonStack::site_of(std::uintptr_t thread) {
-  timeline::Site site;
-  for_each_frame_of_a_site(thread, [&](const Code& code, std::int64_t instruction) {
-    const auto line_in =
-        interpreter().layout->first_instruction == 0 ? line_in_pairs : line_in_entries;
+timeline::Site PythonStack::frames_of(std::uintptr_t thread, Reach reach) {
+  const auto line_in =
+      thread != 0 && interpreter().layout->first_instruction == 0 ? line_in_pairs : line_in_entries;
+  timeline::Site frames;
+  for_each_frame(thread, reach, [&](const Code& code, std::int64_t instruction) {
     const int line = line_in(code.line_table, code.first_line, instruction);
-    site.push_back({code.file, std::max(0, line), code.function});
+    frames.push_back({code.file, std::max(0, line), code.function});
   });
-  return site;
+  return frames;
 }
 
-std::uint64_t PythonStack::key_of_site(std::uintptr_t thread) {
+timeline::Site PythonStack::site_of(std::uintptr_t thread) {
+  return frames_of(thread, Reach::site);
+}
+
+std::vector<timeline::Frame> PythonStack::callers_of_site(std::uintptr_t thread) {
+  timeline::Site frames = frames_of(thread, Reach::its_callers_too);
+  const auto own = std::ranges::find_if_not(frames, timeline::is_installed, &timeline::Frame::file);
+  frames.erase(frames.begin(), own == frames.end() ? own : own + 1);
+  return frames;
+}
+
+std::uint64_t PythonStack::key_of_stack(std::uintptr_t thread) {
   std::uint64_t key = 0;
-  for_each_frame_of_a_site(thread, [&](const Code& code, std::int64_t instruction) {
-    key =
-        timeline::mixed(timeline::mixed(key, code.number), static_cast<std::uint64_t>(instruction));
+  for_each_frame(thread, Reach::its_callers_too, [&](const Code& code, std::int64_t instruction) {
+    key = timeline::mixed(key, code.number);
+    key = timeline::mixed(key, static_cast<std::uint64_t>(instruction));
   });
   return key;
 }

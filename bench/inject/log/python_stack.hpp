@@ -23,10 +23,14 @@ class PythonStack {
 
   /// The innermost frame, and the innermost one outside the installed packages.
   timeline::Site site_of(std::uintptr_t thread);
-  /// Equal keys mean equal sites, and take far less time to find. 0 stands for an empty site.
-  std::uint64_t key_of_site(std::uintptr_t thread);
+  /// The frames outside the installed packages that lie beyond those two.
+  std::vector<timeline::Frame> callers_of_site(std::uintptr_t thread);
+  /// Equal keys mean equal sites and callers, and take far less time to find. 0 stands for none.
+  std::uint64_t key_of_stack(std::uintptr_t thread);
 
  private:
+  enum class Reach : std::uint8_t { site, its_callers_too };
+
   struct Code {
     std::uint64_t number{0};  ///< No other has had it.
     std::uintptr_t name_address{0};
@@ -45,7 +49,8 @@ class PythonStack {
   [[nodiscard]] std::string text_at(std::uintptr_t object) const;
   const Code* code_at(std::uintptr_t object);
   template <class Visit>
-  void for_each_frame_of_a_site(std::uintptr_t thread, const Visit& visit);
+  void for_each_frame(std::uintptr_t thread, Reach reach, const Visit& visit);
+  timeline::Site frames_of(std::uintptr_t thread, Reach reach);
 
   Of whose_;
   std::uint64_t codes_read_{0};

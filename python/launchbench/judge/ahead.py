@@ -17,7 +17,7 @@ from launchbench.judge.worker import Orders
 def _compile(name: str, worker: Worker, seed: int) -> Verdict | None:
     has_loaded = False
     try:
-        worker.request("load")
+        worker.seconds_of_loading()
         has_loaded = True
         worker.request("compile", seed)
     except EndedError as ended:

@@ -13,6 +13,7 @@ from launchbench._native import Outcome, UsageError
 from launchbench.judge.ahead import compile_ahead
 from launchbench.judge.court import Court, Rules
 from launchbench.judge.journal import FILE_NAME, Journal
+from launchbench.judge.remote import Worker, start_importing
 from launchbench.judge.verdict import Verdict
 from launchbench.judge.worker import Orders
 from launchbench.saving import UNFINISHED, plain, save_rows
@@ -93,17 +94,29 @@ class _Run:
                 self._tell(verdict)
         if not waiting:
             return
-        court = open_court()
+        start_importing()
         (self._batch.folder / "logs").mkdir(exist_ok=True)
-        for first in range(0, len(waiting), self._batch.jobs):
-            wave = {name: self._orders(name) for name in waiting[first : first + self._batch.jobs]}
+        if len(waiting) > 1:
+            self._judge_in_groups(waiting, open_court())
+            return
+        # With nothing to compile beside it, the one candidate loads while the reference runs.
+        with contextlib.closing(Worker(self._orders(waiting[0]), self._batch.timeout_s)) as worker:
+            self._record(open_court().try_candidate(waiting[0], worker))
+
+    def _judge_in_groups(self, names: list[str], court: Court) -> None:
+        batch = self._batch
+        for first in range(0, len(names), batch.jobs):
+            group = {name: self._orders(name) for name in names[first : first + batch.jobs]}
             decided = {}
-            if len(wave) > 1:
-                decided = compile_ahead(wave, self._batch.rules.seed, self._batch.timeout_s)
-            for name, orders in wave.items():
-                verdict = decided.get(name) or court.try_candidate(name, orders)
-                self._journal.add(self._keys[name], verdict)
-                self._tell(verdict)
+            if len(group) > 1:
+                decided = compile_ahead(group, batch.rules.seed, batch.timeout_s)
+            for name, orders in group.items():
+                verdict = decided.get(name)
+                self._record(verdict or court.try_candidate(name, Worker(orders, batch.timeout_s)))
+
+    def _record(self, verdict: Verdict) -> None:
+        self._journal.add(self._keys[verdict.candidate], verdict)
+        self._tell(verdict)
 
     def save(self) -> None:
         if not self._journal.verdicts.keys() & self._keys.values():

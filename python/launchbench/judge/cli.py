@@ -14,7 +14,6 @@ from launchbench import _native
 from launchbench._native import NoGpuError, UsageError
 from launchbench.judge.batch import Batch, default_jobs, find_candidates, judge_batch
 from launchbench.judge.court import Court, Rules
-from launchbench.judge.remote import start_importing
 from launchbench.judge.verdict import CANNOT_TELL, RIGHT, WRONG, Verdict
 
 EXIT_NOT_ALL_RIGHT = 1
@@ -103,10 +102,9 @@ def _batch_of(options: argparse.Namespace) -> Batch:
 
 
 def _open_court(batch: Batch) -> Court:
-    start_importing()
     _native.wait_for_gpus()
     try:
-        return Court(batch.reference, batch.rules, batch.timeout_s)
+        return Court(batch.reference, batch.rules)
     except (Exception, SystemExit) as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise UsageError(f"cannot use the reference {batch.reference}: {cause}") from error

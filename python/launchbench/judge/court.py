@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from launchbench.comparison import Comparison
 from launchbench.judge.remote import EndedError, Worker
 from launchbench.judge.sources import Problem, SourceError
 from launchbench.judge.verdict import Verdict
-from launchbench.judge.worker import Orders
 from launchbench.measuring import Settings
 
 REFERENCE, CANDIDATE = "the reference", "the candidate"
@@ -89,17 +87,17 @@ def _verdict_of(name: str, comparison: Comparison) -> Verdict:
 
 
 class Court:
-    def __init__(self, reference: Path, rules: Rules, timeout_s: float) -> None:
+    def __init__(self, reference: Path, rules: Rules) -> None:
         """What the reference's file raises passes through."""
         self._problem = Problem(reference)
         self._call = self._problem.reference()
         self._rules = rules
-        self._timeout_s = timeout_s
         self._settings = Settings("kernel", rules.cold, None, rules.budget_s, None)
         self._convene()
 
-    def try_candidate(self, name: str, orders: Orders) -> Verdict:
-        with contextlib.closing(Worker(orders, self._timeout_s, self._judge)) as worker:
+    def try_candidate(self, name: str, worker: Worker) -> Verdict:
+        worker.judge = self._judge
+        with contextlib.closing(worker):
             try:
                 verdict = self._hear(name, worker)
             except EndedError as ended:
@@ -139,9 +137,7 @@ class Court:
         return ruling
 
     def _hear(self, name: str, worker: Worker) -> Verdict:
-        start = time.perf_counter()
-        worker.request("load")
-        loading_s = time.perf_counter() - start
+        loading_s = worker.seconds_of_loading()
         values = [case.values for case in self._referee.cases]
         # Addresses mean nothing in another process.
         brief = replace(self._referee.brief, untouchable=[], weights=[])

@@ -7,6 +7,8 @@ import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
 from typing import Any
 
 from launchbench import _native
@@ -44,30 +46,47 @@ def _ended_by(failure: Failure, doing: str) -> EndedError:
 
 
 class Worker:
-    """Each request raises EndedError if the candidate fails, crashes or hangs."""
+    """It starts to load its candidate at once, in the background.
 
-    def __init__(self, orders: Orders, timeout_s: float, judge: Judge | None = None) -> None:
+    Each request raises EndedError if the candidate fails, crashes or hangs.
+    """
+
+    def __init__(self, orders: Orders, timeout_s: float) -> None:
+        self.judge: Judge | None = None
+        """Answers its questions."""
         self._timeout_s = timeout_s
-        self._judge = judge
-        self._closing = threading.Lock()
+        self._lock = threading.Lock()
         self._is_closed = False
         self._connection, theirs = _PROCESSES.Pipe()
         self._process = _PROCESSES.Process(target=serve, args=(orders, theirs))
-        with theirs:
-            self._process.start()
+        loader = ThreadPoolExecutor(1)
+        self._loading = loader.submit(self._start_and_load, theirs)
+        loader.shutdown(wait=False)
+
+    def seconds_of_loading(self) -> float:
+        """It waits for that to end, and must come before any request."""
+        return self._loading.result()
 
     def close(self) -> None:
         """Any thread may call it, and more than once."""
-        with self._closing:
-            if self._is_closed:
+        with self._lock:
+            was_closed, self._is_closed = self._is_closed, True
+            if was_closed or self._process.pid is None:
                 return
-            self._is_closed = True
-            assert self._process.pid is not None
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             # It may not have made its group yet.
             self._process.kill()
             self._process.join()
+
+    def _start_and_load(self, theirs: Connection) -> float:
+        with self._lock, theirs:
+            if self._is_closed:
+                return 0
+            self._process.start()
+        start = time.perf_counter()
+        self.request("load")
+        return time.perf_counter() - start
 
     def request(self, name: str, *arguments: object) -> Any:
         doing = "to load" if name == "load" else "in a call"
@@ -80,9 +99,9 @@ class Worker:
                     return content
                 if kind == "failure":
                     raise _ended_by(content, doing)
-                assert self._judge is not None
+                assert self.judge is not None
                 asked = time.monotonic()
-                ruling = self._judge(*content)
+                ruling = self.judge(*content)
                 # The worker frees that memory once it has the ruling.
                 del content
                 deadline += time.monotonic() - asked

@@ -51,22 +51,22 @@ class Service:
     def load(self) -> None:
         self._problem = Problem(self._orders.reference)
         self._problem.forget_its_helpers()
-        self._module = load_module(self._orders.candidate, "launchbench_candidate")
+        module = load_module(self._orders.candidate, "launchbench_candidate")
+        self._call = self._problem.candidate(module)
 
     def compile(self, seed: int) -> None:
         """Fills the compilers' caches, and no more."""
         # What an autotuner picks while others use the GPU must not be kept.
         os.environ["TORCHINDUCTOR_AUTOTUNE_LOCAL_CACHE"] = "0"
-        Arguments.drawn(self._problem.inputs, seed).pass_to(self._problem.candidate(self._module))
+        Arguments.drawn(self._problem.inputs, seed).pass_to(self._call)
         _native.wait_for_gpus()
 
     def enter(self, values: list[Values], brief: Brief, settings: Settings) -> float:
         """Gives the seconds of its first call, which is where most kernels compile."""
         draw = cache(partial(Arguments.drawn, self._problem.inputs))
         cases = [Case(draw(each.seed_of_arguments), each) for each in values]
+        self.entrant = Entrant(self._call, cases, brief, self._ask_for_a_ruling, settings)
         start = time.perf_counter()
-        call = self._problem.candidate(self._module)
-        self.entrant = Entrant(call, cases, brief, self._ask_for_a_ruling, settings)
         self.entrant.first_outputs()
         return time.perf_counter() - start
 
