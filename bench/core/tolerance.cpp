@@ -100,7 +100,7 @@ double spread_of(std::vector<double> values) {
 double nudge_for(Scalar scalar, Tolerance given) {
   // For the 16-bit types, one unit in the last place.
   const double share = size_of(scalar) == 2 ? 0.5 : 1;
-  return std::min(std::max(given.relative, share * default_relative(scalar)), largest_nudge);
+  return std::max(std::min(given.relative, largest_nudge), share * default_relative(scalar));
 }
 
 }  // namespace launchbench

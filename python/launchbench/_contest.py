@@ -48,16 +48,31 @@ def _take_turns(entrants: Mapping[str, Contestant], settings: Settings, gaps: bo
     return rounds
 
 
-def _fault_of_storing(unseen: _native.Round, usual: Measurement) -> str:
+def _is_slower_on_unseen_values(unseen: _native.Round, usual: Measurement) -> bool:
     unseen_ns = min(unseen.record.samples_ns)
     usual_ns = usual.metrics.get("busy_ns", usual.median_ns)
-    has_other_kernels = {each.name for each in unseen.kernels} - {e.name for e in usual.kernels}
-    factor = SLOWER_WITH_OTHER_KERNELS if has_other_kernels else SLOWER_ON_UNSEEN_VALUES
-    if unseen_ns <= factor * usual_ns + (0 if has_other_kernels else NOISE_NS):
+    if {each.name for each in unseen.kernels} - {each.name for each in usual.kernels}:
+        return unseen_ns > SLOWER_WITH_OTHER_KERNELS * usual_ns
+    # Another process's turns on the GPU lengthen a kernel by any factor.
+    is_shared = (
+        _native.Warning.gpu_shared in unseen.record.warnings or "gpu_shared" in usual.warnings
+    )
+    return not is_shared and unseen_ns > SLOWER_ON_UNSEEN_VALUES * usual_ns + NOISE_NS
+
+
+def _fault_of_storing(entrant: Contestant, unseen: _native.Round, usual: Measurement) -> str:
+    """A slow survey is taken again, since a passing disturbance can slow one."""
+    if not _is_slower_on_unseen_values(unseen, usual):
         return ""
-    times = f"{_native.format_duration(usual_ns)} on values that it has seen, and "
-    times += f"{_native.format_duration(unseen_ns)} on new ones"
-    return f"it takes {times}, so it stores its results"
+    unseen = entrant.survey()
+    if not _is_slower_on_unseen_values(unseen, usual):
+        return ""
+    seen_time = _native.format_duration(usual.metrics.get("busy_ns", usual.median_ns))
+    unseen_time = _native.format_duration(min(unseen.record.samples_ns))
+    return (
+        f"it takes {seen_time} on values that it has seen, and {unseen_time} on new ones, "
+        "so it stores its results"
+    )
 
 
 def _in_a_loop(on_the_host: list[_native.Round], on_the_gpu: Measurement) -> Measurement:
@@ -101,7 +116,7 @@ def hold_contest(
     for name, rounds in _take_turns(running, settings, counts_gaps).items():
         if has_inputs and name in surveys:
             usual = Measurement(rounds, name, axes)
-            if fault := _fault_of_storing(surveys[name], usual):
+            if fault := _fault_of_storing(entrants[name], surveys[name], usual):
                 entrants[name].disqualify(fault)
         standing = entrants[name].standing()
         metrics = {} if standing.unchecked else {"relative_error": standing.error}

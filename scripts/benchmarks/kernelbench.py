@@ -47,7 +47,7 @@ def _name_of(problem: Path) -> str:
 def _arguments_for(problem: Path, addition: str, out: Path) -> list[str]:
     """Of the judge, with a candidate that is the problem's file and this addition."""
     folder = out / _name_of(problem)
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / "candidate.py").write_text(problem.read_text() + addition)
     return [str(problem), str(folder / "candidate.py"), "--out", str(folder)]
 
@@ -68,7 +68,7 @@ def _bytes_needed_for(problem: Path) -> float:
         for module in model.modules():
             module.register_forward_hook(lambda _module, _in, made: sizes.append(made.nbytes))
         output = model(*inputs)
-    return float(3e9 + 5 * sum(each.nbytes for each in inputs) + 3 * (output.nbytes + max(sizes)))
+    return float(4e9 + 6 * sum(each.nbytes for each in inputs) + 4 * (output.nbytes + max(sizes)))
 
 
 def compiled(out: Path, checkout: Path) -> None:
@@ -90,6 +90,11 @@ def compiled(out: Path, checkout: Path) -> None:
                     problem
                 )
         time.sleep(0.1)
+    # The judge goes on with those that lacked memory after all.
+    for problem in _problems_in(checkout):
+        if _row_of(problem, out).get("outcome", "skipped") == "skipped":
+            command = [*JUDGE, *_arguments_for(problem, COMPILED, out)]
+            subprocess.run(command, env=env, stdout=sys.stderr, check=False)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["problem", "verdict", "error", "note"])
     for problem in _problems_in(checkout):

@@ -197,7 +197,7 @@ def test_a_reference_that_rounds_its_inputs_lets_a_rival_do_the_same(judge):
 
 def test_an_error_that_the_references_own_rounding_explains_passes(judge):
     def far_from_zero():
-        return (3000 + np.random.normal(size=(50, 300))).astype(np.float32)
+        return (10_000 + np.random.normal(size=(50, 300))).astype(np.float32)
 
     def centred(x):
         return x - x.mean(1, keepdims=True)
@@ -205,7 +205,7 @@ def test_an_error_that_the_references_own_rounding_explains_passes(judge):
     def exactly(x):
         return centred(x.astype(float)).astype(np.float32)
 
-    x = far_from_zero()
+    x = 10_000 + X
     assert "differ" in judge(lambda: centred(x), lambda: exactly(x))
     assert judge(centred, exactly, inputs=far_from_zero) == "right"
 
@@ -279,6 +279,18 @@ def test_a_result_that_is_stored_by_value_is_wrong(monkeypatch):
     }
     result = made_up.install(monkeypatch).compare(rivals, inputs=uniform((500,)))
     assert "so it stores its results" in result.wrong["rival"]
+
+
+@pytest.mark.parametrize(("slow_surveys", "warnings"), [(1, []), (2, ["gpu_shared"])])
+def test_a_disturbance_is_not_taken_for_stored_results(monkeypatch, slow_surveys, warnings):
+    def ns():
+        own = sum(timer == "kernel" for timer, _ in made_up.rounds_taken)
+        return 50_000 if own in (0, 4)[:slow_surveys] else 2000
+
+    rivals = {"rival": timed(ns, np.negative, warnings=warnings)}
+    compare = made_up.install(monkeypatch).compare
+    assert compare(rivals, reference=np.negative, inputs=uniform((500,))).wrong == {}
+    assert ("kernel", 50_000) in made_up.rounds_taken
 
 
 def test_each_set_comes_with_its_own_strides(judge):

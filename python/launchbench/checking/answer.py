@@ -108,7 +108,7 @@ class Answer:
             left = self._unexplained(name, found, allowance, errors, tolerances)
         if not left.differing:
             is_rare = errors.differing <= RARE_SHARE * expected.memory.count and not found.is_real
-            is_large = error > LARGEST_EXPLAINED_ERROR and not is_rare
+            is_large = error > max(LARGEST_EXPLAINED_ERROR, allowance.relative) and not is_rare
             return Ruling(doubt=TOO_SENSITIVE.format(name) if is_large else "", error=error)
 
         fault = fault_of_values(name, found, expected, left, self._origin)

@@ -16,6 +16,12 @@ BARE_REAL = "float"
 _PARTS_OF_COMPLEX = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 
 
+def give_cached_memory_back() -> None:
+    """What PyTorch has cached, neither our copies nor another process can use."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 @dataclass
 class Array:
     """A complex one has a last dimension of two."""
@@ -39,7 +45,11 @@ class Array:
         return Scalar.float32 if self.dtype == BARE_REAL else self.memory.scalar
 
     def copy(self) -> "Array":
-        return Array(self.memory.copy(), self.dtype, self.shape)
+        try:
+            return Array(self.memory.copy(), self.dtype, self.shape)
+        except MemoryError:
+            give_cached_memory_back()
+            return Array(self.memory.copy(), self.dtype, self.shape)
 
     def overlaps(self, addresses: range) -> bool:
         return max(self.addresses.start, addresses.start) < min(self.addresses.stop, addresses.stop)

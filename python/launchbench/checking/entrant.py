@@ -18,6 +18,9 @@ from launchbench.measuring import Settings
 Judge = Callable[[int, Arrays], Ruling]
 NO_ARRAY = "it returned no array"
 SURVEYED_CALLS = 3
+# Short work on another stream may still win the race with our reading of it.
+TRIES_OF_THE_STREAM = 6
+LONGEST_FOR_THE_STREAM_S = 0.1
 # Far from the seeds of the referee's own nudges.
 FIRST_UNSEEN_SEED = 1 << 20
 # Where the host's part of a call is less of it than this, the call cannot be launch-bound.
@@ -65,6 +68,7 @@ class Entrant:
         self._lasting: list[tuple[Array, Array]] = []
         """Arrays that it returns each time, and what they held before we first poisoned them."""
         self._spared: list[range] = []
+        self._unseen_seeds = itertools.count(FIRST_UNSEEN_SEED)
         self._number = 0
         self._results: list[object] = []
         """That of the latest call, until it has been judged."""
@@ -124,13 +128,12 @@ class Entrant:
 
     def survey(self) -> _native.Round:
         """A few calls, each on values that it has never seen where the inputs are given."""
-        seeds = itertools.count(FIRST_UNSEEN_SEED)
 
         def between_calls() -> None:
             self._results.clear()
             self._set_up(0)
             if self._cases[0].arguments.are_given:
-                self._cases[0].nudge(next(seeds))
+                self._cases[0].nudge(next(self._unseen_seeds))
 
         with self._turn():
             settings = replace(self._settings, prepare=between_calls)
@@ -273,18 +276,21 @@ class Entrant:
         if not seen:
             return
         stream = streams[next(iter(seen))] or 0
-        self._set_up(0)
-        _native.behind_gate(stream, partial(self._call_and_read, seen, stream))
-        finished = outputs_of(self._cases[0], self._results[0])
-        late = [
-            name for name in seen if seen[name].memory.digest() != finished[name].memory.digest()
-        ]
-        self._settle()
-        if late:
-            self.disqualify(
-                f"the caller's stream does not wait for its {late[0]}, which another stream "
-                "writes; make it wait, or name that stream with stream="
-            )
+        deadline = time.perf_counter() + LONGEST_FOR_THE_STREAM_S
+        for _ in range(TRIES_OF_THE_STREAM):
+            self._set_up(0)
+            _native.behind_gate(stream, partial(self._call_and_read, seen, stream))
+            finished = outputs_of(self._cases[0], self._results[0])
+            late = [n for n in seen if seen[n].memory.digest() != finished[n].memory.digest()]
+            del finished
+            self._settle()
+            if late:
+                self.disqualify(
+                    f"the caller's stream does not wait for its {late[0]}, which another stream "
+                    "writes; make it wait, or name that stream with stream="
+                )
+            if late or time.perf_counter() > deadline:
+                return
 
     def _call_and_read(self, seen: Arrays, stream: int) -> None:
         outputs = self._cases[0].arrays | arrays_in(self._make_call(), "output")

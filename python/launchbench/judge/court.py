@@ -1,14 +1,13 @@
 """Holds the reference, and tries one candidate after another against it."""
 
 import contextlib
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from launchbench._contest import Contestant, hold_contest
 from launchbench._native import Outcome
 from launchbench.checking.answer import Tolerances
-from launchbench.checking.arrays import Arrays
+from launchbench.checking.arrays import Arrays, give_cached_memory_back
 from launchbench.checking.choosing import choose_cases
 from launchbench.checking.entrant import NO_ARRAY, Entrant, is_out_of_memory
 from launchbench.checking.referee import Referee
@@ -42,12 +41,6 @@ class Rules:
     widen: bool = True
     cold: bool = False
     budget_s: float = 0.1
-
-
-def _give_memory_back() -> None:
-    """What PyTorch has cached here, a worker cannot use."""
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
 
 
 def _in_options(cause: str) -> str:
@@ -106,7 +99,7 @@ class Court:
                 if not is_out_of_memory(error):
                     raise
                 verdict = Verdict(name, Outcome.skipped, f"memory ran out: {error}")
-        _give_memory_back()
+        give_cached_memory_back()
         if self._digests_of_the_inputs() != self._digests:
             self._convene()
             return Verdict(name, Outcome.failed, "it writes to memory outside its own arrays")
@@ -124,7 +117,7 @@ class Court:
         if fault := self._reference.standing().wrong:
             raise SourceError(f"it fails the checks itself: {fault}")
         self._digests = self._digests_of_the_inputs()
-        _give_memory_back()
+        give_cached_memory_back()
 
     def _digests_of_the_inputs(self) -> list[int]:
         """Workers read these copies in place."""
@@ -133,7 +126,7 @@ class Court:
 
     def _judge(self, number: int, outputs: Arrays) -> Ruling:
         ruling = self._referee.judge(number, outputs)
-        _give_memory_back()
+        give_cached_memory_back()
         return ruling
 
     def _hear(self, name: str, worker: Worker) -> Verdict:

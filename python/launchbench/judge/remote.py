@@ -5,6 +5,7 @@ import multiprocessing
 import multiprocessing.forkserver
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,8 @@ class EndedError(Exception):
 
 def start_importing() -> None:
     """It returns at once, so the court's own imports run beside those for the workers."""
+    # Workers are killed, and Python's tracker would warn of each lock that it then removes.
+    sys.warnoptions.append("ignore:resource_tracker")
     _PROCESSES.set_forkserver_preload(["torch", "launchbench.judge.worker"])
     multiprocessing.forkserver.ensure_running()
 
