@@ -396,6 +396,30 @@ def test_a_later_call_that_raises_costs_only_that_rival(judge):
         judge(np.negative, lambda x: 1 / 0, inputs=uniform((500,)))
 
 
+def test_a_timed_call_that_raises_costs_only_that_rival(judge):
+    def rival():
+        if made_up.rounds_taken:
+            raise RuntimeError("worn out")
+        return X + 1
+
+    assert (
+        judge(lambda: X + 1, rival, timer="event") == "a later call raised RuntimeError: worn out"
+    )
+
+
+def test_functions_may_assert_what_a_nudge_would_break(judge):
+    def in_order(factor):
+        def scaled(x):
+            assert (np.diff(x) >= 0).all()
+            return factor * x
+
+        return scaled
+
+    options = {"inputs": lambda: np.sort(uniform((50_000,))()[0])}
+    assert judge(in_order(2), in_order(2), **options) == "right"
+    assert "differ" in judge(in_order(2), in_order(3), **options)
+
+
 @given(
     shape=st.lists(st.integers(1, 4), min_size=1, max_size=4),
     steps=st.lists(st.sampled_from([1, 2, -1]), min_size=4, max_size=4),

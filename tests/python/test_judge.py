@@ -132,10 +132,13 @@ def test_the_report_joins_the_parts_and_misses_one_that_is_not_there(judge, repo
     assert all(f"{name}.py" in whole for name in "abc")
 
 
-def test_a_journal_of_the_first_format_is_read(tmp_path):
+@pytest.mark.parametrize(
+    "as_saved", [bytes, bytes.rstrip, lambda text: text.replace(b"\n", b"\r\n")]
+)
+def test_a_journal_of_the_first_format_is_read(tmp_path, as_saved):
     from launchbench.judge.journal import Journal
 
-    shutil.copy(DATA / "judged1/judged.jsonl", tmp_path)
+    (tmp_path / "judged.jsonl").write_bytes(as_saved((DATA / "judged1/judged.jsonl").read_bytes()))
     verdicts = {each.candidate: each for each in Journal(tmp_path).verdicts.values()}
     assert {name: each.word for name, each in verdicts.items()} == {
         "fused.py": "right",

@@ -151,7 +151,12 @@ class Answer:
         if self._run_nudged is None or math.isinf(errors.largest):
             return errors
         for nudges in (each for each in NUDGES if each >= self._nudges):
-            self._learn_responses(self._run_nudged, nudges, tolerances)
+            try:
+                self._learn_responses(self._run_nudged, nudges, tolerances)
+            except (AssertionError, ValueError):
+                # A nudge has broken what the reference asserts, such as an order.
+                self._run_nudged = None
+                break
             before = errors.differing
             response = self._responses[name]
             errors = self.outputs[name].memory.errors_of(found.memory, allowance, response)

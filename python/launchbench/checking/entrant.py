@@ -119,7 +119,9 @@ class Entrant:
         with self._turn(), contextlib.suppress(_OutError):
             self._set_up(0)
             between = settings.prepare if is_back_to_back else between_calls
-            taken = replace(settings, prepare=between).take_round(self._make_call, counts_gaps)
+            taken = replace(settings, prepare=between).take_round(
+                self._make_later_call, counts_gaps
+            )
             if not (is_back_to_back and needs_restoring):
                 self._settle()
             self._stop_if_wrong()
@@ -128,11 +130,17 @@ class Entrant:
 
     def survey(self) -> _native.Round:
         """A few calls, each on values that it has never seen where the inputs are given."""
+        if self._cases[0].arguments.are_given:
+            # A nudge can break what it rightly asserts, such as an order.
+            with contextlib.suppress(AssertionError, ValueError):
+                return self._survey(is_nudged=True)
+        return self._survey(is_nudged=False)
 
+    def _survey(self, is_nudged: bool) -> _native.Round:
         def between_calls() -> None:
             self._results.clear()
             self._set_up(0)
-            if self._cases[0].arguments.are_given:
+            if is_nudged:
                 self._cases[0].nudge(next(self._unseen_seeds))
 
         with self._turn():
@@ -167,10 +175,10 @@ class Entrant:
         self._results.append(result)
         return result
 
-    def _make_later_call(self) -> None:
+    def _make_later_call(self) -> object:
         """A rival that worked once and then raises is wrong, and need not end the comparison."""
         try:
-            self._make_call()
+            return self._make_call()
         except Exception as error:
             # This raises for a fault of the GPU, after which nothing can go on.
             _native.wait_for_gpus()

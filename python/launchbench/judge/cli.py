@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import io
 import math
 import signal
 import sys
@@ -138,6 +139,8 @@ def _say(message: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     options = _parser().parse_args(arguments)
     # A scheduler ends a job in this way.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -30,6 +30,17 @@ def _verdict_from(entry: dict[str, object]) -> Verdict:
     raise ValueError("it is not a verdict")
 
 
+def _is_cut_short(line: bytes) -> bool:
+    """A run that was killed may have left half a line."""
+    if line.endswith(b"\n"):
+        return False
+    try:
+        json.loads(line)
+    except (RecursionError, ValueError):
+        return True
+    return False
+
+
 class Journal:
     """Each verdict has a key, which stands for all that it depends on."""
 
@@ -42,14 +53,15 @@ class Journal:
             raise UsageError(f"another run is using {folder}") from None
         self.verdicts: dict[str, Verdict] = {}
         self._file.seek(0)
-        text = self._file.read()
-        # A run that was killed may have left half a line.
-        whole = text[: text.rfind(b"\n") + 1]
-        if whole:
-            self._read(whole.splitlines())
-        self._file.truncate(len(whole))
-        if not whole:
+        lines = self._file.read().splitlines(keepends=True)
+        if lines and _is_cut_short(lines[-1]):
+            lines.pop()
+        self._read(lines)
+        self._file.truncate(sum(map(len, lines)))
+        if not lines:
             self._append({"judged": FORMAT_VERSION})
+        elif not lines[-1].endswith(b"\n"):
+            self._file.write(b"\n")
 
     def close(self) -> None:
         self._file.close()
