@@ -188,3 +188,14 @@ def test_the_references_weights_and_state_are_guarded_and_restored(lb, torch):
     result = lb.compare(rivals, inputs=lambda: torch.rand(99, 64, device="cuda"))
     assert list(result.wrong) == ["spoiler"]
     assert all(torch.equal(each, before[name]) for name, each in model.state_dict().items())
+
+
+def test_a_product_of_8_bits_gets_no_excuse_from_their_type(lb, torch):
+    def product(a, b, scale=1):
+        return (scale * a.float() @ b.float()).bfloat16()
+
+    result = lb.compare(
+        {"right": product, "scaled": lambda a, b: product(a, b, 1.05)},
+        inputs=lambda: [*torch.randn(2, 256, 256, device="cuda").to(torch.float8_e4m3fn)],
+    )
+    assert list(result.wrong) == ["scaled"]

@@ -1,5 +1,7 @@
 """Stands in for the one call that needs a GPU. A callable's times are its attributes."""
 
+import numpy as np
+
 import launchbench
 from launchbench import _native
 
@@ -57,3 +59,8 @@ def install(monkeypatch):
 def install_for_good():
     _native.measure = measure
     _native.wait_for_gpus = lambda: None
+
+
+def uniform(*shapes, dtype=np.float32):
+    """An `inputs` that draws arrays of these shapes."""
+    return lambda: [np.random.random(shape).astype(dtype) for shape in shapes]

@@ -48,7 +48,7 @@ class Tolerances:
 
     @property
     def coarsest_type(self) -> Scalar:
-        return coarsest(self.types_of_inputs, *self.working_types.values())
+        return coarsest(*(self.working_types.values() or [self.types_of_inputs]))
 
 
 def _norm_of(errors: Errors) -> float:

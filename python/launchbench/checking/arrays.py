@@ -13,6 +13,8 @@ from launchbench._structure import leaves_in
 
 # A number of Python's own has lost the type that it was computed in.
 BARE_REAL = "float"
+SIXTEEN_BITS = (Scalar.float16, Scalar.bfloat16)
+EIGHT_BITS = (Scalar.float8_e4m3fn, Scalar.float8_e5m2)
 _PARTS_OF_COMPLEX = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 
 

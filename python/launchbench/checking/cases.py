@@ -12,9 +12,10 @@ import numpy as np
 from launchbench import _native
 from launchbench._native import Scalar, Way
 from launchbench._structure import leaves_in
-from launchbench.checking.arrays import Array, Arrays, arrays_in
+from launchbench.checking.arrays import EIGHT_BITS, SIXTEEN_BITS, Array, Arrays, arrays_in
 
 MakeInputs = Callable[[], object]
+MOST_SCALES = 16
 
 
 @contextlib.contextmanager
@@ -169,18 +170,19 @@ class Case:
             }
         return self._nudgeable
 
-    def nudge(self, seed: int, sign: int = 1, working_type: Scalar = Scalar.float64) -> None:
+    def nudge(self, seed: int, sign: int, working_type: Scalar) -> None:
         """Moves the loaded values by about as much as rounding them would."""
-        # Work in 16 bits rounds wider inputs as well. Work in 8 bits has exact scales beside it.
-        is_16_bits = working_type in (Scalar.float16, Scalar.bfloat16)
-        least = _native.nudge_for(working_type) if is_16_bits else 0
         done = set()
         for number, array in enumerate(self.nudgeable.values()):
-            if array.addresses in done:
+            is_exact = array.scalar in EIGHT_BITS and working_type not in EIGHT_BITS
+            if is_exact or array.addresses in done:
                 continue
             done.add(array.addresses)
-            share = sign * max(least, _native.nudge_for(array.scalar))
-            array.memory.load(array.memory, Way.nudged, share, seed << 20 | number)
+            share = _native.nudge_for(array.scalar)
+            # Work in 16 bits rounds wider inputs as well, apart from the few that are its scales.
+            if working_type in SIXTEEN_BITS and array.memory.count > MOST_SCALES:
+                share = max(share, _native.nudge_for(working_type))
+            array.memory.load(array.memory, Way.nudged, sign * share, seed << 20 | number)
             self._note_write(array)
 
     def _note_write(self, array: Array) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from launchbench import _native
-from launchbench.checking.arrays import Array, Arrays, arrays_in, callers_stream
+from launchbench.checking.arrays import EIGHT_BITS, Array, Arrays, arrays_in, callers_stream
 from launchbench.checking.cases import Case
 from launchbench.checking.referee import Brief
 from launchbench.checking.reference import outputs_of
@@ -141,7 +141,8 @@ class Entrant:
             self._results.clear()
             self._set_up(0)
             if is_nudged:
-                self._cases[0].nudge(next(self._unseen_seeds))
+                # For work in the coarsest type, no input is left as it is.
+                self._cases[0].nudge(next(self._unseen_seeds), 1, EIGHT_BITS[0])
 
         with self._turn():
             settings = replace(self._settings, prepare=between_calls)

@@ -15,6 +15,7 @@ from launchbench import _native
 from launchbench._native import Scalar
 from launchbench._structure import leaves_in
 from launchbench.checking.arrays import Arrays, array_of, coarsest
+from launchbench.checking.precision import History, joined
 
 # TF32 has as many digits.
 TF32 = Scalar.float16
@@ -37,6 +38,12 @@ def _allows_tf32(operator: str) -> bool:
         setting = backends.cuda.matmul if operator in PRODUCTS else backends.cudnn.conv
         return bool(setting.fp32_precision == "tf32")
     return bool((backends.cuda.matmul if operator in PRODUCTS else backends.cudnn).allow_tf32)
+
+
+def _products_in(operator: str) -> int:
+    if "attention" in operator:
+        return 2
+    return int(operator in PRODUCTS | CONVOLUTIONS or operator.startswith("_scaled_mm"))
 
 
 def _plain_tensors_in(whole: object) -> list[Any]:
@@ -70,8 +77,10 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
         """Of those, as they were then."""
         self.takes_any_values = True
         self._coarsest_seen = of_the_inputs
-        self._types: dict[int, Scalar] = {}
-        """The coarsest that the values in a storage have been through."""
+        self._histories: dict[int, History] = {}
+        """Of the values in each storage."""
+        self._rounded: set[int] = set()
+        """The storages that were written from another type."""
         owners = [array.owner for array in inputs.values()]
         self._needing_no_copy = {_storage_of(each) for each in _plain_tensors_in(owners)}
         exact_ones = _plain_tensors_in([inputs[name].owner for name in exact])
@@ -103,10 +112,10 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
 
     def working_types_of(self, outputs: Arrays) -> dict[str, Scalar]:
         return {
-            name: self._types[_storage_of(tensor)]
+            name: self._histories[_storage_of(tensor)].working_type
             for name, array in outputs.items()
             for tensor in _plain_tensors_in(array.owner)
-            if _storage_of(tensor) in self._types
+            if _storage_of(tensor) in self._histories
         }
 
     def __torch_dispatch__(
@@ -134,22 +143,34 @@ class Watch(TorchDispatchMode):  # type: ignore[misc]
         self.reads.setdefault(name, array)
         self.copies.setdefault(name, array.copy())
 
+    def _history_of(self, source: Any) -> History:
+        storage = _storage_of(source)
+        history = self._histories.get(storage, History())
+        if storage in self._exact:
+            return history
+        return history.read_as(_scalar_of(source), storage in self._rounded)
+
     def _note(self, operator: str, sources: list[Any], results: list[Any]) -> None:
-        storages = [_storage_of(each) for each in sources]
-        rounded = [each for each in sources if _storage_of(each) not in self._exact]
-        earlier = [self._types[each] for each in storages if each in self._types]
-        working = coarsest(*map(_scalar_of, rounded), *earlier)
-        if any(each.is_cuda and each.dtype == torch.float32 for each in sources):
-            working = coarsest(working, TF32) if _allows_tf32(operator) else working
-        self._coarsest_seen = coarsest(self._coarsest_seen, working)
+        histories = [self._history_of(each) for each in sources]
+        has_float32 = any(each.is_cuda and each.dtype == torch.float32 for each in sources)
+        if has_float32 and _allows_tf32(operator):
+            histories.append(History(TF32))
+        history = joined(histories, _products_in(operator))
+        seen = (history.coarsest_type, history.given_in)
+        self._coarsest_seen = coarsest(self._coarsest_seen, *seen)
         if "empty" in operator:
             # A kernel that PyTorch does not see will fill it, from anything at all.
-            working = self._coarsest_seen
+            history = History(self._coarsest_seen)
+        storages = [_storage_of(each) for each in sources]
+        types = {each.dtype for each in sources}
         for result in results:
             storage = _storage_of(result)
-            self._types[storage] = working
+            self._histories[storage] = history
             if storage not in storages:
                 self._needing_no_copy.add(storage)
+                self._rounded.discard(storage)
+            if types - {result.dtype}:
+                self._rounded.add(storage)
             # A view of what has been kept needs no copy of its own.
             self._seen.add((result.data_ptr(), result.shape, result.stride()))
         if operator.removesuffix("_") in ASSERTING or _makes_indices(operator, sources, results):
