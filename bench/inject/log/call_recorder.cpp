@@ -40,7 +40,8 @@ bool CallRecorder::record_if_familiar(DriverCall& call) {
   const std::uint64_t of_arguments = fingerprint_of(call);
   if (of_arguments == 0 || open_captures_ > 0 || !is_watching) return false;
   CallingThread& thread = calling_thread();
-  if (!thread.unclocked.has_room()) LB_DRIVER(cuCtxGetCurrent, &thread.cuda_context);
+  // Only a call that is not familiar can have switched it.
+  if (thread.cuda_context == nullptr) LB_DRIVER(cuCtxGetCurrent, &thread.cuda_context);
   const std::uint64_t fingerprint = thread.in_its_context(of_arguments + generation_);
   FamiliarCall& known = thread.slot_for(fingerprint);
   if (known.fingerprint != fingerprint) return false;
@@ -93,9 +94,9 @@ void CallRecorder::remember(const DriverCall& call, FamiliarCall known, CallingT
 }
 
 [[gnu::noinline]] void CallRecorder::handle_in_full(DriverCall& call) {
-  // This is also how a thread that switches its context comes to ask for that again.
   log_unclocked_calls();
   CallingThread& thread = calling_thread();
+  thread.cuda_context = nullptr;
   if (!follow(call)) return;
   const auto launch = launch_of(call);
   const auto request = is_watching ? request_of(call, launch) : std::nullopt;

@@ -37,7 +37,7 @@ struct StreamPlace {
 struct CallingThread {
   timeline::ThreadId id{0};
   timeline::CallContext context{};
-  CUcontext cuda_context{nullptr};  // As of its last call that was clocked.
+  CUcontext cuda_context{nullptr};  // Null where it may have changed.
   UnclockedCalls unclocked{};
   std::int64_t follow_again_at_ns{0};
   std::int64_t observer_ns{0};  // Since its last call.
