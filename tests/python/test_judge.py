@@ -87,6 +87,15 @@ def test_only_the_candidates_own_code_and_helpers_are_run(judge, tmp_path):
     assert [row["verdict"] for row in rows_in(tmp_path / "out").values()] == ["right", "wrong"]
 
 
+def test_an_edit_to_a_helper_of_a_helper_voids_the_verdict(judge, tmp_path):
+    write_batch(tmp_path, helped=candidate(f"_near.FACTOR * ({RIGHT})", before="import _near"))
+    (tmp_path / "candidates/_near.py").write_text("from _far import FACTOR")
+    (tmp_path / "candidates/_far.py").write_text("FACTOR = 1")
+    judge().expect(0)
+    (tmp_path / "candidates/_far.py").write_text("FACTOR = 20")
+    judge().expect(1)
+
+
 def test_plain_functions_and_namesakes(judge, tmp_path):
     function = HEAD + "def negated(x):\n    return made_up.timed(1000, lambda: {})()\n"
     inputs = "def get_inputs():\n    return np.random.random(99)\n"

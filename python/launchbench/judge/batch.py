@@ -12,6 +12,7 @@ from launchbench import _native
 from launchbench._native import Outcome, UsageError
 from launchbench.judge.ahead import compile_ahead
 from launchbench.judge.court import Court, Rules
+from launchbench.judge.helpers import helpers_of
 from launchbench.judge.journal import FILE_NAME, Journal
 from launchbench.judge.remote import Worker, start_importing
 from launchbench.judge.verdict import Verdict
@@ -65,6 +66,10 @@ def _digest(*parts: bytes) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
+def _contents_of_helpers(*sources: Path) -> list[bytes]:
+    return [helper.read_bytes() for source in sources for helper in helpers_of(source)]
+
+
 class _Run:
     def __init__(self, batch: Batch, journal: Journal, tell: Callable[[Verdict], None]) -> None:
         self._batch = batch
@@ -73,7 +78,12 @@ class _Run:
         self._sources = {name: path.read_bytes() for name, path in batch.candidates.items()}
         setting = (batch.reference.read_bytes(), repr(batch.rules).encode())
         self._keys = {
-            name: _digest(*setting, os.fsencode(name), source)
+            name: _digest(
+                *setting,
+                os.fsencode(name),
+                source,
+                *_contents_of_helpers(batch.reference, batch.candidates[name]),
+            )
             for name, source in self._sources.items()
         }
 
