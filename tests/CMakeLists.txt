@@ -74,3 +74,6 @@ block()
   target_link_options(launchbench_pretend_program PRIVATE "LINKER:-z,now,-z,relro")
   target_compile_options(launchbench_pretend_program PRIVATE -g1)
 endblock()
+add_dependencies(launchbench_unit_tests launchbench_pretend_driver)
+target_compile_definitions(launchbench_unit_tests PRIVATE
+  "PRETEND_DRIVER=\"$<TARGET_FILE:launchbench_pretend_driver>\"")

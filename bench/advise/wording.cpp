@@ -157,8 +157,9 @@ std::string about_the_steps(const LoopFigures& loop) {
   if (loop.runs_ahead)
     return fmt::format("The host queues a step in about {}, and runs ahead of the GPU.",
                        format_duration(loop.median_ns));
-  std::string text = fmt::format("Eight steps in ten take {} to {}.", format_duration(loop.p10_ns),
-                                 format_duration(loop.p90_ns));
+  std::string text =
+      fmt::format("{} take {} to {}.", loop.steps < 10 ? "Most steps" : "Eight steps in ten",
+                  format_duration(loop.p10_ns), format_duration(loop.p90_ns));
   if (loop.is_irregular) return text;
   if (loop.drift > least_drift || loop.drift < 1 / least_drift)
     text += fmt::format(" The last ones take {:.2f}× as long as the first.", loop.drift);

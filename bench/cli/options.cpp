@@ -220,6 +220,9 @@ void add_capturing(CLI::App& app, Options& options) {
       ->required();
   app.add_option("--max-bytes", capture.most_bytes, "The most memory to take (default 2Gi)")
       ->type_name("SIZE");
+  app.add_option("--max-wait", capture.longest_wait_s,
+                 "Seconds to wait for the GPU before giving up (default 10; 2 for other streams)")
+      ->check(between(1e-3, 1e6, false));
 }
 
 void add_options(CLI::App& app, Options& options, bool& list_only) {

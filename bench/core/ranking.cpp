@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/power_limit.hpp"
+
 namespace launchbench {
 namespace {
 
@@ -35,9 +37,29 @@ bool is_too_coarse(const Summary& row) {
   return row.resolution_ns > coarsest_tie * row.median_ns;
 }
 
+std::optional<double> sustained_ns_of(const Summary& row) {
+  const auto sustained = row.metrics.find(sustained_metric);
+  if (sustained == row.metrics.end()) return std::nullopt;
+  // A loop can be the quicker only through its warm caches, which the median may be meant to lack.
+  return std::max(sustained->second, row.median_ns);
+}
+
+double slowdown(const Summary& row, const Summary& best) {
+  const auto own_ns = sustained_ns_of(row);
+  const auto best_ns = sustained_ns_of(best);
+  return own_ns && best_ns ? *own_ns / *best_ns : row.median_ns / best.median_ns;
+}
+
 namespace {
 
-Ranking rank_alike(const std::vector<Summary>& rows, std::vector<std::size_t> indices) {
+void stretch(Summary& row, double factor) {
+  row.median_ns *= factor;
+  if (row.interval) row.interval = {factor * row.interval->low, factor * row.interval->high};
+  for (Repetition& repetition : row.repetitions) repetition.median_ns *= factor;
+}
+
+Ranking rank_alike(const std::vector<Summary>& rows, std::vector<std::size_t> indices,
+                   double tied_share) {
   std::ranges::stable_sort(indices, {}, [&](std::size_t i) {
     return std::tuple{rows[i].outcome, !rows[i].verified, rows[i].median_ns};
   });
@@ -49,7 +71,7 @@ Ranking rank_alike(const std::vector<Summary>& rows, std::vector<std::size_t> in
     const double gap = row.median_ns - best.median_ns;
     const bool overlaps = row.interval && best.interval && row.interval->low <= best.interval->high;
     const double tick_ns = std::max(row.resolution_ns, best.resolution_ns) + tick_rounding_ns;
-    const bool close = gap <= std::max(always_tied * best.median_ns, tick_ns) ||
+    const bool close = gap <= std::max(tied_share * best.median_ns, tick_ns) ||
                        (overlaps && gap <= std::max(at_most_tied * best.median_ns, 2 * tick_ns));
     const bool other_timer = row.point.timer != best.point.timer;
     if (&row == &best || (close && !is_too_coarse(best) && !other_timer)) {
@@ -61,14 +83,13 @@ Ranking rank_alike(const std::vector<Summary>& rows, std::vector<std::size_t> in
   return ranking;
 }
 
-}  // namespace
-
-Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices) {
+Ranking rank_with_rough(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices,
+                        double tied_share) {
   std::vector<std::size_t> firm;
   std::vector<std::size_t> rough;
   for (const std::size_t index : indices) (is_rough(rows[index]) ? rough : firm).push_back(index);
-  Ranking ranking = rank_alike(rows, firm);
-  if (ranking.tied.empty()) return rank_alike(rows, indices);
+  Ranking ranking = rank_alike(rows, firm, tied_share);
+  if (ranking.tied.empty()) return rank_alike(rows, indices, tied_share);
 
   const Summary& best = rows[ranking.tied.front()];
   std::ranges::stable_sort(rough, {}, [&](std::size_t i) { return rows[i].median_ns; });
@@ -83,6 +104,31 @@ Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& i
     return std::tuple{!tied.contains(i), rows[i].outcome, is_unchecked, rows[i].median_ns};
   });
   return ranking;
+}
+
+}  // namespace
+
+Ranking rank_by_median(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices) {
+  return rank_with_rough(rows, indices, always_tied);
+}
+
+Ranking rank(const std::vector<Summary>& rows, const std::vector<std::size_t>& indices) {
+  const Summary* leader = nullptr;
+  for (const std::size_t index : indices) {
+    const Summary& row = rows[index];
+    if (sustained_ns_of(row) && (leader == nullptr || row.median_ns < leader->median_ns))
+      leader = &row;
+  }
+  if (leader == nullptr) return rank_by_median(rows, indices);
+
+  std::vector<Summary> under_load(rows.size());
+  for (const std::size_t index : indices) {
+    const Summary& model = sustained_ns_of(rows[index]) ? rows[index] : *leader;
+    under_load[index] = rows[index];
+    stretch(under_load[index], sustained_ns_of(model).value_or(0) / model.median_ns);
+  }
+  // Each has had one load, and the clock that a load settles at drifts with the temperature.
+  return rank_with_rough(under_load, indices, at_most_tied);
 }
 
 bool is_ruled_out(Summary row, const Summary& best) {

@@ -57,6 +57,9 @@ constexpr std::array<Wording, warning_count> wordings{{
     {"work_varies",
      "the calls launched different work, as with a cache or a late compile; make every call do the "
      "same"},
+    {"unrecorded_work",
+     "part of its work has no CUPTI record, as with a graph's loop or child kernels, so events "
+     "timed that part; the figure includes it, and a few microseconds of launch latency"},
 }};
 
 }  // namespace

@@ -37,6 +37,8 @@ bool is_beyond_this_machine(cudaError_t status) {
 }
 
 void throw_cuda_error(cudaError_t status, const char* call, SourceLine where) {
+  // The exception reports it, so the next check of a launch must not find it again.
+  static_cast<void>(cudaGetLastError());
   const std::string cause =
       fmt::format("{} ({})", cudaGetErrorName(status), cudaGetErrorString(status));
   if (is_beyond_this_machine(status)) throw BeyondThisMachine{cause, call, where};

@@ -21,7 +21,8 @@ std::optional<Health::Nvml> Health::open_nvml(const std::string& uuid) {
   try {
     const SharedLibrary library{{"libnvidia-ml.so.1"}};
     Nvml nvml{nullptr, library.symbol<ThrottleReasons>("nvmlDeviceGetCurrentClocksThrottleReasons"),
-              library.symbol<ListProcesses>("nvmlDeviceGetComputeRunningProcesses_v3")};
+              library.symbol<ListProcesses>("nvmlDeviceGetComputeRunningProcesses_v3"),
+              library.symbol<ReadEnergy>("nvmlDeviceGetTotalEnergyConsumption")};
     if (library.symbol<Init>("nvmlInit_v2")() != 0) return std::nullopt;
     const auto find = library.symbol<FindDevice>("nvmlDeviceGetHandleByUUID");
     if (find(uuid.c_str(), &nvml.device) != 0) return std::nullopt;
@@ -38,6 +39,13 @@ unsigned Health::count_processes() const {
   unsigned processes = 0;
   if (const auto& nvml = nvml_.get()) nvml->list_processes(nvml->device, &processes, nullptr);
   return processes;
+}
+
+std::optional<double> Health::energy_joules() const {
+  const auto& nvml = nvml_.get();
+  unsigned long long millijoules = 0;
+  if (!nvml || nvml->read_energy(nvml->device, &millijoules) != 0) return std::nullopt;
+  return static_cast<double>(millijoules) / 1000;
 }
 
 const std::set<Warning>& Health::warnings(const std::function<bool()>& is_interrupted) {

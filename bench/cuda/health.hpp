@@ -23,15 +23,19 @@ class Health {
   /// A process that only holds a context, such as an open notebook, does not share the GPU. So
   /// where NVML lists another, `is_interrupted` is asked whether our own work has to take turns.
   const std::set<Warning>& warnings(const std::function<bool()>& is_interrupted);
+  /// The GPU's count since the driver started, if it keeps one. Any thread may ask.
+  [[nodiscard]] std::optional<double> energy_joules() const;
 
  private:
   // Declared here because some toolkits ship no nvml.h. Each returns 0 on success.
   using ThrottleReasons = int(void* device, unsigned long long* reasons);
   using ListProcesses = int(void* device, unsigned* count, void* details);
+  using ReadEnergy = int(void* device, unsigned long long* millijoules);
   struct Nvml {
     void* device;
     ThrottleReasons* throttle_reasons;
     ListProcesses* list_processes;
+    ReadEnergy* read_energy;
   };
 
   static std::optional<Nvml> open_nvml(const std::string& uuid);

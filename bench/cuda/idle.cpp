@@ -22,6 +22,15 @@ void finish_device(SourceLine where) {
   check(cudaGetLastError(), "a launch before cudaGetLastError()", where);
 }
 
+void require_no_capture(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
+  if (status != cudaErrorStreamCaptureImplicit && capture == cudaStreamCaptureStatusNone) return;
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  throw std::logic_error{
+      "nothing can be measured while a graph is being captured; measure before or after"};
+}
+
 void run_alone(const StreamCall& enqueue) {
   const bool has_stream = for_set_up && for_set_up->device == current_device();
   LB_CHECK(cudaDeviceSynchronize());

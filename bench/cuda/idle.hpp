@@ -9,6 +9,10 @@ namespace launchbench {
 /// Waits for the whole device, and throws for an error of any earlier launch.
 void finish_device(SourceLine where = SourceLine::current());
 
+/// Throws std::logic_error if a graph is being captured from this stream, or from one that it is
+/// ordered with. A wait would spoil that capture.
+void require_no_capture(cudaStream_t stream);
+
 /// Runs a step of set-up or checking with the device idle before and after it.
 void run_alone(const StreamCall& enqueue);
 

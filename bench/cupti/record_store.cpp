@@ -43,7 +43,11 @@ void add_gpu_work(const Record& work, const char* name, RecordStore& store) {
   const bool has_times = work.start != 0 && work.end >= work.start;
   if (store.keeps_spans) {
     if (has_times && store.batch.spans.size() < RecordStore::max_records) {
-      store.batch.spans.push_back({work.start, work.end, work.correlationId});
+      store.batch.spans.push_back(
+          {.start_ns = work.start,
+           .end_ns = work.end,
+           .correlation = work.correlationId,
+           .is_transfer = work.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
       if (store.keeps_origins)
         store.batch.spans.back().origin =
             place_of({name, size_of(work), work.streamId, static_cast<int>(work.deviceId)}, store);

@@ -31,19 +31,14 @@ std::vector<std::vector<Span>> spans_between(const Batch& batch,
         static_cast<std::size_t>(std::ranges::lower_bound(marks, span.correlation) - marks.begin());
     if (passed % 2 == 1) spans_of_pair[passed / 2].push_back(span);
   }
-  if (std::ranges::any_of(spans_of_pair, [](const auto& spans) { return spans.empty(); }))
-    throw NoWork{"the call ran nothing on the GPU; time it with the host timer"};
   return spans_of_pair;
 }
 
-std::vector<CallTime> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks) {
-  std::vector<CallTime> times;
-  for (const auto& spans : spans_between(batch, marks)) {
-    const std::uint64_t start_ns = std::ranges::min(spans, {}, &Span::start_ns).start_ns;
-    const std::uint64_t end_ns = std::ranges::max(spans, {}, &Span::end_ns).end_ns;
-    times.push_back({busy_ns(spans), static_cast<double>(end_ns - start_ns), spans.size()});
-  }
-  return times;
+CallTime time_of(const std::vector<Span>& spans) {
+  if (spans.empty()) throw NoWork{"the call ran nothing on the GPU; time it with the host timer"};
+  const std::uint64_t start_ns = std::ranges::min(spans, {}, &Span::start_ns).start_ns;
+  const std::uint64_t end_ns = std::ranges::max(spans, {}, &Span::end_ns).end_ns;
+  return {busy_ns(spans), static_cast<double>(end_ns - start_ns), spans.size()};
 }
 
 }  // namespace launchbench::cupti

@@ -14,6 +14,7 @@ struct Span {
   std::uint64_t end_ns{0};
   std::uint32_t correlation{0};  ///< The number of the API call that launched it.
   std::uint32_t origin{0};       ///< Its place among the batch's origins, where those are kept.
+  bool is_transfer{false};       ///< A copy or a memset.
 };
 
 /// What a span was, and where it ran.
@@ -49,11 +50,10 @@ struct CallTime {
 
 /// The time during which at least one span is running.
 double busy_ns(std::vector<Span> spans);
-/// What was launched between each pair of marks. Throws when records were dropped or a pair has
-/// none.
+/// What was launched between each pair of marks. Throws when records were dropped.
 std::vector<std::vector<Span>> spans_between(const Batch& batch,
                                              const std::vector<std::uint32_t>& marks);
-/// The times of the same.
-std::vector<CallTime> times_between(const Batch& batch, const std::vector<std::uint32_t>& marks);
+/// Of one call's spans. Throws NoWork if there are none.
+CallTime time_of(const std::vector<Span>& spans);
 
 }  // namespace launchbench::cupti

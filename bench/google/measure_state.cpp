@@ -24,6 +24,7 @@ Record record_of(const Work& work, Timer timer) {
   GoogleExchange* const exchange = GoogleExchange::current();
   MeasureOptions options = exchange != nullptr ? exchange->options : MeasureOptions{};
   options.timer = timer;
+  options.sustain = Sustain::never;  // Google Benchmark has room for one time.
   Record record;
   try {
     Session& session = session_for_current_device();

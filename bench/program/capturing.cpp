@@ -98,6 +98,11 @@ void describe(const fs::path& out, const std::string& as_given, Console& console
       "launchbench capture: took {}, a grid of {} and a block of {}, with {:.1f} MiB in {}.",
       name_of(capture.symbol), format_shape(capture.shape.grid), format_shape(capture.shape.block),
       bytes / (1U << 20U), counted(capture.allocations.size(), "allocation")));
+  if (!capture.left_out.empty()) {
+    console.paragraph(fmt::format("A replay goes without {}.",
+                                  join({capture.left_out.begin(), capture.left_out.end()})),
+                      Style::warning);
+  }
   console.line(printable("To time it: launchbench tune --capture " + quoted_for_shell(as_given)));
 }
 
@@ -119,6 +124,7 @@ int run_and_capture(const CaptureOptions& options, const std::string& out, Conso
       options.kernel,
       options.skip,
       static_cast<std::uint64_t>(most_bytes),
+      options.longest_wait_s,
       {{12, toolkit_library("libcupti.so.12")}, {13, toolkit_library("libcupti.so.13")}}};
   ForegroundProgram program = start_with(orders, options.command);
   const int status = program.exit_status(true).value_or(1);

@@ -14,6 +14,7 @@ struct CaptureOptions {
   std::string kernel{};
   std::uint64_t skip{0};
   std::string most_bytes{"2Gi"};
+  double longest_wait_s{0};  ///< 0 for the defaults.
 };
 
 /// Gives the program's exit status, or 1 if that is 0 and nothing was captured. Throws UsageError

@@ -58,7 +58,11 @@ ForegroundProgram start_with(const inject::LogOrders& orders,
 
 ForegroundProgram start_with(const capture_format::CaptureOrders& orders,
                              const std::vector<std::string>& command) {
-  return start(command, {fmt::format("{}={}", capture_format::capture_variable, dump(orders))});
+  std::vector variables{fmt::format("{}={}", capture_format::capture_variable, dump(orders))};
+  // JAX otherwise takes most of the GPU as one allocation, and a capture saves whole allocations.
+  const std::string preallocates = "XLA_PYTHON_CLIENT_PREALLOCATE";
+  if (!environment(preallocates.c_str())) variables.push_back(preallocates + "=false");
+  return start(command, variables);
 }
 
 }  // namespace launchbench::program

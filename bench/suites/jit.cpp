@@ -135,7 +135,7 @@ const Benchmark steady{
      .timers = {Timer::kernel, Timer::enqueue}},
     [](Trial& trial) {
       const Built built{trial, std::size_t{1} << 20U};
-      trial.measure([&](cudaStream_t stream) { built.launch(stream); });
+      trial.measure(light([&](cudaStream_t stream) { built.launch(stream); }));
       trial.verify(built.verdict());
     }};
 

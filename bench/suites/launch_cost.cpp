@@ -141,7 +141,7 @@ const Benchmark device_printf{
       const Counter counter;
       const CapturedOutput output;
       trial.measure(
-          [&](cudaStream_t stream) { kernels::print_lines(lines, counter.data(), stream); });
+          light([&](cudaStream_t stream) { kernels::print_lines(lines, counter.data(), stream); }));
       trial.verify(counter.reads(trial.calls()));
       trial.verify(output.lines() >= trial.calls() * lines, "some lines were not printed");
     }};

@@ -18,9 +18,9 @@ const Benchmark geometry{
       const auto groups_of_32 = (trial.param<unsigned>("n") + 31) / 32;
       const VectorAdd add{trial.param<std::size_t>("n"), trial.seed()};
       trial.bytes_moved(add.bytes());
-      trial.measure([&](cudaStream_t stream) {
+      trial.measure(light([&](cudaStream_t stream) {
         kernels::add_in_runs(add.arrays(), layout.x * groups_of_32, layout.y, stream);
-      });
+      }));
       trial.verify(add.verdict());
     }};
 
@@ -36,7 +36,8 @@ const Benchmark block_size{
       report_occupancy(trial, kernels::add_plain_function(), block);
       const VectorAdd add{trial.param<std::size_t>("n"), trial.seed()};
       trial.bytes_moved(add.bytes());
-      trial.measure([&](cudaStream_t stream) { kernels::add_plain(add.arrays(), block, stream); });
+      trial.measure(
+          light([&](cudaStream_t stream) { kernels::add_plain(add.arrays(), block, stream); }));
       trial.verify(add.verdict());
     }};
 
@@ -54,8 +55,8 @@ const Benchmark block_shape{
       report_occupancy(trial, kernels::add_matrix_function(), block);
       const VectorAdd add{side * side, trial.seed()};
       trial.bytes_moved(add.bytes());
-      trial.measure(
-          [&](cudaStream_t stream) { kernels::add_matrix(add.arrays(), side, block, stream); });
+      trial.measure(light(
+          [&](cudaStream_t stream) { kernels::add_matrix(add.arrays(), side, block, stream); }));
       trial.verify(add.verdict());
     }};
 

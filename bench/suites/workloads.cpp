@@ -63,7 +63,8 @@ std::uint64_t spin_ns(Trial& trial) {
 void measure_bare_spin(Trial& trial, bool gate) {
   const auto length_ns = spin_ns(trial);
   trial.measure({.launch = [&](cudaStream_t stream) { kernels::spin(length_ns, nullptr, stream); },
-                 .gate = gate});
+                 .gate = gate,
+                 .may_be_heavy = false});
   // It leaves no trace but its length, which the enqueue timer does not see.
   if (length_ns == 0 || trial.timer() == Timer::enqueue) return;
   const double least_ns = 0.99 * static_cast<double>(length_ns) - 2 * gpu_of(trial).tick_ns;

@@ -65,6 +65,11 @@ Work repeated(std::size_t times, const Call& call) {
   return {.launch = all, .operations = times};
 }
 
+/// Work that is slow without being heavy, such as a badly shaped launch.
+inline Work light(StreamCall launch) {
+  return {.launch = std::move(launch), .may_be_heavy = false};
+}
+
 /// The length of a run of launches: `usual`, or only a few under a tool, which is slow over each.
 std::size_t burst_of(std::size_t usual);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "timing/runner.hpp"
 
 namespace launchbench {
@@ -7,8 +10,11 @@ namespace launchbench {
 /// Queues each call behind the gate, until that proves impossible.
 class GatedCalls {
  public:
-  GatedCalls(GpuContext& gpu, const Estimate& estimate, bool gated)
-      : gpu_{gpu}, gated_{gated}, timeout_ns_{min_timeout_ns + 2 * estimate.enqueue_ns} {}
+  GatedCalls(GpuContext& gpu, const Estimate& estimate, bool gated,
+             double longest_hold_ns = HUGE_VAL)
+      : gpu_{gpu},
+        gated_{gated},
+        timeout_ns_{std::min(min_timeout_ns + 2 * estimate.enqueue_ns, longest_hold_ns)} {}
 
   /// Leaves the device idle. False when the gate timed out, since a reading then includes the
   /// host's delay.
@@ -43,8 +49,9 @@ class GatedCalls {
 /// A pair of events around such calls.
 class GatedEvents {
  public:
-  GatedEvents(GpuContext& gpu, const Estimate& estimate, bool gated)
-      : stream_{gpu.stream()}, calls_{gpu, estimate, gated} {}
+  GatedEvents(GpuContext& gpu, const Estimate& estimate, bool gated,
+              double longest_hold_ns = HUGE_VAL)
+      : stream_{gpu.stream()}, calls_{gpu, estimate, gated, longest_hold_ns} {}
 
   /// Nothing when the gate timed out.
   template <class Enqueue>

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/device.hpp"
+#include "cuda/context_life.hpp"
 #include "cuda/health.hpp"
 #include "cuda/idle.hpp"
 #include "launchbench/session.hpp"
@@ -18,11 +19,16 @@ class GpuContext {
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] const ContextLife& life() const { return life_; }
+  [[nodiscard]] const Health& health() const { return health_; }
   Gate& gate();
   /// About throttling, and about other processes at work on the GPU.
   const std::set<Warning>& health_warnings();
   double sm_clock_mhz();
-  /// Evicts everything from L2, leaving no dirty line for the next kernel to write back.
+  /// The highest that this has read.
+  [[nodiscard]] double boost_mhz() const { return boost_mhz_; }
+  /// Waits for the device. Evicts everything from L2, leaving no dirty line for the next kernel to
+  /// write back.
   void flush_cache();
 
  private:
@@ -30,6 +36,9 @@ class GpuContext {
 
   Device device_;
   Health health_;
+  ContextLife life_;
+  bool has_lasting_lines_;  ///< Whether L2 can be asked to keep lines.
+  double boost_mhz_{0};
   Stream own_stream_;
   cudaStream_t stream_{nullptr};
   std::optional<Gate> gate_;

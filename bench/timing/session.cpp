@@ -10,6 +10,7 @@
 #include "timing/failure.hpp"
 #include "timing/sampling.hpp"
 #include "timing/stopwatch.hpp"
+#include "timing/sustained.hpp"
 
 namespace launchbench {
 namespace {
@@ -17,7 +18,10 @@ namespace {
 // One measurement's hold on the process: no other runs meanwhile, and its device is current.
 class Turn {
  public:
-  explicit Turn(int device) : callers_device_{current_device()} {
+  explicit Turn(const GpuContext& gpu) : callers_device_{current_device()} {
+    gpu.life().require_alive();
+    require_no_capture(gpu.stream());
+    const int device = gpu.device().index;
     if (is_measuring) throw std::logic_error{"a measured callable cannot itself measure"};
     static std::mutex one_at_a_time;
     lock_ = std::unique_lock{one_at_a_time};
@@ -79,11 +83,7 @@ class Measuring {
     result_.timer = usable_timer();
     // The other timers size their batches by it.
     if (!options_.is_warm || !recorder_) estimate_ = runner_.warm_up();
-    const Gaps counted = is_gated() ? Gaps::behind_gate : Gaps::ungated;
-    if (recorder_)
-      return kernel_stopwatch(runner_, *recorder_, estimate_,
-                              options_.counts_gaps ? counted : Gaps::left_out,
-                              options_.names_kernels);
+    if (recorder_) return kernel_stopwatch(runner_, *recorder_, estimate_, options_, is_gated());
     if (result_.timer == Timer::enqueue) return enqueue_stopwatch(runner_, estimate_);
     if (estimate_.stray_work && !attached_tool()) result_.warnings.insert(Warning::stray_work);
     if (result_.timer == Timer::host) return host_stopwatch(runner_);
@@ -144,13 +144,25 @@ class Measuring {
 
 }  // namespace
 
-Session::Session(int device, std::optional<cudaStream_t> stream)
-    : gpu_{std::make_unique<GpuContext>(device, stream)} {}
+Session::Session(int device, std::optional<cudaStream_t> stream) {
+  try {
+    gpu_.reset(new GpuContext{device, stream});
+  } catch (...) {
+    // Freeing what had been made may have failed too, and the caller must not find that error.
+    static_cast<void>(cudaGetLastError());
+    throw;
+  }
+}
 Session::Session() : Session{current_device(), std::nullopt} {}
 Session::Session(cudaStream_t stream) : Session{current_device(), stream} {}
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
+
+void Session::Closer::operator()(GpuContext* gpu) const noexcept {
+  // After a reset, its handles dangle or have been given to others. So it is left as it is.
+  if (!gpu->life().has_ended()) delete gpu;
+}
 
 Session session_on(int device) {
   return {device, std::nullopt};
@@ -166,8 +178,10 @@ Measurement Session::measure(const Work& work, const MeasureOptions& options) {
     throw std::invalid_argument{"Work needs a launch and at least one operation"};
   }
   require_valid(options);
-  const Turn turn{device()};
-  return Measuring{work, options, *gpu_}.run();
+  const Turn turn{context_of(*this)};
+  Measurement measurement = Measuring{work, options, *gpu_}.run();
+  add_sustained(work, options, *gpu_, measurement);
+  return measurement;
 }
 
 Measurement Session::measure(const StreamCall& launch, const MeasureOptions& options) {
@@ -177,7 +191,7 @@ Measurement Session::measure(const StreamCall& launch, const MeasureOptions& opt
 Measurement Session::measure_samples(const std::function<double()>& sample,
                                      const MeasureOptions& options) {
   require_valid(options);
-  const Turn turn{device()};
+  const Turn turn{context_of(*this)};
   return measure_own_samples(sample, options, gpu_.get());
 }
 

@@ -22,12 +22,9 @@ class Stopwatch {
   [[nodiscard]] virtual std::size_t calls_per_sample() const { return 1; }
 };
 
-/// What becomes of the time between a call's operations.
-enum class Gaps : std::uint8_t { left_out, behind_gate, ungated };
-
 std::unique_ptr<Stopwatch> kernel_stopwatch(Runner& runner, cupti::Recorder& recorder,
-                                            const Estimate& estimate, Gaps gaps,
-                                            bool names_kernels);
+                                            const Estimate& estimate, const MeasureOptions& options,
+                                            bool gated);
 std::unique_ptr<Stopwatch> event_stopwatch(Runner& runner, const Estimate& estimate, bool gated);
 /// Throws when the work cannot be captured.
 std::unique_ptr<Stopwatch> graph_stopwatch(Runner& runner, const Estimate& estimate, bool gated);

@@ -21,6 +21,7 @@ void measure_into(TrialState& state, const Measure& measure) {
   }
   MeasureOptions options = state.options;
   if (!state.settings.quick) options.min_samples = state.required_samples;
+  options.bytes_moved = state.record.bytes;
   state.phase.reset();
   Measurement measurement = measure(options);
   state.phase.emplace("check");
@@ -57,6 +58,8 @@ MeasureOptions options_for(const Case& subject, const Settings& settings) {
                          .samples = settings.launches,
                          .settles_after_share = settings.adapts_budget ? 1.0 / 3 : 0,
                          .stretches_budget = settings.adapts_budget};
+  // One timer of a family is enough to have the load.
+  if (subject.point.timer != Timer::kernel || settings.quick) options.sustain = Sustain::never;
   const bool is_traced = attached_tool() || settings.launches != 0;
   if (is_traced) options.launch_range = std::string{launch_range_prefix} + subject.name;
   return options;

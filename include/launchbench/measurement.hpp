@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -34,6 +35,7 @@ enum class Warning : std::uint8_t {
   not_warm,
   rough,
   work_varies,
+  unrecorded_work,
 };
 
 /// From the best ending to the worst.
@@ -71,6 +73,9 @@ struct Measurement {
   std::map<std::string, double> metrics{};  ///< Such as sm_clock_mhz and cpu_percent.
   std::uint64_t calls{0};                   ///< Of the callable, warm-up and replays included.
   std::vector<KernelTime> kernels{};        ///< Longest first, with MeasureOptions::names_kernels.
+  /// Back to back, once the power limit has lowered the clock. Nothing for a call that does not
+  /// reach that limit. The metrics hold it too, and joules_per_call where the GPU counts energy.
+  std::optional<double> sustained_ns{};
 };
 
 }  // namespace launchbench

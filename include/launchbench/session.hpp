@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,6 +12,13 @@
 #include "launchbench/work.hpp"
 
 namespace launchbench {
+
+/// When sampling is followed by a lasting load, which gives Measurement::sustained_ns.
+enum class Sustain : std::uint8_t {
+  if_heavy,  ///< If the call reaches the GPU's power limit, and `samples` is 0.
+  always,
+  never,
+};
 
 struct MeasureOptions {
   Timer timer{Timer::kernel};
@@ -28,6 +36,9 @@ struct MeasureOptions {
   double settles_after_share{0};
   /// Goes on to three times the budget while the median is not within 5%.
   bool stretches_budget{false};
+  Sustain sustain{Sustain::if_heavy};
+  /// By one operation, if known. A call that is bound by memory is then not tried for heaviness.
+  double bytes_moved{0};
 };
 
 class GpuContext;
@@ -39,6 +50,7 @@ class GpuContext;
 /// work that another thread launches meanwhile is counted.
 ///
 /// Every error is a std::exception, and leaves the session usable unless it ended the CUDA context.
+/// After cudaDeviceReset, a session can only be destroyed or assigned to.
 class Session {
  public:
   /// With a stream of its own, which is ordered with the default stream.
@@ -65,7 +77,10 @@ class Session {
 
   Session(int device, std::optional<cudaStream_t> stream);
 
-  std::unique_ptr<GpuContext> gpu_;
+  struct Closer {
+    void operator()(GpuContext* gpu) const noexcept;
+  };
+  std::unique_ptr<GpuContext, Closer> gpu_;
 };
 
 }  // namespace launchbench

@@ -19,6 +19,9 @@ SHARE_FOR_THE_HOST = 0.3
 SLOWER_ON_UNSEEN_VALUES = 2
 SLOWER_WITH_OTHER_KERNELS = 1.05
 NOISE_NS = 2000
+# Each takes a second or two.
+MOST_UNDER_LOAD = 6
+FIGURES_OF_A_LOAD = ("sustained_ns", "joules_per_call")
 
 Rounds = dict[str, list[_native.Round]]
 
@@ -75,6 +78,33 @@ def _fault_of_storing(entrant: Contestant, unseen: _native.Round, usual: Measure
     )
 
 
+def _add_lasting_loads(
+    entrants: Mapping[str, Contestant], timed: Rounds, settings: Settings, gaps: bool
+) -> None:
+    """If the leader reaches the power limit, times it there, and those that could beat it."""
+
+    def time_under_load(name: str, when: _native.Sustain) -> float:
+        briefly = replace(settings, budget_s=settings.budget_s / ROUNDS, sustain=when)
+        taken = entrants[name].take_round(briefly, gaps)
+        found = taken.record.metrics if taken else {}
+        figures = {key: found[key] for key in FIGURES_OF_A_LOAD if key in found}
+        for each in timed[name]:
+            each.record.metrics = each.record.metrics | figures
+        return figures.get("sustained_ns", 0)
+
+    right = [Measurement(timed[n], n, {}) for n in timed if not entrants[n].standing().wrong]
+    if not right or settings.cold or settings.timer in ("enqueue", "host"):
+        return
+    leader, *others = sorted(right, key=lambda each: each.median_ns)[:MOST_UNDER_LOAD]
+    if not _native.may_be_heavy(leader.median_ns, settings.bytes, leader._device):
+        return
+    to_beat_ns = time_under_load(leader.name, _native.Sustain.if_heavy)
+    for other in others:
+        # A load makes nothing faster.
+        if other.median_ns < to_beat_ns:
+            time_under_load(other.name, _native.Sustain.always)
+
+
 def _in_a_loop(on_the_host: list[_native.Round], on_the_gpu: Measurement) -> Measurement:
     """Calls that are made one after another go at the pace of the host or of the GPU."""
     for taken in on_the_host:
@@ -90,6 +120,7 @@ def hold_contest(
     *,
     has_inputs: bool,
     time_wrong: bool = False,
+    sustained: bool = False,
     bytes: float = 0,
     flops: float = 0,
 ) -> Comparison:
@@ -112,12 +143,17 @@ def hold_contest(
     counts_gaps = any(sum(k.launches for k in each.kernels) > 1 for each in surveys.values())
     # Times with gaps must not be compared with saved ones that have none.
     axes = {"cache": settings.cache} | ({"gaps": "counted"} if counts_gaps else {})
-    measurements = []
-    for name, rounds in _take_turns(running, settings, counts_gaps).items():
+    timed = _take_turns(running, settings, counts_gaps)
+    for name, rounds in timed.items():
         if has_inputs and name in surveys:
             usual = Measurement(rounds, name, axes)
             if fault := _fault_of_storing(entrants[name], surveys[name], usual):
                 entrants[name].disqualify(fault)
+    if sustained:
+        _add_lasting_loads(entrants, timed, replace(settings, bytes=bytes), counts_gaps)
+
+    measurements = []
+    for name, rounds in timed.items():
         standing = entrants[name].standing()
         metrics = {} if standing.unchecked else {"relative_error": standing.error}
         if name in on_the_host:

@@ -26,6 +26,7 @@ def compare(
     flops: float = 0,
     budget_s: float = 0.1,
     stream: object = None,
+    sustained: bool = True,
 ) -> Comparison:
     """Ranks functions that do the same job, and checks every call that it times.
 
@@ -87,6 +88,7 @@ def compare(
             settings,
             has_inputs=inputs is not None,
             time_wrong=time_wrong,
+            sustained=sustained,
             bytes=bytes,
             flops=flops,
         )

@@ -39,6 +39,8 @@ class _Ranking:
     def verdict(self) -> str:
         best, *others = self.order
         time = format_duration(best.median_ns)
+        if best.sustained_ns is not None:
+            time = f"{best._under_load()} in a loop that lasts"
         if self.undecided:
             rivals = ", ".join(self.undecided)
             return (
@@ -48,9 +50,18 @@ class _Ranking:
             return f"Tied for best: {', '.join(self.tied)}, at {time}."
         if not others:
             return f"Only {best.name} is ranked, at {time}."
-        second = min(others, key=lambda each: each.median_ns)
-        ratio = second.median_ns / best.median_ns
-        return f"Best: {best.name} at {time}, {ratio:.2f}× as fast as {second.name}."
+        ratio, second = min((_native.slowdown(each._row, best._row), each.name) for each in others)
+        return f"Best: {best.name} at {time}, {ratio:.2f}× as fast as {second}."
+
+    @property
+    def other_winner_in_a_burst(self) -> str:
+        """A sentence, if the medians alone would rank another first."""
+        by_median = _native.rank([each._row for each in self.order], by_median=True)
+        first = self.order[by_median.tied[0]]
+        if first.name in self.tied:
+            return ""
+        time = format_duration(first.median_ns)
+        return f" In a short burst, {first.name} would win instead, at {time}."
 
 
 class Comparison:
@@ -97,7 +108,7 @@ class Comparison:
             best = self.ranking[0]
             time = format_duration(best.median_ns)
             return f"Cannot tell: {best.name} is the fastest, at {time}, but is not checked."
-        on_the_gpu = self._on_the_gpu.verdict
+        on_the_gpu = self._on_the_gpu.verdict + self._on_the_gpu.other_winner_in_a_burst
         if len(self._in_a_loop.order) < 2:
             return on_the_gpu
         if self.launch_bound:
@@ -129,7 +140,7 @@ class Comparison:
 
     def _printout(self) -> Printout:
         shown = [*self.ranking, *(self._by_name[n] for n in self.wrong if n in self._by_name)]
-        headings = {"busy_ns": "busy", "enqueue_ns": "host"}
+        headings = {"sustained_ns": "sustained", "busy_ns": "busy", "enqueue_ns": "host"}
         further = [key for key in headings if any(key in each.metrics for each in shown)]
         table = [["time", "95% interval in this process", *map(headings.__getitem__, further)]]
         table[0] += ["error", "rival"]
@@ -140,7 +151,10 @@ class Comparison:
                 [
                     format_duration(each.median_ns),
                     each._interval(),
-                    *(format_duration(each.metrics[key]) for key in further),
+                    *(
+                        format_duration(each.metrics[key]) if key in each.metrics else ""
+                        for key in further
+                    ),
                     "unchecked" if error is None else f"{error:.2g}",
                     each.name + (" (wrong)" if each.name in self.wrong else ""),
                 ]

@@ -47,6 +47,8 @@ class Measurement:
         self.verified = all(each.record.verified for each in rounds)
         self.note = row.note
         self.metrics = row.metrics
+        self.sustained_ns = self.metrics.get("sustained_ns")
+        """Back to back, once the power limit has lowered the clock. None if it does not."""
         in_order = sorted(row.warnings, key=lambda warning: warning.value)
         self.warnings = {warning.name: _native.advice(warning) for warning in in_order}
         """Each with its remedy."""
@@ -75,10 +77,17 @@ class Measurement:
             return "none"
         return f"{format_duration(self.ci_low_ns)} to {format_duration(self.ci_high_ns)}"
 
+    def _under_load(self) -> str:
+        joules = self.metrics.get("joules_per_call")
+        time = format_duration(self.sustained_ns or self.median_ns)
+        return time if joules is None else f"{time} and {joules:.3g} J"
+
     def _remarks(self) -> list[str]:
         units = {"bandwidth_gb_s": "GB/s", "gflop_s": "GFLOP/s"}
         rates = [f"{self.metrics[key]:,.1f} {units[key]}" for key in units if key in self.metrics]
         remarks = [", ".join(rates), self.note]
+        if self.sustained_ns is not None:
+            remarks.append(f"In a loop that lasts, it takes {self._under_load()}.")
         if self.timer == "kernel":
             bounds = {
                 True: "Launch-bound",

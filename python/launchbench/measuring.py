@@ -27,6 +27,8 @@ class Settings:
     prepare: Call | None
     budget_s: float
     stream: object
+    sustain: _native.Sustain = _native.Sustain.never
+    bytes: float = 0
 
     def __post_init__(self) -> None:
         if self.timer not in _native.Timer.__members__:
@@ -70,6 +72,8 @@ class Settings:
             stream=_handle_of(self.stream),
             settles_after_share=SETTLING_SHARE if settles_early else 0,
             avoids_cupti=avoids_cupti,
+            sustain=self.sustain,
+            bytes_moved=self.bytes,
         )
         return _native.measure(
             _dispatched(call), self.prepare and _dispatched(self.prepare), request
@@ -128,6 +132,7 @@ def measure(
     flops: float = 0,
     budget_s: float = 0.1,
     stream: object = None,
+    sustained: bool = True,
     name: str = "",
     axes: Mapping[str, object] | None = None,
 ) -> Measurement:
@@ -135,11 +140,14 @@ def measure(
 
     The `kernel` timer gives the time for which any of its kernels, copies and memsets ran, on any
     stream. `cold` empties L2 before each call, and `prepare` runs before each, untimed. `stream` is
-    the one that the `event` and `graph` timers watch. `name` and `axes` label it for `save`.
+    the one that the `event` and `graph` timers watch. A call that reaches the GPU's power limit is
+    also timed in a loop of a second or two, unless `sustained` is false. `name` and `axes` label it
+    for `save`.
     """
     require_callable(call, "the call")
     require_amounts(bytes=bytes, flops=flops)
-    settings = Settings(timer, cold, prepare, budget_s, stream)
+    sustain = _native.Sustain.if_heavy if sustained else _native.Sustain.never
+    settings = Settings(timer, cold, prepare, budget_s, stream, sustain, bytes)
     name = name or getattr(call, "__name__", type(call).__name__).strip("<>")
     labels = {**(axes or {}), "cache": settings.cache}
     settings.call_once(call)

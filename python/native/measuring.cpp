@@ -15,6 +15,7 @@
 #include "os/clock.hpp"
 #include "python/native/current_device.hpp"
 #include "timing/gpu_context.hpp"
+#include "timing/sustained.hpp"
 
 namespace launchbench::python {
 namespace {
@@ -72,15 +73,18 @@ int device_used_by(const Work& work, cupti::Recorder* recorder) {
 // Kept, since a new one takes longer than a measurement. Never freed: CUDA may end first.
 Session& session_for_the_default_stream() {
   static auto* const sessions = new std::map<int, Session>;
-  return sessions->try_emplace(current_device(), cudaStreamLegacy).first->second;
+  Session& session = sessions->try_emplace(current_device(), cudaStreamLegacy).first->second;
+  if (context_of(session).life().has_ended()) session = Session{cudaStreamLegacy};
+  return session;
 }
 
 bool stays_on_the_stream(const std::vector<KernelTime>& kernels, Session& session) {
   const auto open_gate = [&](cudaStream_t stream) {
     context_of(session).gate().hold(stream, 1e6, [] {});
   };
+  const Work work{.launch = open_gate, .gate = false};
   const auto own =
-      session.measure(open_gate, {.samples = 1, .names_kernels = true}).kernels.at(0).streams;
+      session.measure(work, {.samples = 1, .names_kernels = true}).kernels.at(0).streams;
   return std::ranges::all_of(kernels,
                              [&](const KernelTime& kernel) { return kernel.streams == own; });
 }
@@ -103,7 +107,9 @@ Measurement measure_on_one_stream(const Work& work, const MeasureOptions& option
   return measurement;
 }
 
-Round measure_in_turn(const Work& work, const Request& request) {
+// The work adds the host's time for each of its calls to `host_ns`.
+Round measure_in_turn(const Work& work, const Request& request,
+                      const std::vector<double>& host_ns) {
   count_devices();
   std::string note;
   const auto recorder = recorder_for(request, note);
@@ -113,12 +119,14 @@ Round measure_in_turn(const Work& work, const Request& request) {
     own.emplace(std::bit_cast<cudaStream_t>(request.stream.value_or(0)));
   Session& session = own ? *own : session_for_the_default_stream();
 
-  const MeasureOptions options{.timer = request.timer,
-                               .budget_s = request.budget_s,
-                               .samples = request.samples,
-                               .counts_gaps = request.counts_gaps,
-                               .names_kernels = true,
-                               .settles_after_share = request.settles_after_share};
+  MeasureOptions options{.timer = request.timer,
+                         .budget_s = request.budget_s,
+                         .samples = request.samples,
+                         .counts_gaps = request.counts_gaps,
+                         .names_kernels = true,
+                         .settles_after_share = request.settles_after_share,
+                         .sustain = Sustain::never,
+                         .bytes_moved = request.bytes_moved};
   const bool is_surveyed = recorder && request.timer != Timer::kernel;
   Measurement measurement =
       is_surveyed ? measure_on_one_stream(work, options, session) : session.measure(work, options);
@@ -127,6 +135,10 @@ Round measure_in_turn(const Work& work, const Request& request) {
   if (has_gaps && !stays_on_the_stream(measurement.kernels, session))
     measurement.warnings.insert(Warning::gate_opened);
   if (!note.empty()) measurement.note = note;
+  // Before the load, in which a full queue holds the calls up.
+  measurement.metrics["host_call_ns"] = median(host_ns);
+  options.sustain = request.sustain;
+  add_sustained(work, options, context_of(session), measurement);
 
   Round round{.kernels = measurement.kernels, .device = context_of(session).device()};
   add_measurement(std::move(measurement), round.record);
@@ -163,9 +175,7 @@ Round measure(const std::function<void()>& call, const std::function<void()>& pr
 
   const std::scoped_lock turn{one_at_a_time};
   try {
-    Round round = measure_in_turn(work, request);
-    round.record.metrics["host_call_ns"] = median(host_ns);
-    return round;
+    return measure_in_turn(work, request, host_ns);
   } catch (const cupti::NoWork&) {
     throw cupti::NoWork{
         "a call ran nothing on the GPU, as when its result is cached, lazy or made on the CPU; for "

@@ -6,6 +6,7 @@
 
 #include "core/device.hpp"
 #include "core/record.hpp"
+#include "launchbench/session.hpp"
 
 namespace launchbench::python {
 
@@ -19,6 +20,8 @@ struct Request {
   double settles_after_share{0};
   /// For the `event` timer, which otherwise asks CUPTI whether it sees all the work.
   bool avoids_cupti{false};
+  Sustain sustain{Sustain::never};
+  double bytes_moved{0};
 };
 
 struct Round {

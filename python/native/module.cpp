@@ -14,6 +14,7 @@
 #include "base/launch_bound.hpp"
 #include "core/build_info.hpp"
 #include "core/json.hpp"
+#include "core/power_limit.hpp"
 #include "core/ranking.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
@@ -109,16 +110,22 @@ void bind_rounds(nb::module_& scope) {
 }
 
 void bind_measuring(nb::module_& scope) {
+  nb::enum_<Sustain>{scope, "Sustain"}
+      .value("if_heavy", Sustain::if_heavy)
+      .value("always", Sustain::always)
+      .value("never", Sustain::never);
   nb::class_<Request>{scope, "Request"}
       .def(nb::init<Timer, bool, bool, double, std::size_t, std::optional<std::uintptr_t>, double,
-                    bool>(),
+                    bool, Sustain, double>(),
            nb::kw_only(), "timer"_a, "cold"_a, "counts_gaps"_a, "budget_s"_a, "samples"_a,
-           "stream"_a.none(), "settles_after_share"_a, "avoids_cupti"_a)
+           "stream"_a.none(), "settles_after_share"_a, "avoids_cupti"_a, "sustain"_a,
+           "bytes_moved"_a)
       .def_ro("timer", &Request::timer)
       .def_ro("cold", &Request::cold)
       .def_ro("counts_gaps", &Request::counts_gaps)
       .def_ro("budget_s", &Request::budget_s)
       .def_ro("samples", &Request::samples)
+      .def_ro("sustain", &Request::sustain)
       .def_ro("stream", &Request::stream);
   scope.def("measure", measure_callable, "call"_a, "prepare"_a.none(), "request"_a);
   scope.def("behind_gate", call_behind_gate, "stream"_a, "call"_a);
@@ -143,6 +150,7 @@ void bind_rows(nb::module_& scope) {
       .def_ro("order", &Ranking::order)
       .def_ro("tied", &Ranking::tied);
   scope.def("row_of", row_of, "rounds"_a, "bytes"_a, "flops"_a);
+  scope.def("slowdown", slowdown, "row"_a, "best"_a);
   scope.def("is_ruled_out", is_ruled_out, "row"_a, "best"_a);
   scope.def("unmeasured_row", unmeasured_row, "outcome"_a, "timer"_a, "note"_a);
   scope.def("as_case", as_case, "row"_a, "name"_a, "axes"_a);
@@ -153,12 +161,12 @@ void bind_rows(nb::module_& scope) {
       "require_no_results", [](const fs::path& folder) { require_no_results(folder); }, "folder"_a);
   scope.def(
       "rank",
-      [](const std::vector<Summary>& rows) {
+      [](const std::vector<Summary>& rows, bool by_median) {
         std::vector<std::size_t> all(rows.size());
         std::iota(all.begin(), all.end(), 0);
-        return rank(rows, all);
+        return by_median ? rank_by_median(rows, all) : rank(rows, all);
       },
-      "rows"_a);
+      "rows"_a, "by_median"_a = false);
 }
 
 void bind_arithmetic(nb::module_& scope) {
@@ -189,6 +197,12 @@ NB_MODULE(_native, scope) {
   bind_arithmetic(scope);
   scope.def("advice", advice, "warning"_a);
   scope.def("is_launch_bound", is_launch_bound, "as_launched_ns"_a, "on_the_gpu_ns"_a);
+  scope.def(
+      "may_be_heavy",
+      [](double call_ns, double bytes, const Device& device) {
+        return may_be_heavy(call_ns, bytes, device.peak_gb_s);
+      },
+      "call_ns"_a, "bytes"_a, "device"_a);
   scope.def("format_duration", format_duration, "ns"_a);
   scope.def("make_cache_folder", [] {
     const auto folder = cache_folder();

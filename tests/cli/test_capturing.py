@@ -6,7 +6,7 @@ import struct
 import subprocess
 
 import pytest
-from programs import BUILD, DATA, NO_GPU, ROOT
+from programs import BUILD, DATA, NO_GPU, NVCC, ROOT
 
 SAMPLER = BUILD / "tests/pretend/launchbench_pretend_sampler"
 SOURCE = ROOT / "tests/fixtures/sample_kernels.cu"
@@ -80,6 +80,89 @@ def test_only_what_can_be_reached_is_taken_and_once(capture, tmp_path, deed, siz
     assert sorted(each["bytes"] for each in launch["allocations"]) == sizes
 
 
+@pytest.fixture(scope="module")
+def namesakes(tmp_path_factory):
+    """Two cubins with different code for `first`, and one more with the first's code."""
+    folder = tmp_path_factory.mktemp("namesakes")
+    kernel = "__global__ void first(const float* x, float* y) {{ *y = {} * *x; }}"
+    sources = {
+        "own": kernel.format(3),
+        "other": kernel.format(5),
+        "twin": kernel.format(3) + "__global__ void more() {}",
+    }
+    for name, source in sources.items():
+        (folder / f"{name}.cu").write_text(source)
+        subprocess.run([NVCC, "-cubin", "-arch=sm_90", f"{name}.cu"], cwd=folder, check=True)
+    return {name: (folder / f"{name}.cubin").read_bytes() for name in sources}
+
+
+@pytest.mark.parametrize("deed", ["lazy_namesakes", "early_namesakes"])
+@pytest.mark.parametrize(("skip", "taken"), [(1, "other"), (2, "own")])
+def test_of_two_kernels_with_one_name_the_launched_one_is_taken(
+    capture, tmp_path, namesakes, deed, skip, taken
+):
+    for name in ("own", "other"):
+        (tmp_path / f"{name}.cubin").write_bytes(namesakes[name])
+    capture(deed, "count", options=["--skip", skip]).expect(0)
+    assert (tmp_path / "cap/code.cubin").read_bytes() == namesakes[taken]
+
+
+@pytest.mark.parametrize(("second", "code"), [("other", 1), ("twin", 0)])
+def test_namesakes_that_were_loaded_together_serve_only_if_their_code_is_equal(
+    capture, tmp_path, namesakes, second, code
+):
+    (tmp_path / "own.cubin").write_bytes(namesakes["own"])
+    (tmp_path / "other.cubin").write_bytes(namesakes[second])
+    done = capture("eager_namesakes", "count", options=["--skip", 1]).expect(code)
+    assert ("different kernels of that name" in done.stderr) == bool(code)
+
+
+@pytest.mark.parametrize(("skip", "ns"), [(0, 40_000), (1, 900_000), (14, 40_000)])
+def test_the_time_in_the_program_is_that_of_launches_like_it(capture, tmp_path, skip, ns):
+    capture("slowly", options=["--skip", skip]).expect(0)
+    launch, _ = memory_in(tmp_path / "cap")
+    # The stand-in's events add what real ones do.
+    assert launch["usual_ns"] == pytest.approx(ns + 2300, abs=10)
+    assert launch["own_ns"] == pytest.approx(ns + 2300 if skip else 0, abs=10)
+    assert names_in(tmp_path / "cap") == CAPTURE_FILES
+
+
+def test_a_launch_that_is_made_once_has_no_usual_time(capture, tmp_path):
+    capture("trusted", kernel="trusted").expect(0)
+    assert memory_in(tmp_path / "cap")[0]["usual_ns"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "mebibytes", "is_a_part"),
+    [([], [12], False), (["--max-bytes", "16Mi"], [3, 3], True)],
+)
+def test_memory_that_is_mapped_in_pieces_is_followed(
+    capture, tmp_path, options, mebibytes, is_a_part
+):
+    capture("pieces", "count", options=options).expect(0)
+    launch, _ = memory_in(tmp_path / "cap")
+    assert [each["bytes"] >> 20 for each in launch["allocations"]] == mebibytes
+    assert launch["has_part_of_a_pool"] == is_a_part
+
+
+def test_each_attribute_is_kept_or_named(capture, tmp_path):
+    done = capture("attributes").expect(0)
+    assert "goes without an L2 access policy, programmatic dependent launch." in done.stderr
+    priority = 8
+    assert [each[0] for each in memory_in(tmp_path / "cap")[0]["attributes"]] == [priority]
+
+
+def test_cupti_is_given_back_after_the_capture(capture):
+    assert capture("cupti", "count", "cupti").expect(0).stdout.split() == ["taken", "free", "10"]
+
+
+def test_jax_is_told_not_to_take_the_whole_gpu_unless_the_user_has_chosen(capture):
+    show = ["-c", "echo $XLA_PYTHON_CLIENT_PREALLOCATE"]
+    assert capture(*show, program="/bin/sh").stdout == "false\n"
+    chosen = ["env", "XLA_PYTHON_CLIENT_PREALLOCATE=true"]
+    assert capture(*show, program="/bin/sh", under=chosen).stdout == "true\n"
+
+
 def test_a_hard_expression_does_not_hold_the_program_up(capture, tmp_path):
     capture("count", kernel="(^|$)*" * 40 + r"\bfir(s+)+t").expect(0)
     assert memory_in(tmp_path / "cap")[1] == [1, 0]
@@ -105,6 +188,7 @@ def test_one_of_several_processes_is_captured(capture, tmp_path):
         (["host", "count"], "first", [], "argument 2 points to the host's memory"),
         (["large", "count"], "first", ["--max-bytes", "1Mi"], "give --max-bytes 257Mi"),
         (["large", "small_files", "count"], "first", [], "cannot write before.bin: File too large"),
+        (["waiting"], "first", ["--max-wait", 0.2], "a kernel on another stream did not end"),
         (["unloaded", "count"], "absent", [], "its code was not seen"),
     ],
 )

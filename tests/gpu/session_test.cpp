@@ -153,6 +153,32 @@ TEST(Session, MeasuresAgainAfterAnError) {
   expect_true_kernel_time(session.measure(spin));
 }
 
+TEST(Session, RefusesDuringACaptureAndLeavesThatAlone) {
+  const Stream stream = make_stream();
+  Session session{stream};
+  const Graph graph = capture(stream, [&](cudaStream_t captured) {
+    EXPECT_THROW(session.measure(spin), std::logic_error);
+    EXPECT_THROW(Session{captured}, std::logic_error);
+    EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);
+    spin(captured);
+  });
+  EXPECT_NO_THROW(instantiate(graph));
+  expect_true_kernel_time(session.measure(spin));
+}
+
+TEST(Session, LeavesNoErrorAfterACaptureThatItCouldNotSee) {
+  Session session;
+  const Stream stream = make_stream(cudaStreamNonBlocking);
+  for (const bool makes_a_session : {false, true}) {
+    LB_CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_ANY_THROW(makes_a_session ? Session{}.measure(spin) : session.measure(spin));
+    EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);
+    Graph spoilt;
+    static_cast<void>(cudaStreamEndCapture(stream, spoilt.out()));
+    static_cast<void>(cudaGetLastError());
+  }
+}
+
 void share_with_another_client(bool subscribes) {
   Session session;
   expect_true_kernel_time(session.measure(spin));

@@ -91,6 +91,13 @@ def test_a_frameworks_launch_replays(capture, launchbench, package, kernel):
     assert outcomes(launchbench.run("tune", "--capture", "cap").expect(0)) == [("measured", "true")]
 
 
+def test_tensors_in_a_pool_of_mapped_pieces_are_taken_whole(capture, launchbench, torch):
+    script = "import torch; x = torch.rand(1 << 24, device='cuda'); [x.sigmoid() for _ in range(4)]"
+    setting = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+    capture("sigmoid", "env", setting, sys.executable, "-c", script).expect(0)
+    assert outcomes(launchbench.run("tune", "--capture", "cap").expect(0)) == [("measured", "true")]
+
+
 def test_the_manuals_walk_through(launchbench, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     block = re.search(r"```sh\n(.*?)```", (ROOT / "docs/capture.md").read_text(), re.S)[1]
@@ -102,3 +109,4 @@ def test_the_manuals_walk_through(launchbench, tmp_path):
         re.sub(r"--skip \d+", "--skip (24|32)", shlex.join(commands[1])), advised.stderr
     )
     assert "as fast as what your program launches" in tuned.words
+    assert "These times are for cache=written" in tuned.words

@@ -10,7 +10,17 @@ rounds_taken = []
 CALLS_IN_A_ROUND = 4
 
 
-def timed(ns, returns=None, *, gaps_ns=0, launches=1, host_ns=100, warnings=(), name="kernel"):
+def timed(
+    ns,
+    returns=None,
+    *,
+    gaps_ns=0,
+    launches=1,
+    host_ns=100,
+    warnings=(),
+    name="kernel",
+    sustained_ns=None,
+):
     """`ns` may be a list, with a time for each round, or a function that gives it."""
 
     def call(*arguments, **named):
@@ -18,7 +28,7 @@ def timed(ns, returns=None, *, gaps_ns=0, launches=1, host_ns=100, warnings=(), 
         taken.append(call.facts)
         return returns(*arguments, **named) if callable(returns) else returns
 
-    call.facts = {**locals(), "calls": 0, "rounds": 0}
+    call.facts = {**locals(), "calls": 0, "rounds": 0, "loads": 0}
     return call
 
 
@@ -45,6 +55,10 @@ def measure(call, prepare, request):
     made.record.metrics = {"host_call_ns": facts["host_ns"]} | (
         {"busy_ns": ns} if request.counts_gaps else {}
     )
+    if request.sustain != _native.Sustain.never:
+        facts["loads"] += 1
+        if facts["sustained_ns"]:
+            made.record.metrics |= {"sustained_ns": facts["sustained_ns"], "joules_per_call": 0.14}
     return made
 
 

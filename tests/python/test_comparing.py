@@ -26,6 +26,32 @@ def test_the_fastest_right_rival_wins(compare):
     assert result["slow"].verified
 
 
+def test_heavy_rivals_are_ranked_by_a_lasting_load(compare):
+    rivals = {
+        "hungry": timed(170e3, X.copy, sustained_ns=210e3),
+        "frugal": timed(180e3, X.copy, sustained_ns=190e3),
+        "slow": timed(300e3, X.copy, sustained_ns=330e3),
+    }
+    result = compare(rivals)
+    assert result.verdict == (
+        "Best: frugal at 190.0 µs and 0.14 J in a loop that lasts, 1.11× as fast as hungry. "
+        "In a short burst, hungry would win instead, at 170.0 µs."
+    )
+    assert [each.sustained_ns for each in result] == [190e3, 210e3, None]
+    assert result["frugal"].median_ns == 180e3
+    assert "sustained" in repr(result)
+    assert compare(rivals, options={"sustained": False}).winner == "hungry"
+
+
+@pytest.mark.parametrize(
+    ("ns", "options", "loads"), [(5e3, {}, 0), (170e3, {"cold": True}, 0), (170e3, {}, 1)]
+)
+def test_others_get_no_load_unless_the_leader_is_heavy(compare, ns, options, loads):
+    leader, second = timed(ns, X.copy), timed(1.1 * ns, X.copy)
+    assert compare(a=leader, b=second, options=options).winner == "a"
+    assert (leader.facts["loads"], second.facts["loads"]) == (loads, 0)
+
+
 def test_rivals_take_turns(compare):
     compare(a=timed(1000), b=timed(2000), options={"timer": "event"})
     assert [ns for _, ns in made_up.rounds_taken] == [1000, 2000, 2000, 1000, 1000, 2000]

@@ -7,6 +7,7 @@
 #include "support.hpp"
 #include "tune/compile/cubin.hpp"
 #include "tune/job/answers.hpp"
+#include "tune/job/stored_capture.hpp"
 #include "tune/tuning.hpp"
 
 namespace launchbench::tune {
@@ -46,6 +47,8 @@ class Deciding : public testing::Test {
   Examination examination{.weak = {false}, .fingerprint = "1~0"};
   Record back_to_back{.samples_ns = {11'000}};
   std::function<Record(const Request&)> replay;
+  std::map<CacheState, double> by_events;
+  std::set<CacheState> states_launched;
   std::set<std::int64_t> blocks_launched;
   std::vector<Summary> rows;
   std::string verdict;
@@ -61,6 +64,8 @@ class Deciding : public testing::Test {
     if (request.task == Request::Task::start) return {};
     if (request.task == Request::Task::probe || request.task == Request::Task::prove)
       return replay(request);
+    if (timer == Timer::event) return {.timer = timer, .samples_ns = {by_events.at(request.cache)}};
+    states_launched.insert(request.cache);
     blocks_launched.insert(request.launch.shape.block[0]);
     const Behaviour own = behaviour_of(request.launch);
     const bool wide =
@@ -112,6 +117,21 @@ class DecidingOnACapture : public Deciding {
     return "none";
   }
 
+  // The same capture, but with these times in the program.
+  void give_times(double own_ns, double usual_ns) {
+    fs::copy(TEST_DATA "/capture1", copy.path(),
+             fs::copy_options::overwrite_existing | fs::copy_options::recursive);
+    capture_format::Capture capture = read_manifest(copy.path());
+    capture.own_ns = own_ns;
+    capture.usual_ns = usual_ns;
+    write_file(copy.path() / capture_format::manifest_file, capture_format::manifest_of(capture));
+    options.capture = copy.path();
+    by_events = {
+        {CacheState::warm, 89'000}, {CacheState::written, 96'000}, {CacheState::cold, 130'000}};
+    states_launched.clear();
+  }
+
+  TemporaryFolder copy;
   Replayed found{.expected_files = {TEST_DATA "/capture1/after.bin"}};
 };
 
@@ -127,10 +147,43 @@ TEST_F(DecidingOnACapture, TheProgramsLaunchIsTheBaseline) {
 
 TEST_F(DecidingOnACapture, ACacheStateThatWasNotChosenIsNamed) {
   tune("2,4");
-  EXPECT_TRUE(mentions(verdict, "for inputs that stay in L2"));
+  EXPECT_TRUE(mentions(verdict, "as the launch itself leaves it"));
   options.axes = {"cache=written"};
   tune("2,4");
-  EXPECT_FALSE(mentions(verdict, "for inputs that stay in L2"));
+  EXPECT_FALSE(mentions(verdict, "as the launch itself leaves it"));
+}
+
+TEST_F(DecidingOnACapture, TheTimeInTheProgramChoosesTheStateOfTheCache) {
+  for (const auto& [usual_ns, state] : {std::pair{98'000.0, CacheState::written},
+                                        {92'700, CacheState::warm},
+                                        {140'000, CacheState::cold}}) {
+    give_times(125'000, usual_ns);
+    tune("2");
+    EXPECT_TRUE(holds(states_launched, {state}));
+    EXPECT_TRUE(mentions(verdict, "These times are for cache " + std::string{to_string(state)}));
+  }
+  give_times(125'000, 98'000);
+  options.axes = {"cache=cold"};
+  tune("2");
+  EXPECT_TRUE(holds(states_launched, {CacheState::cold}));
+}
+
+TEST_F(DecidingOnACapture, LaunchesThatOnlyLookAlikeChooseNothing) {
+  give_times(125'000, 400'000);
+  tune("2");
+  EXPECT_TRUE(holds(states_launched, {CacheState::warm}));
+  EXPECT_TRUE(mentions(verdict, "as the launch itself leaves it"));
+}
+
+TEST_F(DecidingOnACapture, AReplayWithAnotherTimeThanTheProgramsIsDistrusted) {
+  for (const double ns : {180'000.0, 70'000.0}) {
+    give_times(ns, ns);
+    EXPECT_TRUE(mentions(failure_of("2"), "in the program, and its replay takes 89.00"));
+    EXPECT_TRUE(states_launched.empty());
+  }
+  options.axes = {"cache=warm"};
+  tune("2");
+  EXPECT_TRUE(mentions(verdict, "Doubt these times"));
 }
 
 TEST_F(DecidingOnACapture, WithNoOutputOrAWeakOneNothingIsVerified) {

@@ -19,6 +19,7 @@ class Racing : public testing::Test {
     if (!resumes) folder = scratch_.path() / std::to_string(runs_++);
     screened.clear();
     timed.clear();
+    loaded.clear();
     FakeExecutor executor{[&](const Case& subject) { return answer(subject); }};
     Tuning tuning{options, settings, executor};
     tuning.run({.folder = folder, .resume = resumes});
@@ -43,6 +44,8 @@ class Racing : public testing::Test {
   };
   std::optional<std::size_t> screens_before_interrupt{};
   Record counters = unmeasured(Outcome::skipped, Timer::host, "for administrators only");
+  std::map<std::int64_t, double> sustained_ns;  ///< By block, for those that are heavy.
+  std::vector<std::int64_t> loaded;
   std::vector<std::int64_t> screened;
   std::map<std::int64_t, int> timed;
   std::vector<Summary> rows;
@@ -50,6 +53,15 @@ class Racing : public testing::Test {
   fs::path folder;
 
  private:
+  Record under_load(const Request& request) {
+    const std::int64_t block = request.launch.shape.block[0];
+    loaded.push_back(block);
+    Record record{.timer = Timer::kernel, .samples_ns = {time_of(request)}};
+    if (sustained_ns.contains(block))
+      record.metrics = {{"sustained_ns", sustained_ns.at(block)}, {"joules_per_call", 0.14}};
+    return record;
+  }
+
   Record answer(const Case& subject) {
     const Request request = decode_request(subject.payload);
     switch (request.task) {
@@ -58,6 +70,8 @@ class Racing : public testing::Test {
         return {.samples_ns = {1}, .answer = encode(Examination{.weak = {false}})};
       case Request::Task::compare: return {.samples_ns = {1}, .answer = encode(Agreement{true})};
       case Request::Task::count: return counters;
+      case Request::Task::sustain_if_heavy:
+      case Request::Task::sustain: return under_load(request);
       case Request::Task::screen:
         if (screened.size() == screens_before_interrupt) throw Interrupted{};
         screened.push_back(request.launch.shape.block[0]);
@@ -90,6 +104,42 @@ TEST_F(Racing, OnlyContendersAreTimedInFullAndTheRestSayThatTheyAreRough) {
   tune();
   EXPECT_EQ(timed.size(), 100);
   EXPECT_FALSE(row(100).warnings.contains(Warning::rough));
+}
+
+TEST_F(Racing, HeavyFinalistsAreRankedByALastingLoad) {
+  time_of = [](const Request& request) {
+    const std::int64_t block = request.launch.shape.block[0];
+    return block == 1 ? 170'000.0 : block == 2 ? 180'000.0 : 300'000.0;
+  };
+  sustained_ns = {{1, 210'000}, {2, 190'000}};
+  tune();
+  EXPECT_TRUE(holds(loaded, {1, 2}));
+  EXPECT_EQ(row(2).median_ns, 180'000);
+  EXPECT_EQ(row(2).metrics.at("sustained_ns"), 190'000);
+  EXPECT_TRUE(mentions(verdict, "Best block 2 "));
+  EXPECT_TRUE(mentions(verdict, "In a loop that lasts it takes 190.0"));
+  EXPECT_TRUE(mentions(verdict, "In a short burst block 1 "));
+  EXPECT_FALSE(mentions(verdict, "Faster but"));
+  EXPECT_TRUE(mentions(file("best.json"), R"("sustained_ns": 190000)"));
+  tune(true);
+  EXPECT_TRUE(loaded.empty());
+  EXPECT_TRUE(mentions(verdict, "Best block 2 "));
+
+  sustained_ns.clear();
+  tune();
+  EXPECT_TRUE(holds(loaded, {1}));
+  EXPECT_TRUE(mentions(verdict, "Best block 1 "));
+  EXPECT_FALSE(mentions(verdict, "loop that lasts"));
+}
+
+TEST_F(Racing, ShortAndMemoryBoundKernelsGetNoLastingLoad) {
+  tune();
+  EXPECT_TRUE(loaded.empty());
+  time_of = [](const Request&) { return 500'000.0; };
+  options.block = "1,2";
+  options.bytes = "900000000";
+  tune();
+  EXPECT_TRUE(loaded.empty());
 }
 
 TEST_F(Racing, ALuckyScreeningIsNeitherTheFigureNorTheEndOfTheOthers) {

@@ -16,6 +16,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::vector<cupti::CallTime> times_between(const cupti::Batch& batch,
+                                           const std::vector<std::uint32_t>& marks) {
+  std::vector<cupti::CallTime> times;
+  for (const auto& spans : cupti::spans_between(batch, marks))
+    times.push_back(cupti::time_of(spans));
+  return times;
+}
+
 TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
   EXPECT_EQ(cupti::busy_ns({{100, 200}, {500, 600}}), 200);
   EXPECT_EQ(cupti::busy_ns({{150, 300}, {100, 200}, {160, 170}}), 200);
@@ -24,11 +32,10 @@ TEST(KernelTime, CountsOverlapOnceAndGapsNever) {
 TEST(KernelTime, LostRecordsAreAnErrorAndNeverAZero) {
   const std::vector<std::uint32_t> marks{10, 13, 20, 23};
   const cupti::Span flush{0, 900, 15};
-  EXPECT_TRUE(
-      holds(cupti::times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
-            {{5, 5, 1}, {8, 9, 2}}));
-  EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, flush}}, marks), std::runtime_error);
-  EXPECT_THROW(cupti::times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
+  EXPECT_TRUE(holds(times_between({.spans = {{0, 5, 11}, flush, {0, 7, 21}, {8, 9, 22}}}, marks),
+                    {{5, 5, 1}, {8, 9, 2}}));
+  EXPECT_THROW(times_between({.spans = {{0, 5, 11}, flush}}, marks), cupti::NoWork);
+  EXPECT_THROW(times_between({.spans = {{0, 5, 11}, {0, 7, 21}}, .dropped = 1}, marks),
                std::runtime_error);
 }
 
@@ -46,7 +53,7 @@ TEST(RecordStore, CountsAPeerCopyAndHoldsOnlyWhatWasAskedForUpToALimit) {
   EXPECT_TRUE(store.batch.spans.empty());
   store.keeps_spans = true;
   store.add(record);
-  EXPECT_TRUE(holds(cupti::times_between(store.batch, {6, 8}), {{250, 250, 1}}));
+  EXPECT_TRUE(holds(times_between(store.batch, {6, 8}), {{250, 250, 1}}));
   for (std::size_t i = 0; i < cupti::RecordStore::max_records; ++i) store.add(record);
   EXPECT_EQ(store.batch.spans.size(), cupti::RecordStore::max_records);
   EXPECT_EQ(store.batch.dropped, 1);
@@ -90,11 +97,10 @@ TEST(KernelList, NamesEachKernelOnAnyStreamLongestFirst) {
   EXPECT_TRUE(measurement.warnings.empty());
 }
 
-TEST(KernelList, SeesAnotherKernelSizeOrCountAndACallWithNone) {
+TEST(KernelList, SeesAnotherKernelSizeOrCount) {
   for (const auto& odd : std::vector<std::vector<std::pair<const char*, int>>>{
            {{"b", 5}}, {{"a", 6}}, {{"a", 5}, {"a", 5}}})
     EXPECT_TRUE(holds(listed({{{"a", 5}}, odd, {{"a", 5}}}).warnings, {Warning::work_varies}));
-  EXPECT_THROW(listed({{{"a", 5}}, {}}), cupti::NoWork);
 }
 
 TEST(Selfcheck, PassesAFloorAndCatchesAWrongScale) {

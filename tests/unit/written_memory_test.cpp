@@ -62,10 +62,10 @@ class WrittenMemory : public testing::Test {
                                .fill = {.kind = Fill::Kind::file, .offset = offset},
                                .address = base + offset});
     }
-    const auto run = [&](const Bytes& before) {
+    const auto run = [&](const Bytes& before, Bytes& after) {
       Data copy = data_in(before);
       kernel(copy);
-      return bytes_of(copy);
+      after = bytes_of(copy);
     };
     found = find_outputs(memory, run, disturbs, folder.path());
     std::vector<std::string> outputs;

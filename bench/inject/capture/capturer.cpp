@@ -1,5 +1,6 @@
 #include "inject/capture/capturer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -8,6 +9,7 @@
 
 #include "base/kernel_name.hpp"
 #include "base/pattern.hpp"
+#include "inject/capture/launch_times.hpp"
 #include "inject/capture/module_feed.hpp"
 #include "inject/capture/snapshot.hpp"
 #include "inject/driver.hpp"
@@ -16,6 +18,12 @@ namespace launchbench::inject {
 namespace {
 
 constexpr std::size_t most_kernels_listed = 500;
+// This many matching launches on either side of the captured one may be timed.
+constexpr std::uint64_t neighbours = 32;
+// A first launch is slower than the rest, so fewer would not give a median.
+constexpr std::size_t fewest_usual_times = 3;
+constexpr std::size_t enough_usual_times = 5;
+constexpr Likeness captured_itself = 0;
 
 fs::path new_folder_in(const std::string& work) {
   std::string path = work + "/XXXXXX";
@@ -59,22 +67,26 @@ class Capturer : public Tool {
   }
 
   void on_call(DriverCall& call) override {
-    if (call.role() == Role::take_cupti) {
+    if (is_done_ && !wants_times_) return;
+    if (call.role() == Role::take_cupti && !is_done_) {
       on_failure("the program started a profiler of its own, and CUPTI serves one client");
-    } else if (is_done_) {
-      return;
     } else if (call.role() == Role::launch) {
       if (const auto launch = launch_of(call)) on_launch(call, *launch);
     } else if (call.role() == Role::load_module) {
       on_load(call);
+    } else if (call.role() == Role::end_context) {
+      times_.end_context(call);
+      forget_kernels();
     } else {
       note_outcome(call, call.make());
     }
+    if (wants_times_) save_usual_time();
   }
 
   // Any failure is the end of capturing, and its cause is left for the command to print.
   void on_failure(const std::string& cause) override {
     stop_module_feed();
+    wants_times_ = false;
     const std::scoped_lock lock{mutex_};
     if (is_done_.exchange(true)) return;
     report_.refusal = cause;
@@ -107,22 +119,59 @@ class Capturer : public Tool {
     return wanted_[symbol] = pattern_.is_found_in(name) || orders_.kernel == symbol;
   }
 
-  bool is_the_one(const std::string& symbol, const LaunchCall& launch) {
-    if (is_done_ || symbol.empty() || !is_wanted(symbol)) return false;
+  // Counts it, if it is a launch of a wanted kernel that runs now.
+  bool is_a_match(const std::string& symbol, const LaunchCall& launch) {
+    if (symbol.empty() || !is_wanted(symbol)) return false;
     if (open_graphs_ > 0 && is_being_captured(launch.stream)) {
       if (!std::exchange(report_.matches_in_a_graph, true)) save_report();
       return false;
     }
-    if (++report_.matches > orders_.skip) return true;
-    if (std::has_single_bit(report_.matches)) save_report();
-    return false;
+    if (std::has_single_bit(++report_.matches)) save_report();
+    return true;
   }
 
-  // Other threads' launches wait from before the captured one until after it.
   void on_launch(DriverCall& call, const LaunchCall& launch) {
     const std::string symbol = kernel_symbol(launch.function);
-    const std::scoped_lock lock{mutex_};
-    if (!is_the_one(symbol, launch)) return;
+    const bool is_first = !is_done_ && note_kernel(launch.function, symbol);
+    std::unique_lock lock{mutex_};
+    if (!is_a_match(symbol, launch)) return;
+    const std::uint64_t number = report_.matches - 1;
+    if (number == orders_.skip) {
+      // Other threads' launches wait from before this one until after it.
+      if (!is_done_) capture(call, launch, symbol, is_first);
+      lock.unlock();
+      stop_module_feed();
+      return;
+    }
+    if (number > orders_.skip + neighbours) wants_times_ = false;
+    const bool is_near = is_done_ ? wants_times_.load() : number + neighbours >= orders_.skip;
+    if (!is_near || open_graphs_ > 0) return;
+    lock.unlock();
+    times_.time(call, launch.stream, likeness_of(launch));
+  }
+
+  // True at a kernel's first launch, which is when its module is loaded if that was put off.
+  bool note_kernel(CUfunction handle, const std::string& symbol) {
+    std::unique_lock lock{modules_mutex_};
+    if (symbol.empty() || !kernels_seen_.insert(handle).second) return false;
+    const std::size_t count_before = modules_.count();
+    lock.unlock();
+    CUmodule module = nullptr;
+    const CaptureSafety safety;
+    if (LB_DRIVER(cuFuncGetModule, &module, loaded_function(handle)) != CUDA_SUCCESS) return true;
+    lock.lock();
+    modules_.note_kernel(module, symbol, count_before);
+    return true;
+  }
+
+  void forget_kernels() {
+    const std::scoped_lock lock{modules_mutex_};
+    kernels_seen_.clear();
+    modules_.note_unloading();
+  }
+
+  void capture(DriverCall& call, const LaunchCall& launch, const std::string& symbol,
+               bool is_first) {
     if (open_graphs_ > 0)
       throw std::runtime_error{
           "another stream was building a graph, which a wait would break; try another --skip"};
@@ -133,24 +182,57 @@ class Capturer : public Tool {
     save_report();
     fs::create_directory(folder_ / "capture");
     loaded_function(launch.function);
-    Snapshot snapshot{folder_ / "capture", symbol,    launch,
-                      modules_so_far(),    textures_, orders_.most_bytes};
-    if (!call.make()) throw std::runtime_error{"the driver refused that launch"};
-    snapshot.finish();
+    Snapshot snapshot{folder_ / "capture", symbol, launch, modules_so_far(), textures_, orders_};
+    likeness_ = likeness_of(launch);
+    if (!times_.time(call, launch.stream, captured_itself))
+      throw std::runtime_error{"the driver refused that launch"};
+    captured_ = std::move(snapshot).finish();
+    // A kernel's first launch may also bring its code to the GPU.
+    const std::vector<double> own_ns = times_.ns_under(captured_itself);
+    if (!is_first && !own_ns.empty()) captured_.own_ns = own_ns.front();
+    wants_times_ = true;
+    take_usual_time();
+    write_manifest();
     move_capture(folder_ / "capture", orders_.out);
     is_done_ = true;
   }
 
+  void write_manifest() const {
+    replace_file(folder_ / "capture" / capture_format::manifest_file,
+                 capture_format::manifest_of(captured_));
+  }
+
+  // False if that has not changed.
+  bool take_usual_time() {
+    std::vector<double> times_ns = times_.ns_under(likeness_);
+    if (times_ns.size() >= enough_usual_times) wants_times_ = false;
+    if (times_ns.size() < fewest_usual_times) return false;
+    std::ranges::sort(times_ns);
+    const double median_ns = times_ns[(times_ns.size() - 1) / 2];
+    return std::exchange(captured_.usual_ns, median_ns) != median_ns;
+  }
+
+  void save_usual_time() {
+    const std::scoped_lock lock{mutex_};
+    if (!is_done_ || !take_usual_time()) return;
+    write_manifest();
+    fs::rename(folder_ / "capture" / capture_format::manifest_file,
+               fs::path{orders_.out} / capture_format::manifest_file);
+  }
+
   // All of these calls begin with where the handle goes.
   void on_load(DriverCall& call) {
-    const std::size_t before = modules_so_far().count();
+    std::unique_lock lock{modules_mutex_};
+    const std::size_t before = modules_.count();
+    lock.unlock();
     if (!call.make()) return;
-    const std::scoped_lock lock{modules_mutex_};
-    if (modules_.count() == before + 1) modules_.name_latest(*call.argument<CUmodule*>(0));
+    lock.lock();
+    if (modules_.count() == before + 1) modules_.match_latest(*call.argument<CUmodule*>(0));
   }
 
   void note_outcome(const DriverCall& call, bool has_succeeded) {
     const Role role = call.role();
+    if (role == Role::unload_code) forget_kernels();
     const std::scoped_lock lock{mutex_};
     if (role == Role::end_capture) open_graphs_ = std::max(0, open_graphs_ - 1);
     if (!has_succeeded) return;
@@ -169,15 +251,20 @@ class Capturer : public Tool {
   fs::path folder_;
   Pattern pattern_;
   std::atomic<bool> is_done_{false};
+  std::atomic<bool> wants_times_{false};  // Of launches after the captured one.
+  LaunchTimes times_;
 
   std::mutex modules_mutex_;
   LoadedModules modules_;
+  std::set<CUfunction> kernels_seen_;
 
   std::mutex mutex_;  // For the rest.
   std::map<std::string, bool> wanted_;
   capture_format::SearchReport report_;
   std::set<std::uint64_t> textures_;
   int open_graphs_{0};
+  capture_format::Capture captured_;
+  Likeness likeness_{0};
 };
 
 Capturer* capturer = nullptr;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,14 @@ struct Capture {
   std::vector<RawBytes> parameters{};
   std::vector<Memory> allocations{};  ///< By address.
   std::vector<Memory> variables{};
+
+  // A file may lack the rest.
+  std::set<std::string> left_out{};  ///< The attributes that a replay does without, in words.
+  bool has_part_of_a_pool{false};    ///< Mapped memory goes on beyond an allocation's end.
+  /// Between two events in the program, or 0. The first is of this launch, whose caches the capture
+  /// had disturbed. The second is the median of launches like it.
+  double own_ns{0};
+  double usual_ns{0};
 };
 
 /// Calls `visit` with each member and its key. In the file, the shape is not an object of its own.
@@ -90,12 +99,25 @@ void for_each_member(AnyCapture& capture, const Visit& visit) {
   visit("variables", capture.variables);
 }
 
+template <class AnyCapture, class Visit>
+void for_each_optional_member(AnyCapture& capture, const Visit& visit) {
+  visit("left_out", capture.left_out);
+  visit("has_part_of_a_pool", capture.has_part_of_a_pool);
+  visit("own_ns", capture.own_ns);
+  visit("usual_ns", capture.usual_ns);
+}
+
 inline void to_json(nlohmann::json& json, const Capture& capture) {
-  for_each_member(capture, [&](const char* key, const auto& member) { json[key] = member; });
+  const auto write = [&](const char* key, const auto& member) { json[key] = member; };
+  for_each_member(capture, write);
+  for_each_optional_member(capture, write);
 }
 
 inline void from_json(const nlohmann::json& json, Capture& capture) {
   for_each_member(capture, [&](const char* key, auto& member) { json.at(key).get_to(member); });
+  for_each_optional_member(capture, [&](const char* key, auto& member) {
+    if (json.contains(key)) json.at(key).get_to(member);
+  });
 }
 
 inline std::string text_of(const nlohmann::json& json) {
@@ -117,10 +139,12 @@ struct CaptureOrders {
   std::string kernel{};  ///< A POSIX extended regular expression.
   std::uint64_t skip{0};
   std::uint64_t most_bytes{0};
+  double longest_wait_s{0};  ///< 0 for the defaults.
   /// Where to look for CUPTI, by the major version of CUDA that it is from.
   std::map<int, std::vector<std::string>> cupti{};
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureOrders, out, work, kernel, skip, most_bytes, cupti)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaptureOrders, out, work, kernel, skip, most_bytes,
+                                   longest_wait_s, cupti)
 inline constexpr const char* capture_variable = "LAUNCHBENCH_CAPTURE";
 
 /// How the search for the kernel went in one process. It explains why there is no capture.

@@ -1,77 +1,115 @@
 #include "inject/capture/loaded_modules.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <sstream>
+
+#include "os/elf_file.hpp"
 
 namespace launchbench::inject {
 namespace {
 
-constexpr unsigned char stt_cuda_object = 13;
-
-template <class Value>
-Value value_at(std::string_view bytes, std::size_t offset) {
-  Value value{};
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
-  return value;
+std::size_t hash_of(const std::string& symbol) {
+  return std::hash<std::string>{}(symbol);
 }
 
-// Throws std::out_of_range for a damaged cubin.
-std::vector<std::string> symbols_in(std::string_view cubin, std::initializer_list<unsigned> types) {
-  std::vector<std::string> names;
-  if (!cubin.starts_with(ELFMAG)) return names;
-  const auto header = value_at<Elf64_Ehdr>(cubin, 0);
-  const auto section = [&](std::size_t index) {
-    return value_at<Elf64_Shdr>(cubin, header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
-  for (std::size_t index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr table = section(index);
-    for (std::size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size;
-         at += sizeof(Elf64_Sym)) {
-      const auto symbol = value_at<Elf64_Sym>(cubin, table.sh_offset + at);
-      if (std::ranges::count(types, ELF64_ST_TYPE(symbol.st_info)) == 0) continue;
-      const auto name = cubin.substr(section(table.sh_link).sh_offset + symbol.st_name);
-      names.emplace_back(name.substr(0, name.find('\0')));
-    }
+// Its instructions and their literals.
+std::string code_of(std::string_view cubin, const std::string& symbol) {
+  const ElfFile elf{cubin};
+  std::string code;
+  for (const Elf64_Shdr& section : elf.sections()) {
+    const std::string name = elf.name_of(section);
+    if (name == ".text." + symbol || name == ".nv.constant2." + symbol)
+      code += elf.contents(section);
   }
-  return names;
+  return code;
 }
 
 }  // namespace
 
 void LoadedModules::add(std::string_view cubin) {
+  const std::size_t number = count_++;
+  if (!cubin.starts_with(ELFMAG)) return;
   try {
-    replace_file(folder_ / std::to_string(count_++), cubin);
+    replace_file(folder_ / std::to_string(number), cubin);
+    const ElfFile elf{cubin};
+    for (const ElfSymbol& symbol : elf.symbols()) {
+      if (symbol.is_kernel()) cubins_by_kernel_.emplace(hash_of(symbol.name), number);
+    }
   } catch (const std::exception& error) {
     failure_ = error.what();
   }
 }
 
-void LoadedModules::name_latest(CUmodule handle) {
-  numbers_[handle] = count_ - 1;
+void LoadedModules::match(CUmodule handle, std::size_t cubin) {
+  matches_[handle] = {cubin, unloadings_};
+  matched_cubins_.insert(cubin);
 }
 
-std::string LoadedModules::cubin_with(const std::string& symbol, CUmodule handle) const {
-  // An older cubin with the same symbol must not stand in for one that was lost.
+std::vector<std::size_t> LoadedModules::cubins_with(const std::string& symbol) const {
+  std::vector<std::size_t> cubins;
+  const auto [first, end] = cubins_by_kernel_.equal_range(hash_of(symbol));
+  for (auto entry = first; entry != end; ++entry) cubins.push_back(entry->second);
+  return cubins;
+}
+
+std::vector<std::size_t> LoadedModules::possible_cubins(CUmodule handle,
+                                                        const std::string& symbol) const {
+  std::vector<std::size_t> cubins = cubins_with(symbol);
+  const auto known = matches_.find(handle);
+  const bool is_matched =
+      known != matches_.end() && std::ranges::count(cubins, known->second.cubin) > 0;
+  std::erase_if(cubins, [&](std::size_t cubin) {
+    if (!is_matched) return matched_cubins_.contains(cubin);
+    if (cubin == known->second.cubin) return false;
+    const bool may_have_taken_the_handle = known->second.unloadings != unloadings_ &&
+                                           cubin > known->second.cubin &&
+                                           !matched_cubins_.contains(cubin);
+    return !may_have_taken_the_handle;
+  });
+  return cubins;
+}
+
+void LoadedModules::note_kernel(CUmodule handle, const std::string& symbol,
+                                std::size_t count_before) {
+  std::vector<std::size_t> cubins = cubins_with(symbol);
+  std::erase_if(cubins, [&](std::size_t cubin) { return cubin < count_before; });
+  if (cubins.empty()) cubins = possible_cubins(handle, symbol);
+  if (cubins.size() == 1) match(handle, cubins.front());
+}
+
+std::string LoadedModules::read(std::size_t cubin) const {
+  std::ostringstream contents;
+  contents << std::ifstream{folder_ / std::to_string(cubin), std::ios::binary}.rdbuf();
+  return std::move(contents).str();
+}
+
+std::string LoadedModules::cubin_of(CUmodule handle, const std::string& symbol) const {
+  // Another cubin with the same symbol must not stand in for one that was lost.
   if (!failure_.empty()) throw std::runtime_error{"its code could not be kept: " + failure_};
-  std::vector<std::size_t> order;
-  if (numbers_.contains(handle)) order.push_back(numbers_.at(handle));
-  for (std::size_t number = count_; number > 0; --number) order.push_back(number - 1);
-  for (const std::size_t number : order) {
-    std::ostringstream contents;
-    contents << std::ifstream{folder_ / std::to_string(number), std::ios::binary}.rdbuf();
-    std::string cubin = std::move(contents).str();
-    if (std::ranges::count(symbols_in(cubin, {STT_FUNC}), symbol) > 0) return cubin;
+  const std::vector<std::size_t> cubins = possible_cubins(handle, symbol);
+  if (cubins.empty()) {
+    throw std::runtime_error{
+        "its code was not seen as it was loaded; try a later launch, with --skip"};
   }
+  std::string latest = read(cubins.back());
+  // A kernel from a header is in every file that launches it, and then any of them serves.
+  const std::string code = code_of(latest, symbol);
+  if (std::ranges::all_of(cubins,
+                          [&](std::size_t each) { return code_of(read(each), symbol) == code; }))
+    return latest;
   throw std::runtime_error{
-      "its code was not seen as it was loaded; try a later launch, with --skip"};
+      "different kernels of that name were loaded together, and the driver does not tell which "
+      "this is; rename one, or set CUDA_MODULE_LOADING=LAZY"};
 }
 
 std::vector<std::string> objects_in(std::string_view cubin) {
-  return symbols_in(cubin, {STT_OBJECT, stt_cuda_object});
+  const ElfFile elf{cubin};
+  std::vector<std::string> names;
+  for (const ElfSymbol& symbol : elf.symbols()) {
+    if (symbol.is_variable()) names.push_back(symbol.name);
+  }
+  return names;
 }
 
 }  // namespace launchbench::inject

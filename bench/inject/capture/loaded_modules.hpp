@@ -1,10 +1,14 @@
 // The driver does not give a function's code back, so each cubin is kept as it is loaded.
+//
+// Nor does it say which cubin a module is, and two modules may hold different code under one name.
+// So a module is matched with its cubin where only one can be meant: the one that arrived while the
+// module was loaded, or the only one with its kernel that no other module has.
 #pragma once
 
 #include <cuda.h>
 
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,14 +24,32 @@ class LoadedModules {
   void add(std::string_view cubin);
   [[nodiscard]] std::size_t count() const { return count_; }
   /// The one that was added last is this module's.
-  void name_latest(CUmodule handle);
-  /// That of the module, or else the latest that has such a kernel. Throws std::runtime_error.
-  [[nodiscard]] std::string cubin_with(const std::string& symbol, CUmodule handle) const;
+  void match_latest(CUmodule handle) { match(handle, count_ - 1); }
+  /// The module has this kernel. If it has only just been loaded, that was after `count_before`.
+  void note_kernel(CUmodule handle, const std::string& symbol, std::size_t count_before);
+  /// Some module has gone, so its handle may come back for another.
+  void note_unloading() { ++unloadings_; }
+  /// Throws std::runtime_error if it was not seen, or cannot be told from other code.
+  [[nodiscard]] std::string cubin_of(CUmodule handle, const std::string& symbol) const;
 
  private:
+  struct Match {
+    std::size_t cubin{0};
+    std::size_t unloadings{0};  ///< By the time that it was made.
+  };
+
+  void match(CUmodule handle, std::size_t cubin);
+  [[nodiscard]] std::vector<std::size_t> cubins_with(const std::string& symbol) const;
+  [[nodiscard]] std::vector<std::size_t> possible_cubins(CUmodule handle,
+                                                         const std::string& symbol) const;
+  [[nodiscard]] std::string read(std::size_t cubin) const;
+
   fs::path folder_;
   std::size_t count_{0};
-  std::map<CUmodule, std::size_t> numbers_;
+  std::size_t unloadings_{0};
+  std::multimap<std::size_t, std::size_t> cubins_by_kernel_;  ///< By the hash of its symbol.
+  std::map<CUmodule, Match> matches_;
+  std::set<std::size_t> matched_cubins_;
   std::string failure_;
 };
 

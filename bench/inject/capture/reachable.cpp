@@ -2,8 +2,11 @@
 
 #include <cuda.h>
 
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "inject/driver.hpp"
 
@@ -15,6 +18,40 @@ constexpr std::size_t searched_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_searched_in_all = std::size_t{16} << 20U;
 constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
 constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
+
+// A pool may hold all of the program's data, and does not tell where a buffer ends. So each pointer
+// gets this share of the limit. A kernel that goes further faults in the replay.
+constexpr std::uint64_t pointers_sharing_the_limit = 8;
+
+std::optional<capture_format::Memory> allocation_at(std::uint64_t address) {
+  if (address < lowest_address || address >= highest_address) return std::nullopt;
+  CUdeviceptr base = 0;
+  std::size_t size = 0;
+  if (LB_DRIVER(cuMemGetAddressRange, &base, &size, address) != CUDA_SUCCESS) return std::nullopt;
+  capture_format::Memory memory{.address = base, .bytes = size};
+  if (!memory.holds(address)) return std::nullopt;
+  return memory;
+}
+
+// By cuMemMap, as PyTorch's expandable segments are. The driver then reports each piece as an
+// allocation.
+bool is_mapped_piece(std::uint64_t address) {
+  CUmemGenericAllocationHandle handle = 0;
+  if (LB_DRIVER(cuMemRetainAllocationHandle, &handle, std::bit_cast<void*>(address)) !=
+      CUDA_SUCCESS)
+    return false;
+  LB_DRIVER(cuMemRelease, handle);
+  return true;
+}
+
+// The piece that begins at `border`, if a buffer can run on into it.
+std::optional<capture_format::Memory> piece_from(std::uint64_t border) {
+  if (!is_mapped_piece(border - 1) || !is_mapped_piece(border)) return std::nullopt;
+  std::array<char, 2> across{};
+  if (LB_DRIVER(cuMemcpyDtoH, across.data(), border - 1, across.size()) != CUDA_SUCCESS)
+    return std::nullopt;
+  return allocation_at(border);
+}
 
 std::vector<std::uint64_t> words_in(const void* bytes, std::size_t size) {
   std::vector<std::uint64_t> words(size / sizeof(std::uint64_t));
@@ -42,12 +79,15 @@ std::string objection_to(std::uint64_t address) {
 
 class Search {
  public:
+  explicit Search(std::uint64_t reach_bytes) : reach_bytes_{reach_bytes} {}
+
   // `owner` names a parameter. Elsewhere, an address that cannot be captured may be stale data.
   void follow(std::uint64_t word, const std::string& owner = "") {
     if (word < lowest_address || word >= highest_address) return;
     const auto after = found_.upper_bound(word);
     const bool is_known = after != found_.begin() && std::prev(after)->second.holds(word);
     if (!is_known && !add_allocation_at(word, owner)) return;
+    if (!is_known || !owner.empty()) add_pieces_after(word);
     // A caching allocator puts many buffers in one allocation, so the search starts where this
     // points.
     if (!is_known || !owner.empty()) search_from(word, std::prev(found_.upper_bound(word))->second);
@@ -75,11 +115,8 @@ class Search {
 
  private:
   bool add_allocation_at(std::uint64_t word, const std::string& owner) {
-    CUdeviceptr base = 0;
-    std::size_t size = 0;
-    if (LB_DRIVER(cuMemGetAddressRange, &base, &size, word) != CUDA_SUCCESS) return false;
-    const capture_format::Memory memory{.address = base, .bytes = size};
-    if (!memory.holds(word)) return false;
+    const auto memory = allocation_at(word);
+    if (!memory) return false;
     if (const std::string objection = objection_to(word); !objection.empty()) {
       if (owner.empty()) return false;
       throw std::runtime_error{owner + " points to " + objection};
@@ -88,10 +125,23 @@ class Search {
       throw std::runtime_error{"it reaches more than " +
                                std::to_string(capture_format::most_allocations) +
                                " allocations; give it a smaller problem"};
-    found_[base] = memory;
+    found_[memory->address] = *memory;
     return true;
   }
 
+  // They become part of the allocation that holds `word`.
+  void add_pieces_after(std::uint64_t word) {
+    capture_format::Memory& memory = std::prev(found_.upper_bound(word))->second;
+    while (memory.address + memory.bytes < word + reach_bytes_) {
+      const std::uint64_t border = memory.address + memory.bytes;
+      const auto piece = piece_from(border);
+      if (!piece || !objection_to(border).empty()) return;
+      const auto known = found_.extract(border);
+      memory.bytes += known ? known.mapped().bytes : piece->address + piece->bytes - border;
+    }
+  }
+
+  std::uint64_t reach_bytes_;
   std::map<std::uint64_t, capture_format::Memory> found_;
   std::deque<std::pair<std::uint64_t, std::size_t>> waiting_;
 };
@@ -104,9 +154,13 @@ void copy_from_device(std::string& bytes, std::uint64_t address, std::size_t cou
     throw std::runtime_error{"its memory could not be read; another thread may have freed it"};
 }
 
-std::vector<capture_format::Memory> allocations_reached(const capture_format::Capture& capture,
-                                                        const std::set<std::uint64_t>& textures) {
-  Search search;
+bool is_a_device_address(std::uint64_t word) {
+  return allocation_at(word).has_value();
+}
+
+void add_allocations(capture_format::Capture& capture, const std::set<std::uint64_t>& textures,
+                     std::uint64_t most_bytes) {
+  Search search{most_bytes / pointers_sharing_the_limit};
   for (std::size_t i = 0; i < capture.parameters.size(); ++i) {
     const std::string owner = "argument " + std::to_string(i + 1);
     const capture_format::RawBytes& bytes = capture.parameters[i];
@@ -120,7 +174,10 @@ std::vector<capture_format::Memory> allocations_reached(const capture_format::Ca
   }
   for (const capture_format::Memory& variable : capture.variables)
     search.search_from(variable.address, variable);
-  return search.finish();
+  capture.allocations = search.finish();
+  capture.has_part_of_a_pool = std::ranges::any_of(capture.allocations, [](const auto& memory) {
+    return piece_from(memory.address + memory.bytes).has_value();
+  });
 }
 
 }  // namespace launchbench::inject

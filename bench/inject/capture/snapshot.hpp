@@ -15,13 +15,12 @@ class Snapshot {
   /// Before the launch. It waits for the GPU. `textures` are the program's handles of such objects.
   Snapshot(fs::path folder, const std::string& symbol, const LaunchCall& launch,
            const LoadedModules& modules, const std::set<std::uint64_t>& textures,
-           std::uint64_t most_bytes);
+           const capture_format::CaptureOrders& orders);
 
-  /// After the launch. It waits for the GPU, and leaves the folder complete.
-  void finish();
+  /// After the launch. It waits for the GPU. The folder then lacks only the manifest.
+  capture_format::Capture finish() &&;
 
  private:
-  void take_attributes(const LaunchCall& launch, CUfunction function);
   void take_code(const LoadedModules& modules, CUfunction function);
   void require_within(std::uint64_t most_bytes) const;
   /// Gives `visit` each chunk of the allocations and then of the variables.
@@ -29,6 +28,8 @@ class Snapshot {
   void read_memory(const Visit& visit);
 
   fs::path folder_;
+  CUstream stream_;
+  double longest_wait_s_;
   capture_format::Capture capture_;
 };
 

@@ -3,9 +3,9 @@
 
 #include <pthread.h>
 
+#include "inject/gpu_timer.hpp"
 #include "inject/log/calling_thread.hpp"
 #include "inject/log/close_look.hpp"
-#include "inject/log/gpu_timer.hpp"
 #include "inject/log/graphs.hpp"
 #include "inject/log/host_sampler.hpp"
 #include "inject/log/timing_schedule.hpp"
@@ -55,7 +55,7 @@ class CallRecorder {
   HostSampler& sampler_;
   KernelFacts kernels_;
   Graphs graphs_{log_, kernels_};
-  GpuTimer timer_{log_};
+  GpuTimer timer_{[this](const timeline::Timing& timing) { log_.add(timing); }};
   CloseLook look_;
   TimingSchedule schedule_;
 };

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "inject/driver.hpp"
-#include "inject/log/gpu_timer.hpp"
+#include "inject/gpu_timer.hpp"
 
 namespace launchbench::inject {
 namespace {

@@ -35,6 +35,7 @@ struct Candidate {
   // From the race.
   std::vector<Record> records{};  ///< One for each process.
   bool is_rough{false};           ///< It was dropped before it had been timed in full.
+  Metrics under_load{};           ///< Its time and energy under a lasting load, if it was heavy.
 
   [[nodiscard]] bool is_runnable() const { return binary != nullptr && !is_withdrawn && !decided; }
 };

@@ -34,6 +34,10 @@ class CapturedLaunch {
   std::optional<Replayed> replayed;
   /// Whether it could not look for the outputs that already held their answer.
   bool may_miss_outputs{false};
+  /// The state in which the replay takes as long as the launch does in the program, if known.
+  std::optional<CacheState> cache_in_program;
+  /// Why the replay may not be the program's launch, if its time says so.
+  std::string doubt;
 
  private:
   [[nodiscard]] std::vector<Parameter> fitting_parameters(const Kernel& variant) const;

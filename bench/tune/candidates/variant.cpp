@@ -26,6 +26,12 @@ double default_bytes(const Launch& launch) {
   return bytes;
 }
 
+CacheState cache_state_in(const Scope& scope, const CapturedLaunch* captured) {
+  if (scope.contains("cache")) return cache_state_named(scope.at("cache"));
+  if (captured == nullptr) return CacheState::warm;
+  return captured->cache_in_program.value_or(CacheState::warm);
+}
+
 Record refusal_to_compile(const std::string& errors, Timer timer) {
   const bool is_limit = contains(errors, "uses too much shared data");
   return unmeasured(is_limit ? Outcome::skipped : Outcome::failed, timer,
@@ -165,12 +171,11 @@ void Variant::complete(Candidate& candidate) {
   candidate.configuration = *whole;
 
   const Scope scope = whole->scope();
-  const auto cache = scope.find("cache");
   Request& request = candidate.request;
   request = {.launch = launch_for(binary, *whole),
              .tolerance = {options_.relative_tolerance.value_or(-1),
                            options_.absolute_tolerance.value_or(-1)},
-             .cache = cache != scope.end() ? cache_state_named(cache->second) : CacheState::warm,
+             .cache = cache_state_in(scope, options_.captured.get()),
              .spill_bytes = binary.spill_bytes};
   bind_expected(scope, request);
   if (options_.captured) bind_captured(candidate);

@@ -8,8 +8,8 @@
 
 #include "core/digest.hpp"
 #include "core/values.hpp"
+#include "os/elf_file.hpp"
 #include "tune/compile/cubin.hpp"
-#include "tune/compile/elf_file.hpp"
 #include "tune/compile/source_file.hpp"
 
 namespace launchbench::tune {

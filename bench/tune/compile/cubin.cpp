@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "os/elf_file.hpp"
 #include "os/errors.hpp"
-#include "tune/compile/elf_file.hpp"
-#include "tune/job/raw_reading.hpp"
+#include "os/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {

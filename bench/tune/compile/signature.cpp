@@ -4,9 +4,9 @@
 
 #include "base/kernel_name.hpp"
 #include "core/text.hpp"
+#include "os/raw_reading.hpp"
 #include "tune/compile/probes.hpp"
 #include "tune/job/expression.hpp"
-#include "tune/job/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {

@@ -1,4 +1,5 @@
-// One buffer of a capture, within copies of all captured memory on the host.
+// One buffer of a capture, within copies of all captured memory on the host. Those can hold
+// gigabytes, so the loops over elements have no branch, and the compiler can vectorise them.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +10,8 @@
 
 namespace launchbench::tune {
 
-/// One for each element of a piece.
-using Marks = std::vector<bool>;
+/// 0 or 1 for each element of a piece.
+using Marks = std::vector<std::uint8_t>;
 
 /// The offset of its fill is its place in each copy.
 class Piece {
@@ -27,17 +28,22 @@ class Piece {
   [[nodiscard]] std::size_t place_of(std::size_t index) const {
     return buffer.fill.offset + index * width_;
   }
-  void copy(const Bytes& from, Bytes& to, std::size_t index) const {
-    std::memcpy(&to[place_of(index)], &from[place_of(index)], width_);
-  }
-  void poison(Bytes& memory, const Marks& marks, char byte) const {
-    for (std::size_t i = 0; i < marks.size(); ++i) {
-      if (marks[i]) std::memset(&memory[place_of(i)], byte, width_);
-    }
-  }
-  [[nodiscard]] bool is_poison(const Bytes& memory, std::size_t index, char byte) const {
-    return part_of(memory, index, 1).find_first_not_of(byte) == std::string_view::npos;
-  }
+  [[nodiscard]] bool has_nan(const Bytes& memory, std::size_t first, std::size_t end) const;
+
+  // These change the marked elements.
+  void copy(const Bytes& from, Bytes& to, const Marks& marks) const;
+  void poison(Bytes& memory, const Marks& marks, char byte) const;
+  /// The lowest bit. Bytes of no known type go by words, since a higher bit of an index would take
+  /// it out of range.
+  void flip(Bytes& memory, const Marks& marks) const;
+
+  // These add marks.
+  void mark_differences(const Bytes& one, const Bytes& other, Marks& marks) const;
+  /// For bytes of no known type: all of each word that has a mark.
+  void mark_whole_words(Marks& marks) const;
+
+  /// Takes the mark from each element that is not poison.
+  void keep_marks_of_poison(const Bytes& memory, char byte, Marks& marks) const;
 
   template <class Visit>
   void for_each_difference(const Bytes& one, const Bytes& other, const Visit& visit) const {
@@ -51,9 +57,12 @@ class Piece {
     }
   }
 
+  static constexpr std::size_t word_bytes = 4;
   Buffer buffer;
 
  private:
+  [[nodiscard]] std::size_t bytes_before_a_word() const;
+
   std::size_t width_;
 };
 

@@ -93,16 +93,15 @@ void ReadyLaunch::run_afresh(const DataSet& data) {
   require_no_stray_write();
 }
 
-Bytes ReadyLaunch::run_on(const Bytes& memory) {
+void ReadyLaunch::run_on(const Bytes& memory, Bytes& result) {
   reset({});
   const auto place_of = [&](std::size_t index) { return launch_.buffers[index].fill.offset; };
   for (std::size_t i = 0; i < buffers_.size(); ++i)
     detail::copy_bytes(buffers_[i].address(), &memory[place_of(i)], buffers_[i].bytes());
   last_run_ns_ = time_ns([&] { run_alone([&](cudaStream_t stream) { launch(stream); }); });
-  Bytes result(memory.size(), '\0');
+  result.resize(memory.size());
   for (std::size_t i = 0; i < buffers_.size(); ++i)
     detail::copy_bytes(&result[place_of(i)], buffers_[i].address(), buffers_[i].bytes());
-  return result;
 }
 
 void ReadyLaunch::rewrite_inputs(cudaStream_t stream) const {

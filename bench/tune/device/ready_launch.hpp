@@ -44,8 +44,8 @@ class ReadyLaunch {
   void reset(const DataSet& data);
   /// Resets, and launches once. Ends the case if that writes where it must not.
   void run_afresh(const DataSet& data);
-  /// For a capture: launches once on a copy of all its memory, and gives that as it is afterwards.
-  Bytes run_on(const Bytes& memory);
+  /// For a capture: launches once on a copy of all its memory, which `result` gets afterwards.
+  void run_on(const Bytes& memory, Bytes& result);
   /// The length of the last such launch, as the host saw it.
   [[nodiscard]] double last_run_ns() const { return last_run_ns_; }
   void launch(cudaStream_t stream) { code_->launch(parameters_, stream); }

@@ -50,6 +50,7 @@ class ConfigurationTrial {
         reference_outputs_{workspace.reference_outputs_for(request, gpu_)},
         checker_{launch_, reference_outputs_, request.reference} {
     state_of(trial).options.counts_gaps = request.counts_gaps;
+    state_of(trial).options.sustain = Sustain::never;
   }
 
   void examine(bool wide) { answer(encode(checker_.examine(wide))); }
@@ -81,6 +82,12 @@ class ConfigurationTrial {
     time_checked();
   }
 
+  // The check after the timing then also covers the launches of the load.
+  void sustain(Sustain when) {
+    state_of(trial_).options.sustain = when;
+    time();
+  }
+
   void count() {
     const std::vector<std::string> names{counters::all.begin(), counters::all.end()};
     launch_.run_afresh({});
@@ -105,7 +112,7 @@ class ConfigurationTrial {
     const capture_format::Capture capture = read_manifest(folder);
     const CapturedMemory memory{request_.launch.buffers, memory_before(folder, capture),
                                 memory_after(folder, capture), request_.tolerance};
-    const auto run = [&](const Bytes& before) { return launch_.run_on(before); };
+    const auto run = [&](const Bytes& before, Bytes& after) { launch_.run_on(before, after); };
     answer(
         encode(find_outputs(memory, run, request_.task == Request::Task::probe, request_.scratch)));
   }
@@ -152,6 +159,8 @@ class ConfigurationTrial {
     state_of(trial_).record.answer = std::move(text);
     trial_.measure_once([&] { return launch_.last_run_ns(); });
   }
+
+  [[nodiscard]] bool sustains() const { return state_of(trial_).options.sustain != Sustain::never; }
 
   void report_facts() {
     launch_.code().report_resources(trial_);
@@ -213,7 +222,8 @@ class ConfigurationTrial {
         launch_.last_run_ns() < long_launch_ns && request_.cache == CacheState::warm;
     const bool times_single_launches =
         trial_.timer() == Timer::kernel || trial_.timer() == Timer::event;
-    if (state.preparation() || !is_short_and_warm || !times_single_launches || attached_tool())
+    if (state.preparation() || !is_short_and_warm || !times_single_launches || attached_tool() ||
+        sustains())
       return state.preparation();
     return [this, calls = std::uint64_t{0}](cudaStream_t stream) mutable {
       if (calls++ % samples_in_one_order != 0) return;
@@ -232,7 +242,8 @@ class ConfigurationTrial {
     const bool overruns_cache = std::max(state.restored_bytes(), rewritten_bytes) > l2_bytes;
     trial_.measure({.launch = [&](cudaStream_t stream) { launch_.launch(stream); },
                     .prepare = preparation(state),
-                    .cold_cache = is_cold || overruns_cache});
+                    .cold_cache = is_cold || (overruns_cache && !sustains()),
+                    .prepares_in_stream = true});
     const bool crowds_cache = state.copied_bytes() > l2_bytes / 8;
     if (!is_cold && (overruns_cache || crowds_cache))
       state_of(trial_).record.warnings.insert(Warning::not_warm);
@@ -281,6 +292,8 @@ void run_request(Trial& trial, Workspace& workspace) {
     case Request::Task::examine_wide: configuration.examine(true); break;
     case Request::Task::compare: configuration.compare(); break;
     case Request::Task::time: configuration.time(); break;
+    case Request::Task::sustain_if_heavy: configuration.sustain(Sustain::if_heavy); break;
+    case Request::Task::sustain: configuration.sustain(Sustain::always); break;
     case Request::Task::screen: configuration.screen(); break;
     case Request::Task::count: configuration.count(); break;
     case Request::Task::prove:

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 #include "core/tolerance.hpp"
 #include "tune/device/piece.hpp"
@@ -12,7 +14,6 @@
 namespace launchbench::tune {
 namespace {
 
-constexpr std::size_t word_bytes = 4;
 constexpr std::size_t tensor_map_bytes = 128;
 constexpr std::size_t tensor_map_alignment = 64;
 constexpr std::size_t values_sampled = 4096;
@@ -22,7 +23,25 @@ constexpr char nan_poison = '\xFF';
 constexpr char finite_poison = '\x5A';
 
 bool has_any(const Marks& marks) {
-  return std::ranges::find(marks, true) != marks.end();
+  return !marks.empty() && std::memchr(marks.data(), 1, marks.size()) != nullptr;
+}
+
+Marks inverted(Marks marks) {
+  for (std::uint8_t& mark : marks) mark ^= 1U;
+  return marks;
+}
+
+// Each element by its own chance. One draw serves eight.
+Marks random_half(const Piece& piece, std::uint64_t seed) {
+  constexpr std::size_t draw_bytes = sizeof(std::uint64_t);
+  constexpr std::uint64_t lowest_bits = 0x0101'0101'0101'0101U;
+  Marks marks(piece.buffer.count + draw_bytes);
+  for (std::size_t i = 0; i < piece.buffer.count; i += draw_bytes) {
+    const std::uint64_t draw = random_value<std::uint64_t>(seed, piece.place_of(i)) & lowest_bits;
+    std::memcpy(&marks[i], &draw, draw_bytes);
+  }
+  marks.resize(piece.buffer.count);
+  return marks;
 }
 
 class Finder {
@@ -81,13 +100,20 @@ class Finder {
     return first;
   }
 
+  // Copies of the memory are reused, since new pages cost more than filling them does.
+  Bytes& fresh_copy() { return disturbed_ = before_; }
+  Bytes& replay(const Bytes& memory, std::size_t slot = 0) {
+    replay_(memory, results_.at(slot));
+    return results_.at(slot);
+  }
+
   [[nodiscard]] bool agrees(const Bytes& result) const {
     return std::ranges::none_of(
         pieces_, [&](const Piece& piece) { return first_mismatch(piece, result).has_value(); });
   }
 
   void prove() {
-    const Bytes result = replay_(before_);
+    const Bytes& result = replay(before_);
     found_.is_exact = result == after_;
     for (const Piece& piece : pieces_) {
       const auto element = first_mismatch(piece, result);
@@ -99,8 +125,8 @@ class Finder {
     }
   }
 
-  [[nodiscard]] std::string cause_of(const Piece& piece, const Bytes& result) const {
-    if (replay_(before_) == result && replay_(before_) == result) {
+  std::string cause_of(const Piece& piece, const Bytes& result) {
+    if (replay(before_, 1) == result && replay(before_, 1) == result) {
       return "Replays agree with each other, so the kernel depends on memory that could not be "
              "found or on timing, or another thread wrote meanwhile; capture another launch, or "
              "use --args";
@@ -114,11 +140,12 @@ class Finder {
 
   void mark_differences(const Bytes& one, const Bytes& other) {
     for (std::size_t i = 0; i < pieces_.size(); ++i)
-      pieces_[i].for_each_difference(one, other,
-                                     [&](std::size_t element) { marks_[i][element] = true; });
+      pieces_[i].mark_differences(one, other, marks_[i]);
   }
 
   [[nodiscard]] bool is_an_address(std::uint64_t word) const {
+    const Buffer& last = memory_.pieces.back();
+    if (word < memory_.pieces.front().address || word > last.address + last.bytes()) return false;
     const auto next = std::ranges::upper_bound(memory_.pieces, word, {}, &Buffer::address);
     return next != memory_.pieces.begin() &&
            word - std::prev(next)->address <= std::prev(next)->bytes();
@@ -126,7 +153,6 @@ class Finder {
 
   // A flipped bit would make a pointer fault, and so it would a tensor map, which begins with one.
   void find_descriptors() {
-    is_in_a_descriptor_.resize(before_.size());
     for (const Piece& piece : pieces_) {
       const Buffer& buffer = piece.buffer;
       std::uint64_t word = 0;
@@ -137,91 +163,70 @@ class Finder {
         if (!is_an_address(word)) continue;
         const bool may_be_a_map = (buffer.address + at) % tensor_map_alignment == 0;
         const std::size_t bytes = may_be_a_map ? tensor_map_bytes : sizeof word;
-        std::fill_n(is_in_a_descriptor_.begin() + static_cast<std::ptrdiff_t>(place),
-                    std::min(bytes, buffer.bytes() - at), true);
+        descriptors_.push_back({place, std::min(bytes, buffer.bytes() - at)});
       }
     }
   }
 
-  // Flips the lowest bit of the chosen elements. Bytes of no known type go by words, since a higher
-  // bit of an index would take it out of range.
-  template <class Choose>
-  void flip(const Piece& piece, Bytes& memory, const Choose& is_chosen) const {
-    const std::size_t width = size_of(piece.buffer.scalar);
-    for (std::size_t i = 0; i < piece.buffer.count; ++i) {
-      const std::uint64_t address = piece.buffer.address + i * width;
-      if ((width == 1 && address % word_bytes != 0) || !is_chosen(i)) continue;
-      if (!is_in_a_descriptor_[piece.place_of(i)]) memory[piece.place_of(i)] ^= 1;
-    }
+  const Bytes& with_descriptors_intact(Bytes& memory) const {
+    for (const auto& [place, bytes] : descriptors_)
+      memory.replace(place, bytes, before_, place, bytes);
+    return memory;
+  }
+
+  const Bytes& flipped(const Piece& piece, const Marks& marks) {
+    Bytes& memory = fresh_copy();
+    piece.flip(memory, marks);
+    return with_descriptors_intact(memory);
   }
 
   void mark_what_is_overwritten() {
     // At random, since a copy of memory that is all flipped would leave it as it is. Each second
     // round flips the other half.
     for (std::uint64_t round = 0; round < 4; ++round) {
-      Bytes disturbed = before_;
+      Bytes& disturbed = fresh_copy();
       for (const Piece& piece : pieces_) {
-        flip(piece, disturbed, [&](std::size_t i) {
-          return random_value<bool>(round / 2, piece.place_of(i)) == (round % 2 == 0);
-        });
+        Marks half = random_half(piece, round / 2);
+        if (round % 2 == 1) half = inverted(std::move(half));
+        piece.flip(disturbed, half);
       }
-      mark_differences(disturbed, replay_(disturbed));
+      with_descriptors_intact(disturbed);
+      mark_differences(disturbed, replay(disturbed));
     }
     // What chance has hidden shows once the inputs are left alone.
     for (std::size_t each = 0, tried = 0; each < pieces_.size() && tried < most_pieces_poisoned;
          ++each) {
       if (!has_any(marks_[each])) continue;
       ++tried;
-      Bytes disturbed = before_;
-      flip(pieces_[each], disturbed, [&](std::size_t i) { return !marks_[each][i]; });
-      pieces_[each].for_each_difference(disturbed, replay_(disturbed),
-                                        [&](std::size_t i) { marks_[each][i] = true; });
+      const Bytes& disturbed = flipped(pieces_[each], inverted(marks_[each]));
+      pieces_[each].mark_differences(disturbed, replay(disturbed), marks_[each]);
     }
-    for (std::size_t each = 0; each < pieces_.size(); ++each)
-      mark_whole_words(pieces_[each], marks_[each]);
-  }
-
-  static void mark_whole_words(const Piece& piece, Marks& marks) {
-    if (size_of(piece.buffer.scalar) > 1 || !has_any(marks)) return;
-    for (std::size_t start = 0; start < marks.size();) {
-      const std::size_t end =
-          std::min(marks.size(), start + word_bytes - (piece.buffer.address + start) % word_bytes);
-      const auto first = marks.begin() + static_cast<std::ptrdiff_t>(start);
-      const auto last = marks.begin() + static_cast<std::ptrdiff_t>(end);
-      if (std::find(first, last, true) != last) std::fill(first, last, true);
-      start = end;
+    for (std::size_t each = 0; each < pieces_.size(); ++each) {
+      if (has_any(marks_[each])) pieces_[each].mark_whole_words(marks_[each]);
     }
   }
 
   // Poison in an index or a counter that the kernel reads could make it fault or hang. So integers
   // get a flipped bit first, which must be overwritten and must change nothing else.
-  [[nodiscard]] bool may_be_poisoned(const Piece& piece, const Marks& marks) const {
-    if (is_real(piece.buffer.scalar)) return true;
-    Bytes disturbed = before_;
-    flip(piece, disturbed, [&](std::size_t i) { return marks[i]; });
-    return agrees(replay_(disturbed));
+  bool may_be_poisoned(const Piece& piece, const Marks& marks) {
+    return is_real(piece.buffer.scalar) || agrees(replay(flipped(piece, marks)));
   }
 
   // Whether the program's output comes whatever the marked elements held. Those that keep their
   // poison are not written, and lose their mark.
-  [[nodiscard]] bool survives(const Piece& piece, Marks& marks,
-                              std::initializer_list<char> poisons) const {
-    std::vector<Bytes> results;
-    Marks written(marks.size());
+  bool survives(const Piece& piece, Marks& marks, std::initializer_list<char> poisons) {
+    Marks unwritten = marks;
+    std::size_t slots = 0;
     for (const char byte : poisons) {
-      Bytes poisoned = before_;
+      Bytes& poisoned = fresh_copy();
       piece.poison(poisoned, marks, byte);
-      const Bytes& result = results.emplace_back(replay_(poisoned));
-      for (std::size_t i = 0; i < marks.size(); ++i)
-        written[i] = written[i] || (marks[i] && !piece.is_poison(result, i, byte));
+      piece.keep_marks_of_poison(replay(poisoned, slots++), byte, unwritten);
     }
-    for (Bytes& result : results) {
-      for (std::size_t i = 0; i < marks.size(); ++i) {
-        if (marks[i] && !written[i]) piece.copy(before_, result, i);
-      }
+    for (Bytes& result : std::span{results_}.first(slots)) {
+      piece.copy(before_, result, unwritten);
       if (!agrees(result)) return false;
     }
-    marks = std::move(written);
+    std::ranges::transform(marks, unwritten, marks.begin(), std::minus<std::uint8_t>{});
     return true;
   }
 
@@ -234,25 +239,25 @@ class Finder {
     // serves.
     const bool is_stale = !first_mismatch(piece, before_);
     if (!takes_any && !(is_stale && survives(piece, marks, {finite_poison}))) return false;
-    Bytes initial = before_;
+    Bytes& initial = fresh_copy();
     piece.poison(initial, marks, finite_poison);
     add(piece, marks, initial, takes_any);
     return true;
   }
 
   // Disturbed indices send writes to places that the real launch leaves alone.
-  void drop_what_stays_flipped(const Piece& piece, Marks& marks) const {
-    Bytes disturbed = before_;
-    flip(piece, disturbed, [&](std::size_t i) { return marks[i]; });
-    const Bytes result = replay_(disturbed);
-    const std::size_t step = size_of(piece.buffer.scalar) == 1 ? word_bytes : 1;
-    piece.for_each_difference(disturbed, before_, [&](std::size_t first) {
-      const std::size_t count = std::min(step, marks.size() - first);
-      if (piece.part_of(result, first, count) != piece.part_of(disturbed, first, count) ||
-          piece.part_of(before_, first, count) != piece.part_of(after_, first, count))
-        return;
-      std::fill_n(marks.begin() + static_cast<std::ptrdiff_t>(first), count, false);
-    });
+  void drop_what_stays_flipped(const Piece& piece, Marks& marks) {
+    const Bytes& disturbed = flipped(piece, marks);
+    Marks was_flipped(marks.size());
+    piece.mark_differences(disturbed, before_, was_flipped);
+    piece.mark_whole_words(was_flipped);
+    Marks was_written(marks.size());
+    piece.mark_differences(replay(disturbed), disturbed, was_written);
+    piece.mark_differences(before_, after_, was_written);
+    piece.mark_whole_words(was_written);
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+      if (was_flipped[i] > was_written[i]) marks[i] = 0;
+    }
   }
 
   [[nodiscard]] std::string file_with(std::string_view bytes, const char* kind) const {
@@ -273,14 +278,14 @@ class Finder {
   // One output spans all marked elements. What lies around it must stay as it is.
   void add(const Piece& piece, const Marks& marks, const Bytes& initial,
            bool takes_any_poison = false) {
-    const auto first = static_cast<std::size_t>(std::ranges::find(marks, true) - marks.begin());
+    const auto first = static_cast<std::size_t>(std::ranges::find(marks, 1) - marks.begin());
     const auto end =
-        static_cast<std::size_t>(marks.rend() - std::find(marks.rbegin(), marks.rend(), true));
+        static_cast<std::size_t>(marks.rend() - std::find(marks.rbegin(), marks.rend(), 1));
     if (first > 0) found_.buffers.push_back(part(piece, 0, first));
     if (first == marks.size()) return;
 
     Buffer output = part(piece, first, end);
-    const bool is_dense = static_cast<std::size_t>(std::ranges::count(marks, true)) == output.count;
+    const bool is_dense = static_cast<std::size_t>(std::ranges::count(marks, 1)) == output.count;
     output.role = takes_any_poison && is_dense ? Buffer::Role::out : Buffer::Role::inout;
     if (output.role == Buffer::Role::out) {
       output.fill = {.kind = Fill::Kind::poison};
@@ -293,8 +298,7 @@ class Finder {
     found_.expected_files.push_back(
         file_with(piece.part_of(after_, first, output.count), "expected"));
     // The checks take NaN for a fault, so an output that holds one is compared by its bytes.
-    for (std::size_t i = first; i < end && is_real(output.scalar); ++i) {
-      if (!std::isnan(piece.value_in(after_, i))) continue;
+    if (piece.has_nan(after_, first, end)) {
       output.count = output.bytes();
       output.scalar = Scalar::u8;
     }
@@ -309,7 +313,13 @@ class Finder {
   fs::path folder_;
   std::vector<Piece> pieces_;
   std::vector<Marks> marks_;
-  std::vector<bool> is_in_a_descriptor_;  // For each byte of the memory.
+  struct Descriptor {
+    std::size_t place;
+    std::size_t bytes;
+  };
+  std::vector<Descriptor> descriptors_;
+  Bytes disturbed_;
+  std::array<Bytes, 2> results_;
   Replayed found_;
 };
 

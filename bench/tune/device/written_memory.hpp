@@ -12,8 +12,8 @@
 
 namespace launchbench::tune {
 
-/// From all memory before a launch, to all memory after it.
-using Replay = std::function<Bytes(const Bytes&)>;
+/// Takes all memory before a launch, and sets `after` to all memory after it.
+using Replay = std::function<void(const Bytes& before, Bytes& after)>;
 
 struct CapturedMemory {
   std::vector<Buffer> pieces{};  ///< By address. The offset of each one's fill is its place below.

@@ -9,8 +9,8 @@
 #include "os/errors.hpp"
 #include "os/files.hpp"
 #include "os/gzip_file.hpp"
+#include "os/raw_reading.hpp"
 #include "tune/job/npy.hpp"
-#include "tune/job/raw_reading.hpp"
 
 namespace launchbench::tune {
 namespace {

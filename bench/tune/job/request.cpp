@@ -1,6 +1,7 @@
 #include "tune/job/request.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/json.hpp"
@@ -87,6 +88,11 @@ CacheState cache_state_named(std::string_view name) {
   if (name == "written") return CacheState::written;
   if (name == "cold") return CacheState::cold;
   throw UsageError{"--axis cache takes warm, written and cold"};
+}
+
+std::string_view to_string(CacheState state) {
+  constexpr std::array names{"warm", "written", "cold"};
+  return names.at(static_cast<std::size_t>(state));
 }
 
 std::string encode(const Request& request) {

@@ -115,6 +115,7 @@ enum class CacheState : std::uint8_t {
 
 /// From a value of the axis `cache`. Throws UsageError for any other word.
 CacheState cache_state_named(std::string_view name);
+std::string_view to_string(CacheState state);
 
 struct Request {
   enum class Task : std::uint8_t {
@@ -124,12 +125,14 @@ struct Request {
     compare,       ///< Say how its output stands to the reference's.
     screen,        ///< Check it, and take a rough time.
     time,
-    stream,  ///< Time launches back to back...
-    graph,   ///< ...and the same launches as a graph.
-    count,   ///< Read its hardware counters.
-    roofs,   ///< Measure what the GPU can do; the launch is not run.
-    prove,   ///< Replay a capture, and find its outputs by what the launch changes...
-    probe,   ///< ...or also by what it writes to disturbed memory.
+    sustain_if_heavy,  ///< Time it, and then under a lasting load if it reaches the power limit...
+    sustain,           ///< ...or in any case.
+    stream,            ///< Time launches back to back...
+    graph,             ///< ...and the same launches as a graph.
+    count,             ///< Read its hardware counters.
+    roofs,             ///< Measure what the GPU can do; the launch is not run.
+    prove,             ///< Replay a capture, and find its outputs by what the launch changes...
+    probe,             ///< ...or also by what it writes to disturbed memory.
   };
 
   Task task{Task::time};

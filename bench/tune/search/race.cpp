@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/digest.hpp"
+#include "core/power_limit.hpp"
 #include "core/statistics.hpp"
 #include "tune/search/contenders.hpp"
 
@@ -10,6 +11,8 @@ namespace launchbench::tune {
 namespace {
 
 constexpr std::size_t most_finalists_against_the_clock = 12;
+// Each takes a second or two.
+constexpr std::size_t most_under_load = 6;
 constexpr int settled = 2;  // Processes after which the margin is at its narrowest.
 
 bool is_checked(const Candidate& candidate) {
@@ -98,6 +101,43 @@ void Race::finish() {
     std::erase_if(finalists,
                   [](const Candidate* each) { return each->is_rough || !each->is_runnable(); });
     finalists.insert(finalists.end(), late.begin(), late.end());
+  }
+}
+
+std::optional<double> Race::time_under_load(Candidate& finalist, Request::Task task) {
+  Request request = finalist.request;
+  request.task = task;
+  const Record record =
+      runner_.run_once({experiment_.case_for(finalist, request, experiment_.timer()),
+                        "sustain " + experiment_.digest_of_request(finalist)});
+  if (is_failure(record.outcome)) finalist.decided = record;
+  for (const char* metric : {sustained_metric, joules_metric}) {
+    if (record.metrics.contains(metric)) finalist.under_load[metric] = record.metrics.at(metric);
+  }
+  if (!record.metrics.contains(sustained_metric)) return std::nullopt;
+  return record.metrics.at(sustained_metric);
+}
+
+void Race::sustain() {
+  Candidates finalists = entered_;
+  std::erase_if(finalists, [](const Candidate* each) { return each->is_rough || !time_of(*each); });
+  if (finalists.empty() || !reads_gpu_clock(experiment_.timer())) return;
+  std::ranges::stable_sort(finalists, {}, [](const Candidate* each) {
+    return std::pair{!is_checked(*each), time_of(*each)};
+  });
+  finalists.resize(std::min(finalists.size(), most_under_load));
+
+  Candidate& leader = *finalists.front();
+  if (leader.request.cache == CacheState::cold ||
+      !may_be_heavy(time_of(leader).value_or(0), leader.request.bytes_moved,
+                    experiment_.services().target.gpu.peak_gb_s))
+    return;
+  const auto to_beat_ns = time_under_load(leader, Request::Task::sustain_if_heavy);
+  if (!to_beat_ns) return;
+  for (Candidate* finalist : finalists) {
+    // A load makes nothing faster.
+    if (finalist != &leader && time_of(*finalist) < to_beat_ns)
+      time_under_load(*finalist, Request::Task::sustain);
   }
 }
 

@@ -18,6 +18,9 @@ class Race {
   void enter(Candidate& candidate);
   /// Times the contenders anew, in turn, so that no figure was chosen for being lucky.
   void finish();
+  /// After that, if the leader reaches the power limit: times it under a lasting load, and those
+  /// that could beat it there.
+  void sustain();
   /// The best time so far of a checked candidate; 0 without one.
   [[nodiscard]] double best_ns() const { return best_ns_; }
 
@@ -25,6 +28,7 @@ class Race {
   [[nodiscard]] Candidates contenders(const Candidates& among, int processes) const;
   [[nodiscard]] Candidates overlooked(const std::set<const Candidate*>& had_their_turn) const;
   void hold_final(const Candidates& finalists);
+  std::optional<double> time_under_load(Candidate& finalist, Request::Task task);
 
   const Experiment& experiment_;
   ResumableRunner& runner_;

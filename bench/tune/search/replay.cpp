@@ -2,16 +2,22 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "base/kernel_name.hpp"
+#include "core/statistics.hpp"
 #include "core/text.hpp"
+#include "output/progress.hpp"
 #include "tune/candidates/captured_launch.hpp"
 #include "tune/job/stored_capture.hpp"
+#include "tune/search/cache_match.hpp"
 
 namespace launchbench::tune {
 namespace {
 
 // Each replay copies all of the memory to the GPU and back, and compares it on the host.
 constexpr double seconds_for_each_byte = 200.0 / (1U << 30U);
+constexpr double budget_for_a_state_s = 0.02;
 
 void remark_on_variables(const capture_format::Capture& capture,
                          std::vector<std::string>& remarks) {
@@ -23,6 +29,72 @@ void remark_on_variables(const capture_format::Capture& capture,
   if (changed.empty()) return;
   remarks.push_back("these variables are restored before each launch, but not compared after it: " +
                     shorten(join(changed), 200));
+}
+
+// A worker says nothing while it works, so this shows the time.
+std::jthread show_progress(std::size_t bytes) {
+  return std::jthread{[bytes, start = Clock::now()](const std::stop_token& stop) {
+    StatusLine line;
+    while (!stop.stop_requested()) {
+      line.update([&] {
+        return fmt::format("replaying {} MiB to find the outputs, {} so far", bytes >> 20U,
+                           rounded_seconds(seconds_since(start)));
+      });
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    }
+  }};
+}
+
+Case case_for(const Request& request, Timer timer) {
+  Case subject = make_case("tune/replay", {.timer = timer}, Needs::gpu);
+  subject.body = body_key;
+  subject.payload = encode(request);
+  return subject;
+}
+
+// Empty unless every state has a time.
+ReplayTimes time_each_state(Request request, Executor& executor, Plan plan) {
+  constexpr std::array states{CacheState::warm, CacheState::written, CacheState::cold};
+  plan.settings.budget_s = budget_for_a_state_s;
+  request.task = Request::Task::time;
+  for (const CacheState state : states) {
+    request.cache = state;
+    plan.cases.push_back(case_for(request, Timer::event));
+  }
+  const auto records = collect(executor, plan);
+  ReplayTimes times;
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    const Record& record = records[i].front();
+    if (record.outcome != Outcome::measured || record.warnings.contains(Warning::gpu_shared))
+      return {};
+    times[states.at(i)] = median(record.samples_ns);
+  }
+  return times;
+}
+
+void compare_with_the_program(Experiment& experiment, Executor& executor, const Plan& settings) {
+  CapturedLaunch& captured = *experiment.options().captured;
+  const double own_ns = captured.stored().own_ns;
+  const double usual_ns = captured.stored().usual_ns;
+  if (own_ns <= 0 && usual_ns <= 0) return;
+  const Candidate own = experiment.captured_candidate();
+  const ReplayTimes replays = time_each_state(own.request, executor, settings);
+  if (replays.empty()) return;
+
+  // Launches that look alike may differ in their data, or run beside others. The captured one ran
+  // alone.
+  if (usual_ns > 0 && can_explain(replays, usual_ns)) {
+    captured.cache_in_program = nearest_state(replays, usual_ns);
+    return;
+  }
+  if (own_ns <= 0 || can_explain(replays, own_ns)) return;
+  captured.doubt = fmt::format(
+      "the launch took {} in the program, and its replay takes {} warm and {} cold. It may depend "
+      "on other work, on what the capture left out, or on this GPU",
+      format_duration(own_ns), format_duration(replays.at(CacheState::warm)),
+      format_duration(replays.at(CacheState::cold)));
+  if (!own.configuration.scope().contains("cache"))
+    throw std::runtime_error{captured.doubt + "; to time it all the same, give --axis cache=warm"};
 }
 
 }  // namespace
@@ -39,10 +111,10 @@ std::vector<std::string> replay_capture(Experiment& experiment, Executor& execut
     Request request = own.request;
     request.task = task;
     request.scratch = experiment.services().new_folder();
-    settings.cases = {make_case("tune/replay", {.timer = Timer::host}, Needs::gpu)};
-    settings.cases.front().body = body_key;
-    settings.cases.front().payload = encode(request);
-    return collect(executor, settings).front().front();
+    Plan plan = settings;
+    plan.cases = {case_for(request, Timer::host)};
+    const std::jthread progress = show_progress(bytes_in(captured.stored().allocations));
+    return collect(executor, plan).front().front();
   };
 
   std::vector<std::string> remarks;
@@ -56,10 +128,13 @@ std::vector<std::string> replay_capture(Experiment& experiment, Executor& execut
     record = ask(Request::Task::prove);
   }
   if (record.outcome != Outcome::measured) {
-    throw std::runtime_error{
-        fmt::format("the captured launch does not replay ({}). If it faulted, it uses memory that "
-                    "could not be found; pass that as a parameter, or use --args",
-                    record.note)};
+    throw std::runtime_error{fmt::format(
+        "the captured launch does not replay ({}). If it faulted, it uses memory that "
+        "could not be found; {}",
+        record.note,
+        captured.stored().has_part_of_a_pool
+            ? "capture it with a larger --max-bytes, which takes more of the program's pool"
+            : "pass that as a parameter, or use --args")};
   }
   const Replayed& replayed = captured.replayed.emplace(decode_replayed(record.answer));
   if (!replayed.problem.empty())
@@ -69,6 +144,11 @@ std::vector<std::string> replay_capture(Experiment& experiment, Executor& execut
         "the replay gives the program's output within the tolerance, but not bit for bit, as when "
         "atomics reorder");
   remark_on_variables(captured.stored(), remarks);
+  const auto& left_out = captured.stored().left_out;
+  if (!left_out.empty())
+    remarks.push_back("the replay goes without " +
+                      shorten(join({left_out.begin(), left_out.end()}), 200));
+  compare_with_the_program(experiment, executor, settings);
   return remarks;
 }
 

@@ -137,6 +137,7 @@ void Search::run_problem(std::size_t problem, ResumableRunner& runner) {
   wait_for_compilers();
   progress_.set_in_final(true);
   race.finish();
+  if (!settings_.settings.quick) race.sustain();
   progress_.set_in_final(false);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/power_limit.hpp"
 #include "core/text.hpp"
 #include "output/console_results.hpp"
 #include "tune/verdict/axis_columns.hpp"
@@ -89,6 +90,7 @@ void print_ranking(const Standings& standings, const ProblemVerdict& verdict, Co
                  {{has_gaps ? "start to end" : std::string{to_string(best.point.timer)} + " time"},
                   {"95% interval"},
                   {"busy"},
+                  {"sustained"},
                   {"vs best", false, true}});
   for (const Figure& figure : figures) columns.push_back({figure.heading, false, true});
   columns.push_back({"notes"});
@@ -103,9 +105,9 @@ void print_ranking(const Standings& standings, const ProblemVerdict& verdict, Co
     cells.insert(cells.begin(), row.measured() ? std::to_string(tied ? 1 : places[i] + 1) : "");
     cells.insert(cells.end(),
                  {median_cell(row), is_rough(row) ? "rough" : interval_cell(row),
-                  has_gaps ? metric_cell(row, "busy_ns") : "",
+                  has_gaps ? metric_cell(row, "busy_ns") : "", metric_cell(row, sustained_metric),
                   row.measured() && rows.size() > 1
-                      ? fmt::format("{:+.1f}%", 100 * (row.median_ns / best.median_ns - 1))
+                      ? fmt::format("{:+.1f}%", 100 * (slowdown(row, best) - 1))
                       : ""});
     for (const Figure& figure : figures) cells.push_back(metric_cell(row, figure.metric));
     cells.push_back(footnotes.marks_for(row));

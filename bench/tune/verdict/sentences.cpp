@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/power_limit.hpp"
 #include "core/text.hpp"
+#include "tune/candidates/captured_launch.hpp"
 #include "tune/verdict/counter_differences.hpp"
 #include "tune/verdict/follow_up.hpp"
 
@@ -52,6 +54,7 @@ class Wording {
       return said_;
     }
     name_winner();
+    describe_load();
     compare_with_the_program();
     name_variants();
     name_assumed_cache();
@@ -92,6 +95,22 @@ class Wording {
         Style::good);
   }
 
+  void describe_load() {
+    const auto sustained_ns = sustained_ns_of(best_);
+    if (!sustained_ns) return;
+    const auto joules = best_.metrics.find(joules_metric);
+    say(fmt::format(
+        "In a loop that lasts, it takes {}{}. The power limit lowers the clock there, so that is "
+        "the time which ranks.",
+        format_duration(*sustained_ns),
+        joules != best_.metrics.end() ? fmt::format(" and {:.3g} J", joules->second) : ""));
+    const std::size_t in_a_burst = rank_by_median(rows_, ranking_.order).tied.front();
+    if (std::ranges::count(ranking_.tied, in_a_burst) > 0) return;
+    say(fmt::format("In a short burst, {} would win instead, at {}.",
+                    label_of(standings_, rows_[in_a_burst]),
+                    format_duration(rows_[in_a_burst].median_ns)));
+  }
+
   [[nodiscard]] bool is_the_programs_own(std::size_t index) const {
     return standings_.candidates[index]->variant->is_the_programs_own();
   }
@@ -101,7 +120,8 @@ class Wording {
         std::ranges::find_if(ranking_.order, [&](std::size_t i) { return is_the_programs_own(i); });
     if (own == ranking_.order.end() || ranking_.order.size() == 1 || !rows_[*own].measured())
       return;
-    const double ns = rows_[*own].median_ns;
+    const double gain = slowdown(rows_[*own], best_);
+    const double best_ns = sustained_ns_of(best_).value_or(best_.median_ns);
     if (std::ranges::count(ranking_.tied, *own) > 0) {
       say("Nothing here is faster than what your program launches.");
     } else if (std::ranges::count(ranking_.undecided, *own) > 0) {
@@ -109,8 +129,7 @@ class Wording {
     } else {
       say(fmt::format(
               "That is {}{:.2f}× as fast as what your program launches, and saves {} a launch.",
-              is_rough(rows_[*own]) ? "about " : "", ns / best_.median_ns,
-              format_duration(ns - best_.median_ns)),
+              is_rough(rows_[*own]) ? "about " : "", gain, format_duration((gain - 1) * best_ns)),
           Style::good);
     }
   }
@@ -120,8 +139,8 @@ class Wording {
     for (const std::size_t i : best_of_each_variant(standings_, verdict_)) {
       const bool is_behind =
           std::ranges::count(ranking_.tied, i) + std::ranges::count(ranking_.undecided, i) == 0;
-      if (is_behind && rows_[i].median_ns > best_.median_ns && !is_the_programs_own(i))
-        parts.push_back(fmt::format("{:.2f}× as fast as {}", rows_[i].median_ns / best_.median_ns,
+      if (is_behind && slowdown(rows_[i], best_) > 1 && !is_the_programs_own(i))
+        parts.push_back(fmt::format("{:.2f}× as fast as {}", slowdown(rows_[i], best_),
                                     label_of(standings_, rows_[i])));
     }
     if (!parts.empty()) say(fmt::format("That is {}.", join(parts, "; ")));
@@ -137,18 +156,31 @@ class Wording {
           Style::warning);
   }
 
-  // A capture does not tell what ran before its launch, and that can move a time by a tenth.
+  // What ran before a captured launch can move its time by a tenth.
   void name_assumed_cache() {
-    if (winner_.request.launch.capture.empty() || winner_.configuration.scope().contains("cache"))
+    const CapturedLaunch* captured = standings_.experiment.options().captured.get();
+    if (captured == nullptr) return;
+    if (!captured->doubt.empty())
+      say(fmt::format("Doubt these times: {}.", captured->doubt), Style::warning);
+    if (winner_.configuration.scope().contains("cache")) return;
+    if (captured->cache_in_program) {
+      say(
+          fmt::format("These times are for cache={}, the state in which the replay comes nearest "
+                      "to the launch's time in your program.",
+                      to_string(*captured->cache_in_program)));
       return;
-    say("These times are for inputs that stay in L2. If your program writes them just before the "
-        "launch, add --axis cache=written; if they come from memory, cache=cold.");
+    }
+    say("These times are for the cache as the launch itself leaves it. If your program writes the "
+        "inputs just "
+        "before the launch, add --axis cache=written; if other work comes between, cache=cold.");
   }
 
   void name_doubtful() {
     auto unverified = ranking_.order;
     std::erase_if(unverified, [&](std::size_t i) {
-      return !rows_[i].measured() || is_rough(rows_[i]) || rows_[i].median_ns >= best_.median_ns;
+      const Summary& row = rows_[i];
+      return !row.measured() || is_rough(row) || row.verified == best_.verified ||
+             slowdown(row, best_) >= 1;
     });
     if (!unverified.empty()) {
       say(fmt::format("Faster, but with outputs of a size that nothing could be compared with: {}. "
@@ -192,7 +224,7 @@ class Wording {
       say(fmt::format("{} takes {}, which beats the sweep: add it to --block.", which, time));
     } else {
       say(fmt::format("{} takes {}, so the best is {:.2f}× as fast.", which, time,
-                      suggested.median_ns / best_.median_ns));
+                      slowdown(suggested, best_)));
     }
   }
 

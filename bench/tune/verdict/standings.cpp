@@ -15,6 +15,7 @@ Summary row_for(const Candidate& candidate, const Standings& standings,
   if (candidate.records.empty())
     return summarise(subject, {unmeasured(Outcome::skipped, experiment.timer(), unreached_note)});
   Summary row = summarise(subject, candidate.records);
+  row.metrics.insert(candidate.under_load.begin(), candidate.under_load.end());
   if (candidate.is_rough) {
     // Being rough says all that there is to say of its precision.
     row.warnings.erase(Warning::not_converged);

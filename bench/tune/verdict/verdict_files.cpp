@@ -92,6 +92,7 @@ Json winner_json(const Standings& standings, const ProblemVerdict& verdict) {
       {"tied", names_of(standings, {verdict.ranking.tied.begin() + 1, verdict.ranking.tied.end()})},
       {"undecided", names_of(standings, verdict.ranking.undecided)}};
   if (standings.experiment.has_named_variants()) json["variant"] = winner.variant->name();
+  if (const auto sustained_ns = sustained_ns_of(row)) json["sustained_ns"] = rounded(*sustained_ns);
   if (launch.is_entry) return json;
   json.update({{"block", launch.shape.block},
                {"grid", launch.shape.grid},

@@ -113,9 +113,13 @@ class Entrant:
 
         needs_restoring = settings.prepare is not None or self._cases[0].is_written
         # The host's clocks would show the work between calls, and a graph has no room for it.
-        is_back_to_back = settings.timer == "graph" or (
-            settings.timer in ("enqueue", "host") and not needs_restoring
+        # In a lasting load, it would let the GPU rest.
+        wants_no_pause = (
+            settings.timer in ("enqueue", "host") or settings.sustain != _native.Sustain.never
         )
+        is_back_to_back = settings.timer == "graph" or (wants_no_pause and not needs_restoring)
+        if not is_back_to_back:
+            settings = replace(settings, sustain=_native.Sustain.never)
         with self._turn(), contextlib.suppress(_OutError):
             self._set_up(0)
             between = settings.prepare if is_back_to_back else between_calls

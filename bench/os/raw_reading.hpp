@@ -6,7 +6,7 @@
 
 #include "os/errors.hpp"
 
-namespace launchbench::tune {
+namespace launchbench {
 
 inline std::string_view slice(std::string_view data, std::uint64_t offset, std::uint64_t size) {
   if (offset > data.size() || size > data.size() - offset) {
@@ -22,4 +22,4 @@ T read_at(std::string_view data, std::uint64_t offset) {
   return value;
 }
 
-}  // namespace launchbench::tune
+}  // namespace launchbench

@@ -1,10 +1,10 @@
-#include "tune/compile/elf_file.hpp"
+#include "os/elf_file.hpp"
 
 #include <algorithm>
 
-#include "tune/job/raw_reading.hpp"
+#include "os/raw_reading.hpp"
 
-namespace launchbench::tune {
+namespace launchbench {
 namespace {
 
 // NVIDIA's additions to ELF, as cuobjdump -elf names them.
@@ -72,4 +72,4 @@ const ElfSymbol& ElfFile::target_of(const Elf64_Rela& relocation) const {
   return symbols_.at(ELF64_R_SYM(relocation.r_info));
 }
 
-}  // namespace launchbench::tune
+}  // namespace launchbench

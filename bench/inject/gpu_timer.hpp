@@ -6,11 +6,13 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 
-#include "inject/log/event_log.hpp"
+#include "timeline/timeline.hpp"
 
 namespace launchbench::inject {
 
@@ -28,14 +30,16 @@ class GpuTimer {
     bool is_gated{false};
   };
 
-  explicit GpuTimer(EventLog& log);
+  using OnReading = std::function<void(const timeline::Timing&)>;
+
+  explicit GpuTimer(OnReading on_reading);
 
   /// Before the call. `context` is the current one. Nothing if it cannot be timed now.
   std::optional<Bracket> begin(CUcontext context, CUstream stream, bool wants_gate);
   /// After the call, which began at `call_ns`. That is nothing if it failed. True if the call
   /// waited at its gate until another thread opened that.
   bool end(const Bracket& bracket, std::optional<std::int64_t> call_ns);
-  /// Logs the readings that are ready. It never waits.
+  /// Hands on the readings that are ready. It never waits.
   void collect();
   [[nodiscard]] bool has_readings_due() const { return readings_due_ > 0; }
   /// Enough to collect them although the program has not waited.
@@ -79,7 +83,7 @@ class GpuTimer {
   void take_ended();
   void recycle(const Bracket& bracket);
 
-  EventLog& log_;
+  OnReading on_reading_;
   std::atomic<bool> can_gate_;
   // One rank's thread may wait in the driver for work that another has yet to launch. So a thread
   // that launches only tries for this lock, and `ended_` has one that is never held over a call.

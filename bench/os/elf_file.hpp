@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace launchbench::tune {
+namespace launchbench {
 
 struct ElfSymbol {
   std::string name{};
@@ -41,4 +41,4 @@ class ElfFile {
   std::vector<ElfSymbol> symbols_;
 };
 
-}  // namespace launchbench::tune
+}  // namespace launchbench

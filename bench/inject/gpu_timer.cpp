@@ -1,4 +1,4 @@
-#include "inject/log/gpu_timer.hpp"
+#include "inject/gpu_timer.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,7 +44,8 @@ std::optional<std::int64_t> ns_between_events(CUevent start, CUevent stop) {
   return std::max(0L, std::lround(1e6 * static_cast<double>(milliseconds)));
 }
 
-GpuTimer::GpuTimer(EventLog& log) : log_{log}, can_gate_{!do_launches_block()} {}
+GpuTimer::GpuTimer(OnReading on_reading)
+    : on_reading_{std::move(on_reading)}, can_gate_{!do_launches_block()} {}
 
 GpuTimer::Context& GpuTimer::context_for(CUcontext handle) {
   const auto [entry, is_new] = contexts_.try_emplace(handle);
@@ -153,7 +154,7 @@ void GpuTimer::collect() {
       unfinished.push_back(bracket.stream);
       return false;
     }
-    log_.add(timeline::Timing{reading.timing.call_ns, *ns, reading.timing.method});
+    on_reading_({reading.timing.call_ns, *ns, reading.timing.method});
     recycle(bracket);
     return true;
   });
