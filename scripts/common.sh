@@ -45,7 +45,7 @@ ensure_python() {
     has_modules "$python" "${modules[@]}" && return 0
   done
   say "Installing Python packages into .venv"
-  venv_install "${modules[@]}"
+  venv_install "${modules[@]}" plotly
 }
 
 # shellcheck source=scripts/toolkit.sh

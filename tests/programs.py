@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LAUNCHBENCH_BUILD", "build")
 LAUNCHBENCH = BUILD / "bin/launchbench"
 FAULTY = BUILD / "bin/launchbench_faulty"
+PRETEND = BUILD / "tests/pretend"
+PRETEND_PROGRAM = PRETEND / "launchbench_pretend_program"
 
 
 def configured(variable):
@@ -34,6 +36,7 @@ CUDA_MAJOR = int(
     re.search(r"release (\d+)", subprocess.check_output([NVCC, "--version"], text=True))[1]
 )
 DATA = ROOT / "tests/data"
+OF_0_2_0 = DATA / "advised"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 

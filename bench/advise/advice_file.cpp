@@ -1,15 +1,19 @@
 #include "advise/advice_file.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "advise/advice_wording.hpp"
 #include "advise/doubt_wording.hpp"
+#include "advise/line_wording.hpp"
 #include "advise/wording.hpp"
+#include "base/kernel_name.hpp"
 
 namespace launchbench::advise {
 namespace {
 
 constexpr std::size_t most_sites = 10;
+constexpr std::size_t most_lines = 200;
 
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
@@ -67,6 +71,7 @@ Json as_json(const KernelUse& use, const Findings& findings) {
   Json sites = Json::array();
   for (const Id site : use.sites) add_site(timeline.sites[site], sites);
   return {{"name", kernel_name(use)},
+          {"short_name", readable_name(kernel_name(use))},
           {"gpu", gpu.ordinal},
           {"grid", use.operation->shape.grid},
           {"block", use.operation->shape.block},
@@ -115,6 +120,44 @@ Json as_json(const OperatorUse& use) {
           {"host_ns", use.host_ns}};
 }
 
+Json at_its_line(const timeline::Frame& line, const Json& more) {
+  Json json = as_json(line);
+  json.update(more);
+  return json;
+}
+
+Json as_json(const LineUse& use) {
+  const bool has_a_library = !use.in_the_library.function.empty();
+  return at_its_line(use.line,
+                     {{"name", name_of(use)},
+                      {"library", has_a_library ? as_json(use.in_the_library) : Json(nullptr)},
+                      {"operator", use.framework_operator},
+                      {"through", beneath(use)},
+                      {"launches", count_of(use.launches)},
+                      {"gpu_ns", use.gpu_ns},
+                      {"host_ns", use.host_ns},
+                      {"waiting_ns", use.waiting_ns}});
+}
+
+Json as_json(const SlowStep& step) {
+  return {{"start_ns", step.start_ns},
+          {"ns", step.ns},
+          {"cause", slow_cause_tag(step.cause)},
+          {"text", in_words(step.cause, step.line)}};
+}
+
+Json as_json(const SlowSteps& steps) {
+  return at_its_line(steps.line, {{"cause", slow_cause_tag(steps.cause)},
+                                  {"text", in_words(steps.cause, steps.line)},
+                                  {"steps", steps.count},
+                                  {"excess_ns", steps.excess_ns}});
+}
+
+Json as_json(const steps::SeriesPoint& point) {
+  return Json::array(
+      {std::round(point.start_ns), count_of(point.steps), std::round(point.mean_ns)});
+}
+
 template <class Item>
 Json list_of(const std::vector<Item>& items) {
   Json list = Json::array();
@@ -133,6 +176,8 @@ Json run_of(const Findings& findings) {
                        {"rounds", count_of(part.rounds)},
                        {"loops", list_of(part.loops)}});
   }
+  Json series = Json::array();
+  for (const auto& points : findings.series) series.push_back(list_of(points));
   const bool has_steps = findings.steps > 0;
   const auto of_a_trace = [&](double steps::GpuTotals::* total) {
     return findings.gpu_totals ? Json((*findings.gpu_totals).*total) : Json(nullptr);
@@ -152,7 +197,10 @@ Json run_of(const Findings& findings) {
       {"graphs_built", std::llround(findings.graphs_built)},
       {"observer_share", findings.observer_share},
       {"workers_busy", or_null(findings.feeding.workers_busy)},
-      {"account", account}};
+      {"account", account},
+      {"series", series},
+      {"slow_steps", list_of(findings.slow_steps)},
+      {"slow_causes", list_of(findings.slow_causes)}};
 }
 
 Json step_of(const Findings& findings) {
@@ -205,7 +253,8 @@ Json as_json(const Findings& findings) {
             {"stalls", list_of(findings.stalls)},
             {"operators", list_of(findings.operators)},
             {"totals", Json::object()}};
-  for (const char* list : {"doubts", "doubt_tags", "advice", "kernels", "gpus"})
+  for (const char* list :
+       {"doubts", "doubt_tags", "advice", "kernels", "gpus", "lines", "obstacles", "patterns"})
     json[list] = Json::array();
   for (const auto& [tag, text] : doubts_in(findings)) {
     json["doubts"].push_back(text);
@@ -215,6 +264,20 @@ Json as_json(const Findings& findings) {
     json["totals"][api] = {{"count", total.count}, {"ns", total.ns}};
   for (const Advice& advice : findings.advice) json["advice"].push_back(as_json(advice, findings));
   for (const KernelUse& use : findings.kernels) json["kernels"].push_back(as_json(use, findings));
+  for (const LineUse& use : findings.lines | std::views::take(most_lines))
+    json["lines"].push_back(as_json(use));
+  for (const Obstacle& each : findings.obstacles) {
+    json["obstacles"].push_back(at_its_line(
+        each.line,
+        {{"kind", obstacle_tag(each.kind)}, {"text", in_words(each, findings.framework)}}));
+  }
+  for (const KernelPattern& each : findings.patterns) {
+    json["patterns"].push_back({{"kind", pattern_tag(each.kind)},
+                                {"text", in_words(each, findings)},
+                                {"launches", count_of(each.launches)},
+                                {"ns", each.ns},
+                                {"sites", list_of(each.lines)}});
+  }
   for (std::size_t gpu = 0; gpu < findings.busy_ns.size(); ++gpu) {
     json["gpus"].push_back({{"gpu", timeline.gpus[gpu].ordinal},
                             {"name", timeline.gpus[gpu].name},

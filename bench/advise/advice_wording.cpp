@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "advise/line_wording.hpp"
 #include "advise/wording.hpp"
 #include "core/text.hpp"
 
@@ -26,44 +27,33 @@ std::string in_words(const std::vector<CallPlace>& places) {
   return join(named, "; ") + ".";
 }
 
-std::string in_words(const Obstacle& obstacle) {
-  switch (obstacle.kind) {
-    case ObstacleKind::inner_waits:
-      return "A graph cannot span a wait, so this figure is for one between each two: " +
-             in_words(obstacle.places);
-    case ObstacleKind::allocations:
-      return "Allocating stays outside a graph: " + in_words(obstacle.places);
-    case ObstacleKind::fixed_copies:
-      return "Synchronous and pageable copies stay outside a graph: " + in_words(obstacle.places);
-    case ObstacleKind::graph_launches:
-      return "Capture the kernels of the graph that it has, in place of its launch: " +
-             in_words(obstacle.places);
-    case ObstacleKind::changing_parameters:
-      return fmt::format(
-          "The code, grid or parameter bytes of {} differ between steps, if only in padding. A "
-          "replay repeats the captured ones, so keep shapes and buffers fixed, and pass changing "
-          "values through device memory.",
-          counted(obstacle.count, "kernel"));
-    case ObstacleKind::several_streams:
-      return fmt::format(
-          "Its work is on {} streams, which must fork from the capturing one and rejoin it.",
-          obstacle.count);
-    default:
-      return "The default stream cannot be captured; torch.cuda.graph moves to another by itself.";
-  }
+std::string in_words(const LongestPart& part) {
+  const bool has_lines = !part.first_line.function.empty() && !part.last_line.function.empty();
+  return fmt::format(
+      "That gain is for a graph of each part between the obstacles. The longest has {} calls{}, "
+      "and alone would give {:.2f}×.",
+      format_count(part.calls),
+      has_lines ? fmt::format(", from {} to {}", site_in_words(part.first_line),
+                              site_in_words(part.last_line))
+                : "",
+      part.gain);
 }
 
-WordedAdvice for_a_graph(const Advice& advice) {
+WordedAdvice for_a_graph(const Advice& advice, const Findings& findings) {
   const bool is_of_one_step = advice.kind == ChangeKind::graph;
   WordedAdvice words{"graph",
                      is_of_one_step
                          ? "Capture the step in a CUDA graph"
                          : "Capture about 100 launches, of several steps, in a CUDA graph",
-                     "cudaStreamBeginCapture and cudaGraphLaunch, or torch.cuda.graph"};
+                     std::string{means_of(findings.framework).graph}};
   words.evidence.push_back(
       fmt::format("It would replace {} calls in a step.{}", format_count(advice.calls),
-                  advice.obstacles.empty() ? " No obstacle to capture was seen." : ""));
-  for (const Obstacle& obstacle : advice.obstacles) words.obstacles.push_back(in_words(obstacle));
+                  findings.obstacles.empty() ? " No obstacle to capture was seen." : ""));
+  if (advice.longest_part) words.evidence.push_back(in_words(*advice.longest_part));
+  for (const Obstacle& obstacle : findings.obstacles)
+    words.obstacles.push_back(in_words(obstacle, findings.framework));
+  if (const std::string unclear = about_unclear_changes(findings); !unclear.empty())
+    words.obstacles.push_back(unclear);
   return words;
 }
 
@@ -93,11 +83,12 @@ WordedAdvice for_overlap(const Advice& advice) {
           .evidence = {"The GPU idles during that work, after " + in_words(advice.places)}};
 }
 
-WordedAdvice for_its_kind(const Advice& advice) {
+WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
+  const Means& means = means_of(findings.framework);
   const std::string places = in_words(advice.places);
   switch (advice.kind) {
     case ChangeKind::graph:
-    case ChangeKind::graph_of_several_steps: return for_a_graph(advice);
+    case ChangeKind::graph_of_several_steps: return for_a_graph(advice, findings);
     case ChangeKind::inner_waits:
     case ChangeKind::closing_waits:
       return {.kind = "waits",
@@ -116,7 +107,7 @@ WordedAdvice for_its_kind(const Advice& advice) {
     case ChangeKind::pinned_memory:
       return {.kind = "pageable",
               .action = "Copy from and to pinned memory",
-              .use = "cudaMallocHost, or pin_memory()",
+              .use = std::string{means.pinned_memory},
               .needs = "the data can live there, with no further copy on the host",
               .evidence = {
                   fmt::format("{:.3g} MB of pageable memory: {}", advice.bytes / 1e6, places)}};
@@ -126,13 +117,13 @@ WordedAdvice for_its_kind(const Advice& advice) {
               .action = fmt::format("Merge {} small copies to the {} into one",
                                     format_count(advice.calls),
                                     advice.kind == ChangeKind::merged_uploads ? "device" : "host"),
-              .use = "one cudaMemcpyAsync of a packed buffer",
+              .use = std::string{means.one_copy},
               .needs = "their data can lie together, and is ready at one time",
               .evidence = {fmt::format("{:.0f} bytes in all: {}", advice.bytes, places)}};
     case ChangeKind::allocations:
       return {.kind = "allocations",
               .action = "Allocate once, before the loop",
-              .use = "buffers that are kept, or cudaMallocAsync with a pool that keeps its memory",
+              .use = std::string{means.kept_memory},
               .evidence = {places}};
     case ChangeKind::spinning:
       return {.kind = "wait_mode",
@@ -147,7 +138,7 @@ WordedAdvice for_its_kind(const Advice& advice) {
 }  // namespace
 
 WordedAdvice worded(const Advice& advice, const Findings& findings) {
-  WordedAdvice words = for_its_kind(advice);
+  WordedAdvice words = for_its_kind(advice, findings);
   const bool has_steps = findings.steps > 0;
   words.gain = fmt::format("{} would be {:.2f}× as fast ({:.2f} to {:.2f}), at {}{}.",
                            has_steps ? "The whole loop" : "That work", advice.gain,

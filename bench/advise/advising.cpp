@@ -9,6 +9,7 @@
 
 #include "advise/capture_commands.hpp"
 #include "advise/results.hpp"
+#include "advise/sources.hpp"
 #include "advise/wait_trial.hpp"
 #include "core/text.hpp"
 #include "os/clock.hpp"
@@ -64,6 +65,7 @@ double conclude(const Options& options, const fs::path& folder, ForegroundProgra
   if (prints) results.print(console);
   results.write(folder, program::exit_status_in(folder));
   write_costs(folder, costs);
+  write_sources(results.processes(), folder);
   if (prints) {
     console.line();
     console.paragraph("Results are in " + folder.string(), Style::dim);

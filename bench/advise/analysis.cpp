@@ -6,7 +6,10 @@
 #include "advise/gains.hpp"
 #include "advise/gpu_use.hpp"
 #include "advise/host_gaps.hpp"
+#include "advise/kernel_patterns.hpp"
+#include "advise/obstacles.hpp"
 #include "advise/profiler_cost.hpp"
+#include "advise/slow_steps.hpp"
 #include "advise/traced_gaps.hpp"
 #include "base/launch_bound.hpp"
 
@@ -153,8 +156,14 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
     unprofiled = discount_the_profiler(graph, played, *timeline.profiler, findings);
 
   const Baseline baseline{timeline, graph, costs};
+  findings.origins = origins_of(baseline);
   add_gpu_use(baseline, played, logged_steps, findings);
-  findings.typical_step = typical_step(baseline, played, shape.main_loop());
+  add_slow_steps(baseline, findings);
+  add_obstacles(baseline, logged_steps, findings);
+  if (findings.bound == Bound::gpu || findings.bound == Bound::mostly_gpu)
+    findings.patterns =
+        kernel_patterns(baseline, findings.origins, logged_steps, findings.step_ns());
+  findings.typical_step = typical_step(baseline, played, findings.origins, shape.main_loop());
   add_spinning(baseline, played, logged_steps, findings);
   const Uncertainty uncertainty{doubt_the_graph(baseline, played, findings), guessed_dispatch_ns};
   if (unprofiled) {
@@ -185,7 +194,9 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
 Findings analyse(const Timeline& timeline, const Costs& costs) {
   const steps::RunShape shape = steps::shape_of(timeline);
   Findings findings{.timeline = &timeline,
+                    .framework = framework_of(timeline),
                     .account = steps::account_of(timeline, shape),
+                    .series = steps::series_of(timeline, shape),
                     .loop_ns = shape.ns(),
                     .steps = shape.step_count(),
                     .cpu_share = steps::cpu_share_in(timeline, shape.start_ns, shape.end_ns)};

@@ -1,6 +1,6 @@
 #include "advise/breakdown.hpp"
 
-#include "advise/obstacles.hpp"
+#include "advise/places.hpp"
 #include "advise/wording.hpp"
 
 namespace launchbench::advise {

@@ -97,6 +97,55 @@ void replace_by_a_graph(const std::vector<Action*>& calls, double steps_in_a_gra
   launch.call_ns = costs.graph_launch / steps_in_a_graph;
 }
 
+// Calls that can be captured together, and the call that ends them.
+struct Part {
+  std::vector<Action*> calls{};
+  Action* next{nullptr};
+};
+
+std::vector<Part> parts_of(std::span<Action> step) {
+  std::vector<Part> parts(1);
+  for (Action& action : step) {
+    if (!action.is_on_the_lane) continue;
+    const bool is_a_mark =
+        action.kind() == CallKind::step_start || action.kind() == CallKind::step_end;
+    if (can_be_captured(action) || is_a_mark) {
+      parts.back().calls.push_back(&action);
+    } else if (!parts.back().calls.empty()) {
+      parts.back().next = &action;
+      parts.emplace_back();
+    }
+  }
+  if (parts.back().calls.empty()) parts.pop_back();
+  return parts;
+}
+
+std::optional<Change> capture_parts(const Baseline& baseline, bool takes_only_the_longest) {
+  Change change{ChangeKind::graph, baseline.graph};
+  std::size_t shared_graphs = 0;
+  for (const StepActions& step : change.graph.steps) {
+    if (step.loop->is_irregular) continue;
+    const std::span<Action> actions = change.graph.actions_of(step);
+    const bool waits = std::ranges::any_of(
+        actions, [](const Action& each) { return each.blocks || each.operation->calls_back(); });
+    const double steps_in_a_graph =
+        waits ? 1 : std::ceil(launches_in_a_long_graph / static_cast<double>(actions.size()));
+    shared_graphs += steps_in_a_graph > 1 ? 1 : 0;
+    std::vector<Part> parts = parts_of(actions);
+    if (takes_only_the_longest && !parts.empty())
+      parts = {std::ranges::max(parts, {}, [](const Part& part) { return part.calls.size(); })};
+    for (const Part& part : parts) {
+      // The way back out of the framework goes too.
+      if (part.next != nullptr && part.calls.size() > 1)
+        part.next->gap_ns -= std::exchange(part.next->dispatch_ns, 0);
+      replace_by_a_graph(part.calls, steps_in_a_graph, baseline.costs, change);
+    }
+  }
+  if (2 * shared_graphs > change.graph.steps.size())
+    change.kind = ChangeKind::graph_of_several_steps;
+  return if_it_touches_any(std::move(change));
+}
+
 // A live run's pageable copies already have a pinned one's time on the GPU. A trace's have their
 // own, and the published costs hold only for a link as fast as an H100's.
 class PinnedRates {
@@ -150,38 +199,11 @@ std::size_t closing_stalls(std::span<const Action> step) {
 }
 
 std::optional<Change> capture_graphs(const Baseline& baseline) {
-  Change change{ChangeKind::graph, baseline.graph};
-  std::size_t shared_graphs = 0;
-  for (const StepActions& step : change.graph.steps) {
-    if (step.loop->is_irregular) continue;
-    const std::span<Action> actions = change.graph.actions_of(step);
-    const bool waits = std::ranges::any_of(
-        actions, [](const Action& each) { return each.blocks || each.operation->calls_back(); });
-    const double steps_in_a_graph =
-        waits ? 1 : std::ceil(launches_in_a_long_graph / static_cast<double>(actions.size()));
-    shared_graphs += steps_in_a_graph > 1 ? 1 : 0;
-    std::vector<Action*> calls;
-    const auto end_graph = [&] {
-      if (!calls.empty()) replace_by_a_graph(calls, steps_in_a_graph, baseline.costs, change);
-      calls.clear();
-    };
-    for (Action& action : actions) {
-      const bool is_a_mark =
-          action.kind() == CallKind::step_start || action.kind() == CallKind::step_end;
-      if (!action.is_on_the_lane) continue;
-      if (can_be_captured(action) || is_a_mark) {
-        calls.push_back(&action);
-        continue;
-      }
-      // The way back out of the framework goes too.
-      if (calls.size() > 1) action.gap_ns -= std::exchange(action.dispatch_ns, 0);
-      end_graph();
-    }
-    end_graph();
-  }
-  if (2 * shared_graphs > change.graph.steps.size())
-    change.kind = ChangeKind::graph_of_several_steps;
-  return if_it_touches_any(std::move(change));
+  return capture_parts(baseline, false);
+}
+
+std::optional<Change> capture_longest_parts(const Baseline& baseline) {
+  return capture_parts(baseline, true);
 }
 
 std::optional<Change> drop_waits(const Baseline& baseline) {

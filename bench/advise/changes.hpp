@@ -36,6 +36,8 @@ struct Baseline {
 
 /// Each gives nothing where it does not apply.
 std::optional<Change> capture_graphs(const Baseline& baseline);
+/// Only the longest run of calls in each step.
+std::optional<Change> capture_longest_parts(const Baseline& baseline);
 std::optional<Change> drop_waits(const Baseline& baseline);
 std::optional<Change> wait_a_step_later(const Baseline& baseline);
 std::optional<Change> give_the_loader_workers(const Baseline& baseline);

@@ -6,10 +6,13 @@
 
 #include "advise/changes.hpp"
 #include "advise/feeders.hpp"
+#include "advise/framework.hpp"
+#include "advise/origins.hpp"
 #include "core/statistics.hpp"
 #include "core/trace_event.hpp"
 #include "steps/account.hpp"
 #include "steps/busy_time.hpp"
+#include "steps/series.hpp"
 
 namespace launchbench::advise {
 
@@ -63,19 +66,35 @@ struct CallPlace {
 };
 
 enum class ObstacleKind : std::uint8_t {
-  inner_waits,
-  allocations,
-  fixed_copies,
-  changing_parameters,
-  several_streams,
-  graph_launches,
+  wait,
+  read,  ///< Of a value, by the host.
+  fixed_copy,
+  allocation,
+  changing_shape,
+  changing_number,
+  changing_address,
+  other_thread,
+  unjoined_stream,
+  graph_launch,
   default_stream,
 };
 
+/// To capturing the step in a graph.
 struct Obstacle {
-  ObstacleKind kind{ObstacleKind::inner_waits};
-  std::size_t count{0};
-  std::vector<CallPlace> places{};
+  ObstacleKind kind{ObstacleKind::wait};
+  timeline::Frame line{};
+  std::string subject{};    ///< A call's name, or for a change the symbol of the first such kernel.
+  double count{0};          ///< Of those calls in a step, or of those kernels.
+  std::size_t argument{0};  ///< Of a changing number, from 1.
+  std::string range{};
+};
+
+/// The most launches that come in a row with no obstacle among them.
+struct LongestPart {
+  double calls{0};
+  double gain{1};
+  timeline::Frame first_line{};
+  timeline::Frame last_line{};
 };
 
 enum class BoundCondition : std::uint8_t { input_keeps_up, all_host_work_goes };
@@ -93,7 +112,7 @@ struct Advice {
   double calls{0};  ///< That it touches, in a step.
   double bytes{0};
   std::vector<CallPlace> places{};
-  std::vector<Obstacle> obstacles{};
+  std::optional<LongestPart> longest_part{};  ///< Of a graph that cannot hold the whole step.
   std::optional<double> repaid_after_steps{};
 };
 
@@ -160,10 +179,64 @@ struct OperatorUse {
   double host_ns{0};
 };
 
+/// One of the user's lines, in a step. One with no function stands for all that has no known line.
+struct LineUse {
+  timeline::Frame line{};
+  /// These two are what its costliest calls go through, where that is known.
+  timeline::Frame in_the_library{};
+  std::string framework_operator{};
+  double launches{0};
+  double gpu_ns{0};
+  double host_ns{0};
+  double waiting_ns{0};  ///< By the host, for the GPU.
+};
+
+enum class SlowCause : std::uint8_t {
+  allocation,
+  loading,
+  compilation,
+  graph_building,
+  input,
+  checkpoint,
+  sleep,
+  host_work,
+  host_pause,
+  slow_call,
+  more_work,
+  slower_gpu,
+};
+
+struct SlowStep {
+  double start_ns{0};  ///< From the start of the process.
+  double ns{0};
+  SlowCause cause{SlowCause::host_pause};
+  timeline::Frame line{};
+};
+
+/// Those of the whole loop that have one cause.
+struct SlowSteps {
+  SlowCause cause{SlowCause::host_pause};
+  timeline::Frame line{};
+  double count{0};
+  double excess_ns{0};  ///< Beyond as many usual steps.
+};
+
+enum class PatternKind : std::uint8_t { float32_products, elementwise_chains, layout_conversions };
+
+/// In a step.
+struct KernelPattern {
+  PatternKind kind{PatternKind::float32_products};
+  double launches{0};
+  double ns{0};
+  std::vector<timeline::Frame> lines{};  ///< The costliest few.
+};
+
 /// It points into the timeline. In a run with no loop, "a step" is all of the GPU's work.
 struct Findings {
   const timeline::Timeline* timeline{nullptr};
+  Framework framework{Framework::none};
   std::vector<steps::Part> account{};
+  std::vector<std::vector<steps::SeriesPoint>> series{};
   std::map<std::string, CallTotal> totals{};  ///< Over all that was watched, by the call's name.
   double gpu_operations{0};
   double graphs_built{0};
@@ -190,6 +263,14 @@ struct Findings {
   std::vector<Stalls> stalls{};
   std::vector<Pause> pauses{};           ///< The longest first.
   std::vector<OperatorUse> operators{};  ///< The costliest for the GPU first.
+
+  std::vector<Origin> origins{};  ///< For each action of the loop.
+  std::vector<LineUse> lines{};   ///< The costliest first.
+  std::vector<KernelPattern> patterns{};
+  std::vector<SlowStep> slow_steps{};    ///< The slowest first.
+  std::vector<SlowSteps> slow_causes{};  ///< The costliest first.
+  std::vector<Obstacle> obstacles{};
+  std::size_t kernels_with_unclear_changes{0};
 
   std::vector<Advice> advice{};  ///< The largest gain first.
   /// A graph's gain where only the input's pace keeps it from being advice.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "advise/results.hpp"
+#include "advise/sources.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "os/interrupt.hpp"
@@ -37,6 +38,9 @@ void advise_on_a_run(const fs::path& folder, const fs::path& out, Console& conso
     return results;
   };
   conclude(results_in(folder), out, program::exit_status_in(folder), console);
+  if (!out.empty() && !fs::equivalent(folder, out) &&
+      fs::is_regular_file(fs::symlink_status(folder / sources_file)))
+    fs::copy_file(folder / sources_file, out / sources_file, fs::copy_options::overwrite_existing);
   for (int number = 2; !out.empty() && fs::is_directory(repetition_in(folder, number)); ++number) {
     const fs::path own = repetition_in(folder, number);
     fs::create_directories(repetition_in(out, number));

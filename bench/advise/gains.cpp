@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "advise/obstacles.hpp"
 #include "advise/overlap.hpp"
+#include "advise/places.hpp"
 #include "core/statistics.hpp"
 
 namespace launchbench::advise {
@@ -147,8 +147,29 @@ class Judge {
                          findings_.step_ns() * (1 - shares.low) / advice.low_ns};
   }
 
+  // Nothing if that is all of the calls which graphs would replace.
+  [[nodiscard]] std::optional<LongestPart> longest_part(double all_calls) const {
+    const auto change = capture_longest_parts(baseline_);
+    if (!change) return std::nullopt;
+    const std::vector<ActionId>& touched = change->touched;
+    const double calls = static_cast<double>(touched.size()) / logged_steps_;
+    if (calls > all_calls - 1) return std::nullopt;
+    const auto line_at = [&](ActionId id) {
+      return line_of(baseline_.timeline.sites[findings_.origins[id].site]);
+    };
+    // Those of the last step that has any.
+    const auto& steps = baseline_.graph.steps;
+    const auto step =
+        std::prev(std::ranges::upper_bound(steps, touched.back(), {}, &StepActions::first));
+    const double step_ns =
+        std::max(step_after(change->graph), findings_.feeding.workers_busy.value_or(0) * now_ns_);
+    return LongestPart{calls, now_ns_ / step_ns,
+                       line_at(*std::ranges::lower_bound(touched, step->first)),
+                       line_at(touched.back())};
+  }
+
   void add_what_a_graph_needs(Advice& advice) const {
-    advice.obstacles = obstacles_to_capture(baseline_, logged_steps_);
+    if (!findings_.obstacles.empty()) advice.longest_part = longest_part(advice.calls);
     // Capturing also runs the host's part once more.
     const double building_ns =
         baseline_.costs.graph_building(static_cast<std::size_t>(advice.calls)) + now_ns_;

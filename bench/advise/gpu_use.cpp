@@ -6,6 +6,7 @@
 
 #include "advise/breakdown.hpp"
 #include "advise/kernel_table.hpp"
+#include "advise/line_table.hpp"
 #include "advise/wording.hpp"
 #include "base/launch_bound.hpp"
 #include "timeline/reading.hpp"
@@ -235,7 +236,8 @@ void add_gpu_use(const Baseline& baseline, const Played& played, double logged_s
   }
   // Copies that run beside kernels cost nothing.
   copying_ns = std::clamp(findings.busy_ns[findings.main_gpu] - computing_ns, 0.0, copying_ns);
-  findings.kernels = kernels_in_a_step(baseline, logged_steps, scale);
+  findings.kernels = kernels_in_a_step(baseline, findings.origins, logged_steps, scale);
+  findings.lines = lines_in_a_step(baseline, findings.origins, logged_steps, scale);
   for (const KernelUse& use : findings.kernels) {
     if (use.gpu == findings.main_gpu && use.operation->communicates())
       findings.communication_ns += use.ns.value_or(0);
@@ -246,7 +248,7 @@ void add_gpu_use(const Baseline& baseline, const Played& played, double logged_s
 }
 
 std::vector<TraceEvent> typical_step(const Baseline& baseline, const Played& played,
-                                     const steps::Loop* loop) {
+                                     const std::vector<Origin>& origins, const steps::Loop* loop) {
   const DependencyGraph& graph = baseline.graph;
   std::vector<StepActions> own;
   std::ranges::copy_if(graph.steps, std::back_inserter(own),
@@ -258,6 +260,7 @@ std::vector<TraceEvent> typical_step(const Baseline& baseline, const Played& pla
                              [](const StepActions& each) { return each.step->ns(); });
     step = *middle;
   }
+  const bool has_several_threads = launching_threads(graph).size() > 1;
   std::vector<TraceEvent> events;
   const auto whole = [](double ns) { return static_cast<std::int64_t>(ns); };
   for (ActionId id = step.first;
@@ -265,16 +268,22 @@ std::vector<TraceEvent> typical_step(const Baseline& baseline, const Played& pla
     const Action& action = graph.actions[id];
     const ActionTimes& times = played.times[id];
     const std::uint32_t correlation = id - step.first + 1;
-    if (action.is_on_the_lane)
-      events.push_back({action.operation->api, "api", "CUDA API", whole(times.called_ns),
-                        whole(times.returned_ns), correlation});
+    const timeline::Frame line = line_of(baseline.timeline.sites[origins[id].site]);
+    const std::string site = line.function.empty() ? "" : site_in_words(line);
+    if (action.is_on_the_lane) {
+      const std::string track = has_several_threads
+                                    ? fmt::format("CUDA API, thread {}", action.call->thread)
+                                    : "CUDA API";
+      events.push_back({action.operation->api, "api", track, whole(times.called_ns),
+                        whole(times.returned_ns), correlation, site});
+    }
     if (action.work_ns <= 0) continue;
     const std::string gpu = baseline.timeline.gpus.size() > 1
                                 ? fmt::format("GPU {}", baseline.timeline.gpus[action.gpu].ordinal)
                                 : "GPU";
     events.push_back({name_of_work(*action.operation), "gpu",
                       fmt::format("{} stream {}", gpu, action.call->stream), whole(times.start_ns),
-                      whole(times.end_ns), correlation});
+                      whole(times.end_ns), correlation, site});
   }
   return events;
 }

@@ -11,6 +11,6 @@ void add_gpu_use(const Baseline& baseline, const Played& played, double logged_s
 
 /// The step of median length, as it is played.
 std::vector<TraceEvent> typical_step(const Baseline& baseline, const Played& played,
-                                     const steps::Loop* loop);
+                                     const std::vector<Origin>& origins, const steps::Loop* loop);
 
 }  // namespace launchbench::advise

@@ -136,11 +136,12 @@ void DependencyGraph::set_comes_after(Action& action, std::span<const ActionId> 
   edges.insert(edges.end(), earlier.begin(), earlier.end());
 }
 
-Id DependencyGraph::gap_name_of(const std::string& name) {
+Id DependencyGraph::gap_name_of(const std::string& name, const timeline::Frame& line) {
   const auto known = std::ranges::find(gap_names, name);
   if (known != gap_names.end()) return static_cast<Id>(known - gap_names.begin());
   if (gap_names.size() == most_gap_names) return 0;
   gap_names.push_back(name);
+  gap_lines.push_back(line);
   return static_cast<Id>(gap_names.size() - 1);
 }
 

@@ -89,8 +89,9 @@ struct DependencyGraph {
   double final_lag_ns{0};          ///< By how much it did, as traced.
   bool has_loader_workers{false};  ///< Which a trace does not show.
   std::vector<std::string> gap_names{""};
+  std::vector<timeline::Frame> gap_lines{{}};  ///< For each name: the user's line, if it is one.
 
-  Id gap_name_of(const std::string& name);
+  Id gap_name_of(const std::string& name, const timeline::Frame& line = {});
   [[nodiscard]] std::span<const ActionId> comes_after(const Action& action) const {
     return std::span{edges}.subspan(action.first_edge, action.edge_count);
   }

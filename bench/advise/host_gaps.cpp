@@ -127,7 +127,7 @@ class Explainer {
     if (!kind.name) {
       const auto commonest = std::ranges::max_element(kind.outside_dispatch, {},
                                                       [](const auto& each) { return each.second; });
-      kind.name = graph_.gap_name_of(site_in_words(commonest->first));
+      kind.name = graph_.gap_name_of(site_in_words(commonest->first), commonest->first);
     }
     return *kind.name;
   }

@@ -20,7 +20,7 @@ std::vector<Id> costliest_first(const std::map<Id, double>& times_ns) {
 
 class KernelTable {
  public:
-  explicit KernelTable(const Baseline& baseline) : baseline_{baseline} {
+  KernelTable(const Baseline& baseline, const std::vector<Origin>& origins) : baseline_{baseline} {
     std::map<std::pair<Id, Id>, CallTotal> graphs;
     for (const Action& action : baseline.graph.actions) {
       if (action.kind() == CallKind::launch)
@@ -30,7 +30,7 @@ class KernelTable {
           {action.weight, action.weight * action.work_ns};
     }
     for (const auto& [key, total] : graphs) add_graph(key.first, key.second, total);
-    add_origins();
+    add_origins(origins);
     // Where watching began late, the launches before it were not counted.
     if (!baseline.timeline.profiler && !baseline.timeline.is_delayed) choose_launches_to_capture();
   }
@@ -81,15 +81,15 @@ class KernelTable {
     }
   }
 
-  void add_origins() {
+  void add_origins(const std::vector<Origin>& origins) {
     std::map<KernelUse*, std::map<Id, double>> by_site;
     std::map<KernelUse*, std::map<Id, double>> by_operator;
-    for (const Action& action : baseline_.graph.actions) {
-      const timeline::Detail* const detail = detail_of(baseline_.timeline, action);
-      if (action.kind() != CallKind::launch || detail == nullptr) continue;
+    for (std::size_t id = 0; id < origins.size(); ++id) {
+      const Action& action = baseline_.graph.actions[id];
+      if (action.kind() != CallKind::launch) continue;
       KernelUse* const use = by_id_.at({action.call->operation, action.gpu});
-      by_site[use][detail->site] += action.work_ns;
-      by_operator[use][detail->framework_operator] += action.work_ns;
+      by_site[use][origins[id].site] += action.work_ns;
+      by_operator[use][origins[id].framework_operator] += action.work_ns;
     }
     for (const auto& [use, times_ns] : by_site) use->sites = costliest_first(times_ns);
     for (const auto& [use, times_ns] : by_operator)
@@ -145,9 +145,10 @@ class KernelTable {
 
 }  // namespace
 
-std::vector<KernelUse> kernels_in_a_step(const Baseline& baseline, double logged_steps,
+std::vector<KernelUse> kernels_in_a_step(const Baseline& baseline,
+                                         const std::vector<Origin>& origins, double logged_steps,
                                          double time_scale) {
-  return KernelTable{baseline}.in_a_step(logged_steps, time_scale);
+  return KernelTable{baseline, origins}.in_a_step(logged_steps, time_scale);
 }
 
 }  // namespace launchbench::advise

@@ -1,109 +1,244 @@
 #include "advise/obstacles.hpp"
 
+#include <array>
 #include <set>
+
+#include "base/kernel_name.hpp"
 
 namespace launchbench::advise {
 namespace {
 
+using timeline::Detail;
+
 // One that only a few steps have is no obstacle to capturing the others.
 constexpr double least_share_of_steps = 0.1;
-// Of the commonest place's calls.
-constexpr double least_share_of_a_place = 0.005;
+// A grid that grows with a sequence may change only once in many steps.
+constexpr double least_share_of_shapes = 0.01;
+constexpr double changes_for_one_odd_step = 2;
+// A copy of a result, as against one of data.
+constexpr std::uint64_t largest_value_bytes = 4096;
 
-// The most kernels that differ between two steps which follow one another.
-std::size_t changing_kernels(const Baseline& baseline) {
-  const DependencyGraph& graph = baseline.graph;
-  std::map<std::pair<const steps::Loop*, std::size_t>, std::pair<Id, std::optional<std::uint32_t>>>
-      latest;
-  std::set<std::pair<const steps::Loop*, std::size_t>> changing;
-  for (const StepActions& step : graph.steps) {
-    std::size_t number = 0;
-    for (const Action& action : graph.actions_of(step)) {
-      if (!action.is_on_the_lane || action.kind() != CallKind::launch) continue;
-      const auto place = std::pair{step.loop, number++};
-      auto& [operation, parameters] =
-          latest.try_emplace(place, action.call->operation, std::nullopt).first->second;
-      const timeline::Detail* detail = detail_of(baseline.timeline, action);
-      const bool has_other_bytes =
-          detail != nullptr && parameters && *parameters != detail->parameters;
-      if (operation != action.call->operation || has_other_bytes) changing.insert(place);
-      if (detail != nullptr) parameters = detail->parameters;
+// A struct's bytes may be padding. A symbol that has no types is taken to have no small structs.
+bool is_a_number(const std::string& symbol, std::size_t parameter) {
+  static const std::set<std::string, std::less<>> numbers{
+      "bool",  "char",         "signed char", "unsigned char", "short",     "unsigned short",
+      "int",   "unsigned int", "long",        "unsigned long", "long long", "unsigned long long",
+      "float", "double",       "__half",      "__nv_bfloat16"};
+  const std::vector<std::string> types = parameter_types(symbol);
+  return types.empty() || (parameter < types.size() && numbers.contains(types[parameter]));
+}
+
+class Finder {
+ public:
+  Finder(const Baseline& baseline, const std::vector<Origin>& origins, Framework framework)
+      : timeline_{baseline.timeline},
+        graph_{baseline.graph},
+        origins_{origins},
+        framework_{framework} {
+    for (const StepActions& step : graph_.steps) {
+      if (step.loop->is_irregular) continue;
+      const auto [first, end] = part_to_capture(step);
+      look_at_calls(first, end);
+      look_at_streams(first, end);
+      look_at_launches(step);
     }
   }
-  return changing.size();
-}
+
+  [[nodiscard]] std::vector<Obstacle> obstacles(double logged_steps) const {
+    // Sites that differ only within a library are one line.
+    std::map<std::tuple<ObstacleKind, timeline::Frame, std::string>, Obstacle> by_line;
+    const auto entry_for = [&](ObstacleKind kind, ActionId id,
+                               const std::string& subject) -> Obstacle& {
+      const timeline::Frame line = line_of(timeline_.sites[origins_[id].site]);
+      return by_line.try_emplace({kind, line, subject}, Obstacle{kind, line, subject})
+          .first->second;
+    };
+    for (const auto& [key, found] : calls_) {
+      Obstacle& obstacle =
+          entry_for(std::get<0>(key), found.example, graph_.actions[found.example].operation->api);
+      obstacle.count += found.calls / logged_steps;
+      if (!found.range.empty()) obstacle.range = found.range;
+    }
+    const double fewest_calls = least_share_of_steps * static_cast<double>(graph_.steps.size());
+    std::erase_if(
+        by_line, [&](const auto& each) { return each.second.count * logged_steps < fewest_calls; });
+    std::map<Place, Changed> changes = changes_;
+    for (const auto& [place, seen] : seen_) {
+      if (seen.other_shapes >
+          std::max(changes_for_one_odd_step, least_share_of_shapes * seen.steps))
+        changes[place] = {ObstacleKind::changing_shape, seen.latest};
+    }
+    for (const auto& [place, change] : changes) {
+      Obstacle& obstacle = entry_for(change.kind, change.example, "");
+      if (obstacle.count++ > 0) continue;
+      obstacle.subject = graph_.actions[change.example].operation->kernel;
+      obstacle.argument = change.argument;
+    }
+    std::vector<Obstacle> all;
+    all.reserve(by_line.size());
+    for (const auto& [key, obstacle] : by_line) all.push_back(obstacle);
+    return all;
+  }
+
+  [[nodiscard]] std::size_t unclear_changes() const {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        unclear_, [&](const Place& place) { return !changes_.contains(place); }));
+  }
+
+ private:
+  // The number of a launch within the steps of a loop.
+  using Place = std::pair<const steps::Loop*, std::size_t>;
+
+  struct Calls {
+    ActionId example{0};
+    double calls{0};
+    std::string range{};
+  };
+  struct Changed {
+    ObstacleKind kind{ObstacleKind::changing_shape};
+    ActionId example{0};
+    std::size_t argument{0};
+  };
+  struct Seen {
+    Id operation{0};
+    const Detail* detail{nullptr};
+    double steps{0};
+    double other_shapes{0};
+    ActionId latest{0};  // That had another shape than the one before it.
+  };
+
+  [[nodiscard]] std::pair<ActionId, ActionId> part_to_capture(const StepActions& step) const {
+    const auto launches = [&](ActionId id) {
+      const Action& action = graph_.actions[id];
+      return action.is_on_the_lane &&
+             (action.kind() == CallKind::launch || action.kind() == CallKind::graph);
+    };
+    ActionId first = step.first;
+    ActionId end = step.end;
+    while (first < end && !launches(first)) ++first;
+    while (first < end && !launches(end - 1)) --end;
+    return {first, end};
+  }
+
+  void add(ObstacleKind kind, ActionId id) {
+    const Action& action = graph_.actions[id];
+    Calls& found = calls_[{kind, origins_[id].site, action.operation->family}];
+    found.example = id;
+    ++found.calls;
+    if (const Detail* detail = detail_of(timeline_, action)) found.range = detail->range;
+  }
+
+  void look_at_calls(ActionId first, ActionId end) {
+    bool follows_a_copy = false;
+    for (ActionId id = first; id < end; ++id) {
+      const Action& action = graph_.actions[id];
+      const Operation& operation = *action.operation;
+      if (!action.is_on_the_lane) {
+        if (action.work_ns > 0) add(ObstacleKind::other_thread, id);
+        continue;
+      }
+      const bool is_a_fixed_copy = operation.kind == CallKind::copy && !can_be_captured(action);
+      const bool reads = is_a_fixed_copy && operation.direction == Direction::to_host &&
+                         operation.bytes <= largest_value_bytes;
+      if (is_a_fixed_copy) add(reads ? ObstacleKind::read : ObstacleKind::fixed_copy, id);
+      // A framework waits for its own copy, and that is one mistake to the user.
+      const bool ends_that_copy = follows_a_copy && origins_[id].site == origins_[id - 1].site;
+      if (operation.kind == CallKind::wait && !ends_that_copy) add(ObstacleKind::wait, id);
+      if (operation.kind == CallKind::allocate || operation.kind == CallKind::free)
+        add(ObstacleKind::allocation, id);
+      if (operation.kind == CallKind::graph && end - first > 1) add(ObstacleKind::graph_launch, id);
+      follows_a_copy = is_a_fixed_copy;
+    }
+  }
+
+  // Every other stream must wait for an event of the capture, and be waited for in turn.
+  void look_at_streams(ActionId first, ActionId end) {
+    std::map<Id, ActionId> first_work;
+    std::set<Id> forked;
+    std::set<Id> joined;
+    // A fork comes before the first launch, and a join after the last.
+    const auto is_a_link = [&](ActionId id) {
+      return graph_.actions[id].kind() == CallKind::record ||
+             graph_.actions[id].kind() == CallKind::order;
+    };
+    while (first > 0 && is_a_link(first - 1)) --first;
+    while (end < graph_.actions.size() && is_a_link(end)) ++end;
+    for (ActionId id = first; id < end; ++id) {
+      const Action& action = graph_.actions[id];
+      if (!action.is_on_the_lane) continue;
+      if (action.kind() == CallKind::launch) first_work.try_emplace(action.call->stream, id);
+      if (action.kind() != CallKind::order) continue;
+      forked.insert(action.call->stream);
+      for (const ActionId earlier : graph_.comes_after(action)) {
+        const Id other = graph_.actions[earlier].call->stream;
+        if (other != action.call->stream) joined.insert(other);
+      }
+    }
+    if (first_work.empty()) return;
+    const Id capturing = std::ranges::min_element(first_work, {}, [](const auto& each) {
+                           return each.second;
+                         })->first;
+    for (const auto& [stream, id] : first_work) {
+      if (stream != capturing && !(forked.contains(stream) && joined.contains(stream)))
+        add(ObstacleKind::unjoined_stream, id);
+      // The frameworks' own ways to a graph move to another stream.
+      const bool must_move = framework_ != Framework::pytorch && framework_ != Framework::jax;
+      if (must_move && timeline_.streams[stream].is_legacy) add(ObstacleKind::default_stream, id);
+    }
+  }
+
+  void look_at_launches(const StepActions& step) {
+    std::size_t number = 0;
+    for (ActionId id = step.first; id < step.end; ++id) {
+      const Action& action = graph_.actions[id];
+      if (!action.is_on_the_lane || action.kind() != CallKind::launch) continue;
+      const Place place{step.loop, number++};
+      Seen& seen = seen_.try_emplace(place, Seen{action.call->operation}).first->second;
+      ++seen.steps;
+      if (std::exchange(seen.operation, action.call->operation) != action.call->operation) {
+        seen.detail = nullptr;
+        seen.latest = id;
+        ++seen.other_shapes;
+      }
+      const Detail* const detail = detail_of(timeline_, action);
+      if (detail == nullptr) continue;
+      if (const Detail* before = std::exchange(seen.detail, detail))
+        compare(place, id, *before, *detail);
+    }
+  }
+
+  void compare(const Place& place, ActionId id, const Detail& before, const Detail& now) {
+    if (before.parameters == now.parameters || changes_.contains(place)) return;
+    const std::string& symbol = graph_.actions[id].operation->kernel;
+    for (std::size_t i = 0; i < std::min(before.scalars.size(), now.scalars.size()); ++i) {
+      if (before.scalars[i] == now.scalars[i] || !is_a_number(symbol, i)) continue;
+      changes_[place] = {ObstacleKind::changing_number, id, i + 1};
+      return;
+    }
+    if (now.values == 0 || before.values != now.values) {
+      unclear_.insert(place);
+    } else if (framework_ == Framework::none || framework_ == Framework::numba) {
+      // The others give a graph memory of its own, at fixed addresses.
+      changes_[place] = {ObstacleKind::changing_address, id};
+    }
+  }
+
+  const timeline::Timeline& timeline_;
+  const DependencyGraph& graph_;
+  const std::vector<Origin>& origins_;
+  Framework framework_;
+  std::map<std::tuple<ObstacleKind, Id, Id>, Calls> calls_;  // By site and family too.
+  std::map<Place, Seen> seen_;
+  std::map<Place, Changed> changes_;
+  std::set<Place> unclear_;
+};
 
 }  // namespace
 
-std::vector<CallPlace> places_of(const Baseline& baseline, const std::vector<ActionId>& calls,
-                                 double logged_steps) {
-  // Only some calls have a site. The others of the same name are taken to be spread like those.
-  std::map<std::string, double> all;
-  std::map<std::string, double> looked_at;
-  std::map<std::tuple<std::string, timeline::Site, std::string>, double> counts;
-  for (const ActionId id : calls) {
-    const Action& action = baseline.graph.actions[id];
-    const std::string& api = action.operation->api;
-    ++all[api];
-    const timeline::Detail* detail = detail_of(baseline.timeline, action);
-    if (detail == nullptr) continue;
-    ++looked_at[api];
-    const timeline::Site& site = baseline.timeline.sites[detail->site];
-    const bool is_named = !site.empty() && !site.back().function.empty();
-    timeline::Site own = is_named ? timeline::Site{site.back()} : timeline::Site{};
-    if (is_named) own.back().offset = 0;  // Two calls on one line are one place to the user.
-    ++counts[{api, own, detail->range}];
-  }
-  for (const auto& [api, count] : all) {
-    if (!looked_at.contains(api)) counts[{api, {}, ""}] = looked_at[api] = count;
-  }
-  std::vector<CallPlace> places;
-  for (const auto& [key, count] : counts) {
-    const auto& [api, site, range] = key;
-    places.push_back({api, site, range, count / looked_at.at(api) * all.at(api) / logged_steps});
-  }
-  std::ranges::stable_sort(places, std::greater{}, &CallPlace::calls);
-  while (!places.empty() && places.back().calls < least_share_of_a_place * places.front().calls)
-    places.pop_back();
-  return places;
-}
-
-std::vector<Obstacle> obstacles_to_capture(const Baseline& baseline, double logged_steps) {
-  const DependencyGraph& graph = baseline.graph;
-  std::map<ObstacleKind, std::vector<ActionId>> calls;
-  std::set<Id> streams;
-  bool uses_the_default_stream = false;
-  for (const StepActions& step : graph.steps) {
-    const std::size_t closing = step.first + closing_stalls(graph.actions_of(step));
-    bool has_launched = false;
-    for (ActionId id = step.first; id < step.end; ++id) {
-      const Action& action = graph.actions[id];
-      if (!action.is_on_the_lane) continue;
-      const CallKind kind = action.kind();
-      const bool is_inside = has_launched && id < closing;
-      if (kind == CallKind::wait && is_inside) calls[ObstacleKind::inner_waits].push_back(id);
-      if (kind == CallKind::copy && !can_be_captured(action))
-        calls[ObstacleKind::fixed_copies].push_back(id);
-      if (kind == CallKind::allocate || kind == CallKind::free)
-        calls[ObstacleKind::allocations].push_back(id);
-      if (kind == CallKind::graph) calls[ObstacleKind::graph_launches].push_back(id);
-      if (kind != CallKind::launch) continue;
-      has_launched = true;
-      streams.insert(action.call->stream);
-      uses_the_default_stream |= baseline.timeline.streams[action.call->stream].is_legacy;
-    }
-  }
-  std::vector<Obstacle> obstacles;
-  for (const auto& [kind, own] : calls) {
-    if (static_cast<double>(own.size()) >=
-        least_share_of_steps * static_cast<double>(graph.steps.size()))
-      obstacles.push_back({kind, own.size(), places_of(baseline, own, logged_steps)});
-  }
-  if (const std::size_t changing = changing_kernels(baseline); changing > 0)
-    obstacles.push_back({ObstacleKind::changing_parameters, changing});
-  if (streams.size() > 1) obstacles.push_back({ObstacleKind::several_streams, streams.size()});
-  if (uses_the_default_stream) obstacles.push_back({ObstacleKind::default_stream});
-  return obstacles;
+void add_obstacles(const Baseline& baseline, double logged_steps, Findings& findings) {
+  const Finder finder{baseline, findings.origins, findings.framework};
+  findings.obstacles = finder.obstacles(logged_steps);
+  findings.kernels_with_unclear_changes = finder.unclear_changes();
 }
 
 }  // namespace launchbench::advise

@@ -1,14 +1,12 @@
+// What would stop a capture of the step, or make its replay wrong.
 #pragma once
 
 #include "advise/findings.hpp"
 
 namespace launchbench::advise {
 
-/// Where these calls are made, the commonest first. The graph holds `logged_steps`.
-std::vector<CallPlace> places_of(const Baseline& baseline, const std::vector<ActionId>& calls,
-                                 double logged_steps);
-
-/// What stands in the way of capturing the steps in graphs.
-std::vector<Obstacle> obstacles_to_capture(const Baseline& baseline, double logged_steps);
+/// Sets `obstacles`, with one for each kind and line, and `kernels_with_unclear_changes`. What a
+/// step does before its first launch and after its last can stay outside a graph, and is none.
+void add_obstacles(const Baseline& baseline, double logged_steps, Findings& findings);
 
 }  // namespace launchbench::advise

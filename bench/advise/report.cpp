@@ -6,6 +6,7 @@
 
 #include "advise/advice_wording.hpp"
 #include "advise/doubt_wording.hpp"
+#include "advise/line_wording.hpp"
 #include "advise/wording.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
@@ -14,6 +15,9 @@ namespace launchbench::advise {
 namespace {
 
 constexpr std::size_t kernels_shown = 8;
+constexpr std::size_t lines_shown = 8;
+constexpr std::size_t obstacles_shown = 12;
+constexpr double least_share_of_a_line = 0.01;
 constexpr std::size_t operators_shown = 5;
 constexpr std::size_t longest_label = 34;
 constexpr std::size_t flags_shown = 3;
@@ -69,13 +73,40 @@ void print_advice(const Findings& findings, Console& console) {
     console.paragraph(fmt::format("{}. {}", ++number, words.action), Style::bold);
     console.paragraph(gain, Style::plain, 3);
     console.paragraph(details, Style::plain, 3);
-    for (const std::string& obstacle : words.obstacles)
-      console.paragraph(obstacle, Style::warning, 3);
+    for (const std::string& obstacle : words.obstacles | std::views::take(obstacles_shown))
+      console.paragraph("- " + obstacle, Style::warning, 3);
+    if (words.obstacles.size() > obstacles_shown)
+      console.paragraph(
+          fmt::format("and {} more in advice.json", words.obstacles.size() - obstacles_shown),
+          Style::dim, 3);
   }
   if (const std::string verdict = nothing_to_gain(findings); !verdict.empty()) {
     console.line();
     console.paragraph(verdict, Style::bold);
   }
+}
+
+void print_lines(const Findings& findings, Console& console) {
+  if (findings.lines.empty()) return;
+  const auto share = [&](double ns) {
+    return ns < findings.step_ns() / 2000 ? ""
+                                          : fmt::format("{:.1f}%", 100 * ns / findings.step_ns());
+  };
+  Table table{
+      {{"line", true}, {"GPU"}, {"host"}, {"waits"}, {"launches"}, {"through", true, true}}};
+  std::size_t shown = 0;
+  for (const LineUse& use : findings.lines) {
+    const double most_ns = std::max({use.gpu_ns, use.host_ns, use.waiting_ns});
+    if (most_ns < least_share_of_a_line * findings.step_ns()) continue;
+    // A line that waits is where the user looks next, however little else it costs.
+    const bool waits_long = use.waiting_ns > least_idle_share_shown * findings.step_ns();
+    if (shown++ >= lines_shown && !waits_long) continue;
+    table.add({shorten(name_of(use), 44), share(use.gpu_ns), share(use.host_ns),
+               share(use.waiting_ns), use.launches > 0 ? format_count(use.launches) : "",
+               shorten(beneath(use), longest_label)});
+  }
+  console.line();
+  table.print(console);
 }
 
 void print_account(const Findings& findings, Console& console) {
@@ -183,10 +214,14 @@ void print(const Findings& findings, Console& console) {
                   : "") +
         about_the_steps(*loop));
   }
+  if (const std::string slow = about_slow_steps(findings); !slow.empty()) console.paragraph(slow);
   for (const WordedDoubt& doubt : doubts_in(findings))
     console.paragraph(fmt::format("[{}] {}", doubt.tag, doubt.text), Style::warning);
   print_advice(findings, console);
   for (const std::string& remark : remarks_on(findings)) console.paragraph(remark);
+  for (const KernelPattern& pattern : findings.patterns)
+    console.paragraph(in_words(pattern, findings));
+  print_lines(findings, console);
   print_account(findings, console);
   if (findings.steps == 0 && !findings.totals.empty()) print_totals(findings, console);
   print_kernels(findings, console);

@@ -29,6 +29,7 @@ class Results {
   /// Of the slowest process.
   [[nodiscard]] double step_ns() const;
 
+  [[nodiscard]] const Json& processes() const { return processes_; }
   void print(Console& console) const;
   /// `exit_status` is the program's, where that is known.
   void write(const fs::path& folder, std::optional<int> exit_status) const;

@@ -91,7 +91,7 @@ class TracedGaps {
     } else if (own_ns > 0) {
       const bool is_mostly_quiet = 2 * quiet_ns > own_ns;
       const double at_ns = is_mostly_quiet ? quietest_ns : (start_ns + end_ns) / 2;
-      action.gap_name = graph_.gap_name_of(name_at(action, at_ns, is_mostly_quiet));
+      action.gap_name = name_at(action, at_ns, is_mostly_quiet);
     }
     return action.dispatch_ns > surely_dispatch_ns ? action.dispatch_ns : 0;
   }
@@ -131,17 +131,17 @@ class TracedGaps {
   }
 
   // A gap full of short operators is not any one operator's doing.
-  std::string name_at(const Action& action, double ns, bool may_be_an_operator) {
+  Id name_at(const Action& action, double ns, bool may_be_an_operator) {
     const auto& open = open_.at(action.call->thread, static_cast<timeline::Time>(ns));
     for (const Activity* each : open | std::views::reverse) {
       const std::string& label = timeline_.labels[each->name];
       if (label.starts_with(timeline::profiler_step)) continue;
       if (each->kind == ActivityKind::framework_operator && !may_be_an_operator) continue;
-      if (each->kind != ActivityKind::function) return label;
+      if (each->kind != ActivityKind::function) return graph_.gap_name_of(label);
       if (const timeline::Frame frame = timeline::frame_in(label); is_the_users(frame))
-        return site_in_words(frame);
+        return graph_.gap_name_of(site_in_words(frame), frame);
     }
-    return "";
+    return 0;
   }
 
   DependencyGraph& graph_;

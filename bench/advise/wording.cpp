@@ -255,8 +255,7 @@ std::string kernel_name(const KernelUse& use) {
 }
 
 std::string short_kernel_name(const KernelUse& use) {
-  std::string name = name_without_parameters(kernel_name(use));
-  name = name.substr(0, name.find("[abi:"));  // Numba's names have long tags.
+  std::string name = readable_name(kernel_name(use));
   // Namespaces would crowd out what tells a framework's kernels apart.
   while (name.size() > longest_name && contains(name, "::")) {
     const std::size_t end = name.find("::");

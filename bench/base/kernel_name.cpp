@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -29,6 +31,33 @@ std::optional<std::string> name_at_start_of(const std::string& symbol) {
     if (name) longest = name;
   }
   return longest;
+}
+
+// PyTorch's kernels are a few templates. The operation is a functor among their arguments, or the
+// function in which a lambda among them was written.
+std::string operation_in(const std::string& name) {
+  constexpr std::array general{"BinaryFunctor",
+                               "AUnaryFunctor",
+                               "BUnaryFunctor",
+                               "gpu_kernel_impl",
+                               "gpu_kernel_impl_nocast",
+                               "opmath_symmetric_gpu_kernel_with_scalars",
+                               "opmath_gpu_kernel_with_scalars",
+                               "gpu_kernel_with_scalars"};
+  const auto is_in_a_word = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  auto at = std::ranges::find(name, '<');
+  while ((at = std::find_if(at, name.end(), is_in_a_word)) != name.end()) {
+    const auto end = std::find_if_not(at, name.end(), is_in_a_word);
+    std::string word{at, end};
+    const bool names_one =
+        std::ranges::any_of(std::array{"unctor", "kernel", "Ops"},
+                            [&](const char* part) { return word.find(part) != std::string::npos; });
+    if (names_one && std::ranges::count(general, word) == 0) return word;
+    at = end;
+  }
+  return "";
 }
 
 }  // namespace
@@ -59,6 +88,39 @@ std::string name_without_parameters(const std::string& symbol) {
     if (name[at] == '(' && --depth == 0) return name.substr(0, at);
   }
   return name;
+}
+
+std::string readable_name(const std::string& symbol) {
+  std::string name = name_without_parameters(symbol);
+  name = name.substr(0, name.find("[abi:"));  // Numba's names have long tags.
+  const std::size_t open = name.find('<');
+  if (open == std::string::npos || !name.ends_with('>')) return name;
+  const std::string wrapper = name.substr(0, open);
+  if (wrapper == "cutlass::Kernel" || wrapper == "cutlass::Kernel2")
+    return name.substr(open + 1, name.size() - open - 2);
+  for (const std::string kind : {"elementwise", "reduce", "multi_tensor_apply"}) {
+    if (!wrapper.starts_with("at::native::") || !wrapper.ends_with(kind + "_kernel")) continue;
+    if (const std::string operation = operation_in(name); !operation.empty())
+      return std::string{kind}.append(" ").append(operation);
+  }
+  return name;
+}
+
+std::vector<std::string> parameter_types(const std::string& symbol) {
+  const std::string list =
+      name_with_parameters(symbol).substr(name_without_parameters(symbol).size());
+  std::vector<std::string> types;
+  int depth = 0;
+  for (const char letter : list) {
+    if (letter == ')' || letter == '>') --depth;
+    if (depth == 1 && letter == ',') {
+      types.emplace_back();
+    } else if (depth > 0 && !types.empty() && (letter != ' ' || !types.back().empty())) {
+      types.back() += letter;
+    }
+    if ((letter == '(' || letter == '<') && depth++ == 0) types.emplace_back();
+  }
+  return types;
 }
 
 }  // namespace launchbench

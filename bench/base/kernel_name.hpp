@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace launchbench {
 
@@ -15,5 +16,12 @@ std::string name_with_parameters(const std::string& symbol);
 
 /// "ns::k<float, 4>" for the same.
 std::string name_without_parameters(const std::string& symbol);
+
+/// The same, but a library's wrapper gives way to what it wraps: "elementwise MulFunctor" for one
+/// of PyTorch's kernels.
+std::string readable_name(const std::string& symbol);
+
+/// "float*" for the same. None if the symbol does not have them.
+std::vector<std::string> parameter_types(const std::string& symbol);
 
 }  // namespace launchbench

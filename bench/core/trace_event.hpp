@@ -17,6 +17,7 @@ struct TraceEvent {
   std::int64_t start_ns{0};
   std::int64_t end_ns{0};
   std::uint32_t correlation{0};  ///< Ties GPU work to the call that launched it.
+  std::string site{};            ///< The line of the program that made that call, if known.
 };
 
 }  // namespace launchbench

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/kernel_name.hpp"
@@ -23,8 +24,8 @@ std::vector<Frame> look_up(const std::string& module, const std::set<std::uint64
   const auto tool = find_on_path("addr2line");
   std::error_code error;
   if (!tool || fs::file_size(module, error) > largest_module_bytes) return {};
-  Command command{{*tool, "--addresses", "--inlines", "--functions", "--demangle", "--basenames",
-                   "--exe=" + module}};
+  Command command{
+      {*tool, "--addresses", "--inlines", "--functions", "--demangle", "--exe=" + module}};
   for (const std::uint64_t offset : offsets)
     command.arguments.push_back(fmt::format("{:#x}", offset));
   const Finished finished = run_to_end(command, Seconds{2});
@@ -48,11 +49,22 @@ std::vector<Frame> look_up(const std::string& module, const std::set<std::uint64
   return frames;
 }
 
-bool is_the_programs_own(const Frame& frame) {
+// "k" for "ns::k<float>(float*)", since debug information may give any part of that.
+std::string bare_name(const std::string& function) {
+  const std::string name = name_without_parameters(function);
+  const std::string plain = name.substr(0, name.find('<'));
+  return plain.substr(plain.rfind(':') + 1);
+}
+
+bool is_the_programs_own(const Frame& frame, const std::set<std::string>& kernels) {
   const std::string& function = frame.function;
+  // nvcc turns <<<>>> into a call of a function of the kernel's name, which calls a stub.
+  const bool is_a_stub = kernels.contains(bare_name(function)) ||
+                         contains(function, "__device_stub") ||
+                         contains(function, "__cudaLaunch") || frame.file.ends_with(".stub.c");
   const bool is_of_the_runtime = function.starts_with("cuda") || contains(function, "cudart") ||
                                  contains(function, " cudaMalloc<") ||
-                                 frame.file == "cuda_runtime.h";
+                                 frame.file.ends_with("/cuda_runtime.h") || is_a_stub;
   return function != "??" && !is_of_the_runtime;
 }
 
@@ -65,17 +77,23 @@ std::string plain_name(const std::string& function) {
 
 }  // namespace
 
-std::vector<Frame> name_frames(const std::vector<timeline::Site>& sites) {
+std::vector<Frame> name_frames(const std::vector<timeline::StoredTimeline>& timelines) {
+  std::set<std::string> symbols;
   std::map<std::string, std::set<std::uint64_t>> offsets;
-  for (const timeline::Site& site : sites) {
-    for (const Frame& frame : site) {
+  for (const timeline::StoredTimeline& stored : timelines) {
+    for (const Operation& operation : stored.timeline.operations) {
+      if (!operation.kernel.empty()) symbols.insert(operation.kernel);
+    }
+    for (const Frame& frame : stored.timeline.sites | std::views::join) {
       if (!frame.module.empty()) offsets[frame.module].insert(frame.offset);
     }
   }
+  std::set<std::string> kernels;
+  for (const std::string& symbol : symbols) kernels.insert(bare_name(symbol));
   std::vector<Frame> named;
   for (auto& [module, unnamed] : offsets) {
     for (Frame& frame : look_up(module, unnamed)) {
-      if (!is_the_programs_own(frame) || unnamed.erase(frame.offset) == 0) continue;
+      if (!is_the_programs_own(frame, kernels) || unnamed.erase(frame.offset) == 0) continue;
       frame.function = plain_name(frame.function);
       named.push_back(std::move(frame));
     }

@@ -101,15 +101,12 @@ void release_folder(const fs::path& folder) {
 
 std::vector<StoredTimeline> finish_run(const fs::path& folder, ForegroundProgram& program) {
   std::vector<StoredTimeline> timelines = timeline::read_folder(folder);
-  std::vector<timeline::Site> sites;
-  for (const auto& [name, timeline] : timelines)
-    sites.insert(sites.end(), timeline.sites.begin(), timeline.sites.end());
   const Run run{
       .host = host_name(),
       .pid = program.pid(),
       .start_ns = program.start_ns(),
       .end_ns = program.end_ns(),
-      .frames = name_frames(sites),
+      .frames = name_frames(timelines),
       .exit_status = program.end_ns() == 0 ? -1 : program.exit_status(false).value_or(-1)};
   add_start_and_end(run, timelines);
   name_sites(run, timelines);

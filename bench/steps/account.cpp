@@ -25,18 +25,14 @@ double median_of(std::span<const double> values) {
 // The windows of a long run can miss its rare stalls. So the time of slow steps is what the others
 // leave of the whole.
 void add_slow_steps(const std::vector<double>& times, LoopFigures& figures) {
-  const std::size_t parts =
-      std::clamp<std::size_t>(times.size() / fewest_neighbours, 1, 2 * parts_of_a_loop);
+  const std::vector<std::size_t> usual_steps = usual_step_around_each(times);
   double slow = 0;
   double usual_ns = 0;
-  for (std::size_t part = 0; part < parts; ++part) {
-    const std::size_t first = part * times.size() / parts;
-    const auto neighbours =
-        std::span{times}.subspan(first, (part + 1) * times.size() / parts - first);
-    const double limit_ns = slow_factor * median_of(neighbours);
-    for (const double ns : neighbours) {
-      slow += ns > limit_ns ? 1 : 0;
-      usual_ns += ns > limit_ns ? 0 : ns;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (is_slow(times[i], times[usual_steps[i]])) {
+      ++slow;
+    } else {
+      usual_ns += times[i];
     }
   }
   const double scale = figures.steps / static_cast<double>(times.size());
@@ -99,6 +95,25 @@ class Account {
 };
 
 }  // namespace
+
+std::vector<std::size_t> usual_step_around_each(const std::vector<double>& times_ns) {
+  const std::size_t parts =
+      std::clamp<std::size_t>(times_ns.size() / fewest_neighbours, 1, 2 * parts_of_a_loop);
+  std::vector<std::size_t> indices(times_ns.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  for (std::size_t part = 0; part < parts && !indices.empty(); ++part) {
+    const std::size_t first = part * indices.size() / parts;
+    const auto own = std::span{indices}.subspan(first, (part + 1) * indices.size() / parts - first);
+    const auto middle = own.begin() + std::ssize(own) / 2;
+    std::ranges::nth_element(own, middle, {}, [&](std::size_t i) { return times_ns[i]; });
+    std::ranges::fill(own, std::size_t{*middle});
+  }
+  return indices;
+}
+
+bool is_slow(double ns, double usual_ns) {
+  return ns > slow_factor * usual_ns;
+}
 
 LoopFigures figures_of(const Loop& loop) {
   std::vector<double> times;

@@ -27,6 +27,10 @@ struct LoopFigures {
 
 LoopFigures figures_of(const Loop& loop);
 
+/// For each of a loop's steps, the index of the median one among those around it.
+std::vector<std::size_t> usual_step_around_each(const std::vector<double>& times_ns);
+bool is_slow(double ns, double usual_ns);
+
 enum class PartKind : std::uint8_t {
   start_up,  ///< Until the first use of a kernel of the main loop.
   warm_up,

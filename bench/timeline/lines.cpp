@@ -43,8 +43,8 @@ constexpr auto columns_of(const Access* /*type*/) {
   return std::tuple{&Access::address, &Access::bytes, &Access::allocation, &Access::parameter};
 }
 constexpr auto columns_of(const Detail* /*type*/) {
-  return std::tuple{&Detail::call_ns, &Detail::site, &Detail::range, &Detail::parameters,
-                    &Detail::accesses};
+  return std::tuple{&Detail::call_ns,  &Detail::site,   &Detail::range,  &Detail::parameters,
+                    &Detail::accesses, &Detail::values, &Detail::scalars};
 }
 constexpr auto columns_of(const HostSample* /*type*/) {
   return std::tuple{&HostSample::at_ns, &HostSample::thread, &HostSample::state, &HostSample::site};
@@ -177,7 +177,12 @@ void decode(const Json& json, Type& value) {
     value = static_cast<Type>(name - names.begin());
   } else if constexpr (Row<Type>) {
     std::size_t index = 0;
-    const auto from_row = [&](auto... column) { (decode(json.at(index++), value.*column), ...); };
+    const auto take = [&](auto column) {
+      // A detail may end after its accesses.
+      constexpr std::size_t fewest_columns = 5;
+      if (index < std::max(fewest_columns, json.size())) decode(json.at(index++), value.*column);
+    };
+    const auto from_row = [&](auto... column) { (take(column), ...); };
     std::apply(from_row, columns_of(&value));
   } else if constexpr (Object<Type>) {
     const auto& object = json.get_ref<const Json::object_t&>();

@@ -106,6 +106,10 @@ struct Detail {
   std::string range{};          ///< The innermost NVTX range.
   std::uint32_t parameters{0};  ///< A digest of a kernel's.
   std::vector<Access> accesses{};
+  /// The digest without the addresses among them; 0 if it was not taken.
+  std::uint32_t values{0};
+  /// For each of the first parameters: a digest if it is small and no address, and otherwise 0.
+  std::vector<std::uint32_t> scalars{};
   Id framework_operator{0};  ///< A label, as are the shapes of its inputs. Only a trace has them.
   Id shapes{0};
 };

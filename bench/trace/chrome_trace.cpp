@@ -37,6 +37,7 @@ void ChromeTrace::add(const std::vector<TraceEvent>& events) {
               {"ts", static_cast<double>(event.start_ns - origin_ns_) / 1000},
               {"dur", static_cast<double>(event.end_ns - event.start_ns) / 1000}};
     if (event.correlation != 0) json["args"] = {{"correlation", event.correlation}};
+    if (!event.site.empty()) json["args"]["site"] = event.site;
     out_ << ",\n" << dump(json);
   }
 }

@@ -17,6 +17,8 @@ EXIT_ALARM = 1
 EXIT_BAD_INPUT = 2
 EXIT_UNCHECKED = 2
 EXIT_INTERRUPTED = 130
+# The smallest change that matters to `compare`, in percent.
+USUAL_THRESHOLD = 3
 
 
 def _percent(text: str) -> float:
@@ -37,7 +39,11 @@ def _plot(options: argparse.Namespace) -> int:
     if advised:
         from launchbench_report.advice_page import write_advice_page
 
-        print(f"The advice is in {write_advice_page(list(advised.values()), options.out)}")
+        page, has_source = write_advice_page(
+            list(advised.values()), options.out, USUAL_THRESHOLD, not options.no_source
+        )
+        caution = "; it holds lines of your source, which --no-source leaves out"
+        print(f"The advice is in {page}{caution if has_source else ''}")
     if len(advised) == len(files):
         return 0
     runs = load_all([path for path in files if path not in advised])
@@ -95,6 +101,9 @@ def _parser() -> argparse.ArgumentParser:
     plot = commands.add_parser("plot", help="findings, charts, index.html and summary.md")
     plot.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
     plot.add_argument("--out", required=True, type=Path, metavar="DIR")
+    plot.add_argument(
+        "--no-source", action="store_true", help="leave your source text out of advise.html"
+    )
     plot.set_defaults(command=_plot)
 
     compare = commands.add_parser(
@@ -118,7 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     fleet.add_argument("results", nargs="+", type=Path, metavar="RESULTS")
     fleet.set_defaults(command=_fleet)
-    for command, default in ((compare, 3), (fleet, 10)):
+    for command, default in ((compare, USUAL_THRESHOLD), (fleet, 10)):
         meaning = f"the smallest change that matters (default {default})"
         command.add_argument(
             "--threshold", type=_percent, default=default, metavar="PERCENT", help=meaning

@@ -7,49 +7,11 @@ short. tests/data/advised has what 0.2.0 stored.
 import itertools
 import json
 import re
-import shutil
-import tarfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from programs import DATA, strict_json
-
-OF_0_2_0 = DATA / "advised"
-
-
-@pytest.fixture
-def stored(tmp_path):
-    """Unpacks a run into a folder, and gives its timeline's path."""
-
-    def unpack(name):
-        folder = tmp_path / "run"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        if name.startswith("0.2.0/"):
-            shutil.copy(OF_0_2_0 / "costs.json", folder)
-            shutil.copytree(OF_0_2_0 / name.partition("/")[2], folder, dirs_exist_ok=True)
-            return next(folder.glob("recording-*"))
-        with tarfile.open(DATA / f"timeline1/{name}.tar.xz") as archive:
-            for member in archive:
-                (folder / member.name).write_bytes(archive.extractfile(member).read())
-        return next(folder.glob("timeline-*"))
-
-    return unpack
-
-
-@pytest.fixture
-def analyse(launchbench, stored):
-    """Of the run with that name, or else of the one that was unpacked last."""
-
-    def run(name=None):
-        if name:
-            stored(name)
-        done = launchbench("advise", "--from", "run", out="out")
-        done.text = " ".join(done.stderr.split())
-        return done
-
-    return run
+from programs import OF_0_2_0, strict_json
 
 
 def advised(done):
@@ -252,25 +214,6 @@ def test_merging_copies_also_saves_what_their_engine_took_between_them(analyse):
     assert steps.get("waits", process["step"]["ns"]) > 0.85 * process["step"]["ns"]
 
 
-def test_the_page_has_the_account_and_the_advice_and_names_stay_text(
-    analyse, stored, report, tmp_path
-):
-    path = stored("prefetch")
-    header, *rest = lines_of(path)
-    header["process"]["program"] = "<img src=x>"
-    write_lines(path, [header, *rest])
-    folder = analyse().expect(0).folder
-    report("plot", folder, "--out", tmp_path / "page").expect(0)
-    page = (tmp_path / "page/advise.html").read_text(encoding="utf-8")
-    assert "<h1>&lt;img src=x&gt;</h1>" in page
-    for part in ("The whole loop would be 1.6", "The change is right if", "the loop: 600 steps"):
-        assert part in page
-    assert "GPU stream" in (tmp_path / "page/step1.svg").read_text(encoding="utf-8")
-
-    (folder / "advice.json").write_text('{"processes": [{"recording": "none"}]}')
-    assert report("plot", folder, "--out", tmp_path / "page").expect(2).stderr.count("\n") == 1
-
-
 def test_launches_that_were_only_counted_are_skipped_for_a_capture_too(analyse, stored):
     def skip():
         return int(re.search(r"--skip (\d+)", analyse().expect(0).text)[1])
@@ -289,10 +232,3 @@ def test_launches_that_were_only_counted_are_skipped_for_a_capture_too(analyse, 
 def test_costs_of_a_later_format_are_refused(analyse, stored):
     (stored("in_turn").parent / "costs.json").write_text('{"format_version": 2}')
     assert "costs.json has format version 2" in analyse().expect(2).text
-
-
-def test_the_advice_of_0_2_0_still_has_its_page(report, tmp_path):
-    report("plot", OF_0_2_0 / "resnet18", "--out", tmp_path).expect(0)
-    page = (tmp_path / "advise.html").read_text(encoding="utf-8")
-    assert "443 µs a step, 3.78× as fast" in page
-    assert "GPU stream" in (tmp_path / "step1.svg").read_text(encoding="utf-8")

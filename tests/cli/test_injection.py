@@ -7,26 +7,10 @@ import sys
 import textwrap
 
 import pytest
-from programs import BUILD, NO_GPU
+from programs import PRETEND, PRETEND_PROGRAM
 
-PRETEND = BUILD / "tests/pretend"
-PROGRAM = PRETEND / "launchbench_pretend_program"
 STEPS = 2000
 STEP = {"count": 2, "note": 1}
-
-
-@pytest.fixture
-def watch(launchbench, tmp_path):
-    """Gives the finished command, and each process's entry in advice.json."""
-
-    def run(*deeds, options=(), program=PROGRAM, env=None):
-        command = ["advise", "--out", "out", *options, "--", program, *deeds]
-        done = launchbench(*command, env=NO_GPU | (env or {}))
-        done.stderr = " ".join(done.stderr.split())
-        path = tmp_path / "out/advice.json"
-        return done, json.loads(path.read_text())["processes"] if path.exists() else []
-
-    return run
 
 
 def launches_in(process):
@@ -55,7 +39,7 @@ def test_a_parameter_that_changes_is_an_obstacle(watch):
     _, (process,) = watch("start", "loop")
     graph = process["advice"][0]
     assert graph["kind"] == "graph"
-    assert "bytes of 1 kernel differ" in str(graph["obstacles"])
+    assert "Argument 1 of note at take_a_step (program.cpp:" in graph["obstacles"][0]
 
 
 def test_a_range_sets_the_step_and_names_the_wait_inside_it(watch):
@@ -164,7 +148,7 @@ def test_a_profiler_has_cupti_to_itself(watch, deeds):
 
 
 def test_a_process_that_the_loader_does_not_help_with_says_so(watch):
-    done, (process,) = watch("-u", "LD_AUDIT", PROGRAM, "start", "loop", program="env")
+    done, (process,) = watch("-u", "LD_AUDIT", PRETEND_PROGRAM, "start", "loop", program="env")
     assert (done.code, process["doubt_tags"]) == (5, ["observer_failed"])
     assert "LD_AUDIT did not reach this process" in done.stderr
 
@@ -176,7 +160,9 @@ def test_a_library_with_much_thread_local_storage_still_loads(watch, tmp_path):
     )
     options = ["-shared", "-fPIC", "-ftls-model=initial-exec"]
     subprocess.run(["c++", *options, "-o", "large.so", "large.cpp"], cwd=tmp_path, check=True)
-    done, (process,) = watch("LD_PRELOAD=./large.so", PROGRAM, "start", "loop", program="env")
+    done, (process,) = watch(
+        "LD_PRELOAD=./large.so", PRETEND_PROGRAM, "start", "loop", program="env"
+    )
     assert (done.code, launches_in(process)) == (5, STEP)
 
 
@@ -227,7 +213,7 @@ def test_a_process_has_its_rank(watch):
 
 def test_ranks_get_one_summary_and_their_own_files(watch, tmp_path):
     script = 'for RANK in 0 1 2; do RANK=$RANK "$0" start communicates=$((RANK == 1 ? 9000 : 3000))'
-    done, processes = watch("-c", script + "; done", PROGRAM, program="sh")
+    done, processes = watch("-c", script + "; done", PRETEND_PROGRAM, program="sh")
     assert [each["rank"] for each in processes] == [0, 1, 2]
     assert "2 behave alike. On rank 1 of" in done.stderr
     assert "The others probably wait for it" in done.stderr
@@ -236,7 +222,7 @@ def test_ranks_get_one_summary_and_their_own_files(watch, tmp_path):
 
 
 def test_the_command_to_capture_survives_a_shell(watch):
-    done, _ = watch("-c", 'exec "$0" start \\\n\tloop', PROGRAM, program="sh")
+    done, _ = watch("-c", 'exec "$0" start \\\n\tloop', PRETEND_PROGRAM, program="sh")
     typed = done.stderr.partition("capture1 -- ")[2].partition(" launchbench capture")[0]
     typed = typed.partition(" Results are in")[0]
     words = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {typed}"], text=True)

@@ -114,7 +114,7 @@ def test_work_in_a_conditional_node_is_counted(advise):
 
 def test_a_parameter_that_changes_is_an_obstacle(advise):
     _, (process,) = advise("endings", "return")
-    assert "bytes of 1 kernel differ" in str(process["advice"][0]["obstacles"])
+    assert "Argument 2 of note" in str(process["advice"][0]["obstacles"])
 
 
 def test_a_range_sets_the_step(advise):

@@ -17,6 +17,7 @@ constexpr int growth = 4;
 constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
 
 constexpr std::size_t most_pointers = 24;
+constexpr std::size_t most_scalars = 32;
 constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
 constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
 
@@ -25,25 +26,34 @@ constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
 // Any aligned eight bytes that the driver knows as an address are taken for a pointer.
 void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& detail) {
   const auto facts = kernels_.of(launch.function);
+  detail.scalars.reserve(std::min(facts->parameters.size(), most_scalars));
   std::uint64_t digest = 0;
-  std::size_t count = 0;
-  std::array<timeline::Access, most_pointers> candidates;
+  std::uint64_t of_values = 0;
+  std::size_t pointers = 0;
   for (std::size_t index = 0; index < facts->parameters.size(); ++index) {
     const auto bytes = launch.parameter(index, facts->parameters[index]);
+    std::uint64_t own = 0;
     for (std::size_t at = 0; at < bytes.size(); at += sizeof digest) {
       std::uint64_t word = 0;
       std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
       digest = timeline::mixed(digest, word);
-      if (word < lowest_address || word >= highest_address || ++count > most_pointers) continue;
-      candidates.at(count - 1) = {word, 0, 0, static_cast<int>(index)};
+      if (word < lowest_address || word >= highest_address) {
+        own = timeline::mixed(own, word + 1);
+      } else if (++pointers <= most_pointers) {
+        detail.accesses.push_back({word, 0, 0, static_cast<int>(index)});
+      }
     }
+    of_values = timeline::mixed(of_values, own);
+    if (index < most_scalars)
+      detail.scalars.push_back(bytes.size() <= sizeof own ? static_cast<std::uint32_t>(own) : 0);
   }
   // Some of its pointers would pass for all of them.
-  for (timeline::Access& access : std::span{candidates}.first(count > most_pointers ? 0 : count)) {
+  if (pointers > most_pointers) detail.accesses.clear();
+  for (timeline::Access& access : detail.accesses)
     access.allocation = allocations_.start_of(access.address);
-    if (access.allocation != 0) detail.accesses.push_back(access);
-  }
+  std::erase_if(detail.accesses, [](const timeline::Access& each) { return each.allocation == 0; });
   detail.parameters = static_cast<std::uint32_t>(digest);
+  detail.values = static_cast<std::uint32_t>(of_values) | 1U;
 }
 
 timeline::Id CloseLook::site_of(const Request& request) {
@@ -55,7 +65,9 @@ timeline::Id CloseLook::site_of(const Request& request) {
     if (is_new && launches) log_.add_callers(python_.callers_of_site(thread));
     return entry->second;
   }
-  // Unwinding takes longer than a launch, so it is for the rarer calls that advice names.
+  // Unwinding takes longer than a launch, and far longer in a framework, where it finds no line of
+  // the user's. So there it is for the rarer calls that advice names.
+  if (request.kind == CallKind::launch && !has_python()) return log_.id_of(native_site());
   const bool is_named_in_advice = request.kind == CallKind::wait ||
                                   request.kind == CallKind::copy ||
                                   request.kind == CallKind::allocate ||

@@ -128,6 +128,11 @@ int line_in_entries(std::string_view table, int line, std::int64_t instruction) 
 
 }  // namespace
 
+bool has_python() {
+  static const bool has_it = exported<void*>("Py_GetVersion") != nullptr;
+  return has_it;
+}
+
 std::uintptr_t python_thread() {
   const Interpreter& python = interpreter();
   if (python.layout == nullptr || python.is_initialized() == 0) return 0;

@@ -8,6 +8,8 @@
 
 namespace launchbench::inject {
 
+bool has_python();
+
 /// The calling thread's state in the interpreter. It is 0 outside Python, and in a version of
 /// Python whose layout is not known to us.
 std::uintptr_t python_thread();

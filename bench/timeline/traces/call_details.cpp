@@ -54,11 +54,19 @@ const Activity* operator_among(const Open& open, const Timeline& timeline) {
   return outermost != open.end() ? *outermost : innermost(open, ActivityKind::framework_operator);
 }
 
+bool is_in_a_backward_pass(const Open& open, const Timeline& timeline) {
+  return std::ranges::any_of(open, [&](const Activity* each) {
+    const std::string& name = timeline.labels[each->name];
+    return contains(name, "Backward") || contains(name, "autograd::");
+  });
+}
+
 }  // namespace
 
 void add_call_details(Timeline& timeline) {
   Sites sites{timeline};
   OpenActivities activities{timeline};
+  std::optional<ThreadId> users_thread;
   for (const Call& call : timeline.calls) {
     // Marks take no time, and nor do the stand-ins for calls that were not recorded.
     if (call.end_ns == call.start_ns) continue;
@@ -66,12 +74,17 @@ void add_call_details(Timeline& timeline) {
     const Open& open = activities.at(call.thread, call.start_ns + 1);
     Detail detail{.call_ns = call.start_ns, .site = sites.of(open)};
     const Activity* const own = operator_among(open, timeline);
+    const bool is_backward = detail.site == 0 && is_in_a_backward_pass(open, timeline);
+    if (detail.site != 0) users_thread = call.thread;
     const Activity* const named = own != nullptr ? own : innermost(open, ActivityKind::range);
     if (named != nullptr && !timeline.labels[named->name].starts_with(profiler_step)) {
       detail.range = timeline.labels[named->name];
       detail.framework_operator = own != nullptr ? own->name : 0;
       detail.shapes = named->shapes;
     }
+    // The user's thread waits meanwhile in the line that asked for it.
+    if (is_backward && users_thread)
+      detail.site = sites.of(activities.at(*users_thread, call.start_ns + 1));
     if (detail.site != 0 || !detail.range.empty()) timeline.details.push_back(std::move(detail));
   }
 }

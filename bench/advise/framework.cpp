@@ -1,0 +1,90 @@
+#include "advise/framework.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace launchbench::advise {
+namespace {
+
+struct Signs {
+  Framework framework;
+  std::string_view in_a_kernel;
+  std::string_view in_a_library;
+  std::string_view package;
+};
+
+// The others are often used inside a PyTorch program, which then owns the step.
+constexpr auto all_signs = std::to_array<Signs>({
+    {Framework::pytorch, "at::native", "libtorch", "-packages/torch/"},
+    {Framework::pytorch, "2at6native", "libtorch", "-packages/torch/"},
+    {Framework::jax, "loop_fusion", "xla", "-packages/jax/"},
+    {Framework::cupy, "cupy_", "cupy", "-packages/cupy/"},
+    {Framework::numba, "cudapy", "numba", "-packages/numba"},
+});
+
+// In the order of Framework.
+constexpr auto all_means = std::to_array<Means>({
+    {.graph = "cudaStreamBeginCapture and cudaGraphLaunch",
+     .pinned_memory = "cudaMallocHost with cudaMemcpyAsync",
+     .one_copy = "one cudaMemcpyAsync of a packed buffer",
+     .kept_memory = "buffers that are kept, or cudaMallocAsync with a pool that keeps its memory",
+     .on_the_device = "a pointer to device memory",
+     .tensor_cores = "CUBLAS_TF32_TENSOR_OP_MATH, or half-precision types",
+     .fusion = "one kernel for the whole chain"},
+    {.graph = "torch.cuda.graph, or torch.compile(mode=\"reduce-overhead\")",
+     .pinned_memory = "pin_memory() with non_blocking=True",
+     .one_copy = "torch.stack or torch.cat, and one .to()",
+     .kept_memory = "tensors that are kept, and no empty_cache() in the loop",
+     .on_the_device = "a tensor on the GPU",
+     .tensor_cores = "torch.set_float32_matmul_precision(\"high\"), or torch.autocast",
+     .fusion = "torch.compile"},
+    {.graph = "one jax.jit around the whole step, or jax.lax.scan over several",
+     .pinned_memory = "jax.device_put, a step ahead",
+     .one_copy = "one array for them all, and one jax.device_put or device_get",
+     .kept_memory = "JAX's default allocator, and donate_argnums",
+     .on_the_device = "an array, with jax.lax.cond or while_loop to decide by it",
+     .tensor_cores = "jax.default_matmul_precision(\"tensorfloat32\"), or bfloat16",
+     .fusion = "jax.jit"},
+    {.graph = "a stream's begin_capture() and end_capture(), and the graph's launch()",
+     .pinned_memory = "cupyx.empty_pinned, with set() and get() on a stream",
+     .one_copy = "one packed array, and one set() or get()",
+     .kept_memory = "arrays that are kept, or CuPy's memory pool",
+     .on_the_device = "a CuPy array",
+     .tensor_cores = "CUPY_TF32=1, or float16",
+     .fusion = "cupy.fuse, or an ElementwiseKernel"},
+    {.graph =
+         "a capture by cuda.core or CuPy, on a stream that Numba takes as cuda.external_stream",
+     .pinned_memory = "cuda.pinned_array, and copies that name a stream",
+     .one_copy = "one packed array, and one cuda.to_device or copy_to_host",
+     .kept_memory = "device arrays that are kept, and none of NumPy's as arguments",
+     .on_the_device = "a device array",
+     .tensor_cores = "a library's TF32 or half-precision products",
+     .fusion = "one kernel for the whole chain"},
+});
+
+}  // namespace
+
+Framework framework_of(const timeline::Timeline& timeline) {
+  for (const Signs& signs : all_signs) {
+    const auto shows_it = [&](const Operation& each) {
+      return contains(each.kernel, signs.in_a_kernel) || contains(each.caller, signs.in_a_library);
+    };
+    // The samples also find a loader, which need not be of the framework that launches.
+    const auto comes_from_it = [&](const timeline::Detail& each) {
+      const timeline::Site& site = timeline.sites[each.site];
+      return !site.empty() && contains(site.front().file, signs.package);
+    };
+    if (std::ranges::any_of(timeline.operations, shows_it) ||
+        std::ranges::any_of(timeline.details, comes_from_it))
+      return signs.framework;
+  }
+  return Framework::none;
+}
+
+const Means& means_of(Framework framework) {
+  return all_means.at(static_cast<std::size_t>(framework));
+}
+
+}  // namespace launchbench::advise

@@ -1,0 +1,28 @@
+// Advice is worded for whatever launches the program's kernels.
+#pragma once
+
+#include <string_view>
+
+#include "timeline/timeline.hpp"
+
+namespace launchbench::advise {
+
+enum class Framework : std::uint8_t { none, pytorch, jax, cupy, numba };
+
+/// By its kernels, and by the libraries and files that launch them.
+Framework framework_of(const timeline::Timeline& timeline);
+
+/// What one of its users writes for each change.
+struct Means {
+  std::string_view graph;
+  std::string_view pinned_memory;
+  std::string_view one_copy;
+  std::string_view kept_memory;
+  std::string_view on_the_device;  ///< To keep a value there, which the host now reads or passes.
+  std::string_view tensor_cores;
+  std::string_view fusion;
+};
+
+const Means& means_of(Framework framework);
+
+}  // namespace launchbench::advise

@@ -1,0 +1,224 @@
+#include "advise/slow_steps.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "advise/launchers.hpp"
+#include "advise/wording.hpp"
+#include "core/text.hpp"
+
+namespace launchbench::advise {
+namespace {
+
+using timeline::Frame;
+using timeline::ThreadState;
+
+constexpr std::size_t most_slow_steps_kept = 200;
+// Other programs on the host hold any step up by less than this now and then.
+constexpr double least_excess_ns = 200e3;
+// A step that copies this much more to the host than others do is saving something.
+constexpr double least_saved_bytes = 1 << 20;
+
+// What a thread is doing, by the file of Python that it is in.
+struct Clue {
+  std::string_view path;
+  SlowCause cause;
+};
+constexpr auto clues = std::to_array<Clue>({
+    {"/utils/data/", SlowCause::input},
+    {"/multiprocessing/", SlowCause::input},
+    {"/torch/serialization.py", SlowCause::checkpoint},
+    {"/distributed/checkpoint/", SlowCause::checkpoint},
+    {"/safetensors/", SlowCause::checkpoint},
+    {"/orbax/", SlowCause::checkpoint},
+    {"/pickle.py", SlowCause::checkpoint},
+    {"/torch/_dynamo/", SlowCause::compilation},
+    {"/torch/_inductor/", SlowCause::compilation},
+    {"/torch/fx/", SlowCause::compilation},
+    {"/triton/compiler/", SlowCause::compilation},
+    {"/triton/backends/", SlowCause::compilation},
+    {"/jax/_src/compiler.py", SlowCause::compilation},
+    {"/cupy/cuda/compiler.py", SlowCause::compilation},
+    {"/numba/core/", SlowCause::compilation},
+});
+
+SlowCause cause_of(const timeline::HostSample& sample, const timeline::Site& site) {
+  const auto* const clue = std::ranges::find_if(clues, [&](const Clue& each) {
+    return !site.empty() && contains(site.front().file, each.path);
+  });
+  if (clue != clues.end()) return clue->cause;
+  if (sample.state == ThreadState::awaiting) return SlowCause::input;
+  return sample.state == ThreadState::sleeping ? SlowCause::sleep : SlowCause::host_work;
+}
+
+double call_ns_of(const Action& action) {
+  return action.is_on_the_lane ? static_cast<double>(action.call->end_ns - action.call->start_ns)
+                               : 0;
+}
+
+// A step, with whatever came between it and the step before.
+struct Stretch {
+  ActionId first{0};
+  ActionId end{0};
+  double ns{0};
+};
+
+using Cause = std::pair<SlowCause, Frame>;
+
+// What is usual in the steps of one loop, for each family of calls.
+struct Usual {
+  double in_a_step{0};
+  double gaps_ns{0};  ///< In all of a step's such calls.
+  double calls_ns{0};
+  double bytes{0};
+};
+
+class LoopExplainer {
+ public:
+  LoopExplainer(const Baseline& baseline, const std::vector<Origin>& origins)
+      : timeline_{baseline.timeline},
+        graph_{baseline.graph},
+        origins_{origins},
+        threads_{launching_threads(baseline.graph)} {}
+
+  // It is set beside a step of the usual length nearby.
+  [[nodiscard]] Cause explain(const Stretch& slow, const Stretch& usual) const {
+    const std::map<Id, Usual> own = tally(slow);
+    std::map<Id, Usual> others = tally(usual);
+    std::map<Cause, double> excess_ns;
+    bool has_more_work = false;
+    double more_bytes = 0;
+    for (const auto& [family, each] : own) {
+      has_more_work |= timeline_.operations[family].kind == CallKind::launch &&
+                       each.in_a_step > others[family].in_a_step;
+      more_bytes += each.bytes - others[family].bytes;
+    }
+    for (const auto& [family, each] : own) {
+      const ActionId in_a_gap = longest(slow, family, [](const Action& a) { return a.gap_ns; });
+      const ActionId in_a_call = longest(slow, family, call_ns_of);
+      const Usual& other = others[family];
+      if (each.gaps_ns > other.gaps_ns)
+        excess_ns[gap_cause(in_a_gap)] += each.gaps_ns - other.gaps_ns;
+      const SlowCause cause =
+          call_cause(graph_.actions[in_a_call], other.in_a_step == 0, has_more_work, more_bytes);
+      const Frame line = line_of(timeline_.sites[origins_[in_a_call].site]);
+      excess_ns[{cause, line}] += each.calls_ns - other.calls_ns;
+    }
+    return std::ranges::max_element(excess_ns, {}, [](const auto& each) { return each.second; })
+        ->first;
+  }
+
+ private:
+  [[nodiscard]] std::map<Id, Usual> tally(const Stretch& stretch) const {
+    std::map<Id, Usual> families;
+    for (ActionId id = stretch.first; id < stretch.end; ++id) {
+      const Action& action = graph_.actions[id];
+      Usual& family = families[action.operation->family];
+      ++family.in_a_step;
+      family.gaps_ns += action.gap_ns;
+      family.calls_ns += call_ns_of(action);
+      if (action.engine == Engine::download)
+        family.bytes += static_cast<double>(action.operation->bytes);
+    }
+    return families;
+  }
+
+  template <class Length>
+  [[nodiscard]] ActionId longest(const Stretch& stretch, Id family, const Length& length_of) const {
+    ActionId best = no_action;
+    for (ActionId id = stretch.first; id < stretch.end; ++id) {
+      const Action& action = graph_.actions[id];
+      if (action.operation->family != family) continue;
+      if (best == no_action || length_of(action) > length_of(graph_.actions[best])) best = id;
+    }
+    return best;
+  }
+
+  static SlowCause call_cause(const Action& action, bool is_new, bool has_more_work,
+                              double more_bytes) {
+    const CallKind kind = action.kind();
+    if (kind == CallKind::allocate || kind == CallKind::free) return SlowCause::allocation;
+    if (kind == CallKind::build) return SlowCause::graph_building;
+    if (!action.blocks) return is_new ? SlowCause::loading : SlowCause::slow_call;
+    if (more_bytes >= least_saved_bytes) return SlowCause::checkpoint;
+    return has_more_work ? SlowCause::more_work : SlowCause::slower_gpu;
+  }
+
+  // By where the launching threads were found during that very gap.
+  [[nodiscard]] Cause gap_cause(ActionId id) const {
+    const Action& action = graph_.actions[id];
+    const timeline::Time end_ns = action.call->start_ns;
+    const timeline::Time start_ns = end_ns - static_cast<timeline::Time>(action.gap_ns);
+    std::map<Cause, int> samples;
+    auto sample =
+        std::ranges::lower_bound(timeline_.samples, start_ns, {}, &timeline::HostSample::at_ns);
+    for (; sample != timeline_.samples.end() && sample->at_ns < end_ns; ++sample) {
+      const timeline::Site& site = timeline_.sites[sample->site];
+      // A thread of the framework's that has nothing to do says nothing.
+      const bool is_telling = sample->thread == action.call->thread || !site.empty();
+      if (!threads_.contains(sample->thread) || !is_telling) continue;
+      ++samples[{cause_of(*sample, site), users_frame(site) != nullptr ? line_of(site) : Frame{}}];
+    }
+    if (!samples.empty())
+      return std::ranges::max_element(samples, {}, [](const auto& each) { return each.second; })
+          ->first;
+    if (!timeline_.profiler) return {SlowCause::host_pause, {}};
+    const bool is_loading = graph_.gap_names[action.gap_name] == loader_name;
+    return {is_loading ? SlowCause::input : SlowCause::host_work,
+            graph_.gap_lines[action.gap_name]};
+  }
+
+  const timeline::Timeline& timeline_;
+  const DependencyGraph& graph_;
+  const std::vector<Origin>& origins_;
+  std::set<timeline::ThreadId> threads_;
+};
+
+// Where loops take turns, what lies before a step is the other loop, and no part of it.
+std::map<const steps::Loop*, std::vector<Stretch>> stretches_of(const DependencyGraph& graph) {
+  std::map<const steps::Loop*, std::vector<Stretch>> by_loop;
+  const StepActions* before = nullptr;
+  for (const StepActions& step : graph.steps) {
+    const bool follows_its_own = before != nullptr && before->loop == step.loop;
+    Stretch stretch{follows_its_own ? std::min(before->end, step.first) : step.first, step.end};
+    for (ActionId id = stretch.first; id < stretch.end; ++id)
+      stretch.ns += graph.actions[id].gap_ns + call_ns_of(graph.actions[id]);
+    // Only the mean of such steps says how long one takes.
+    if (!step.loop->runs_ahead && !step.loop->is_irregular) by_loop[step.loop].push_back(stretch);
+    before = &step;
+  }
+  return by_loop;
+}
+
+}  // namespace
+
+void add_slow_steps(const Baseline& baseline, Findings& findings) {
+  const DependencyGraph& graph = baseline.graph;
+  const LoopExplainer explainer{baseline, findings.origins};
+  std::map<Cause, SlowSteps> by_cause;
+  for (const auto& [loop, stretches] : stretches_of(graph)) {
+    std::vector<double> times_ns;
+    for (const Stretch& stretch : stretches) times_ns.push_back(stretch.ns);
+    const std::vector<std::size_t> usual_steps = steps::usual_step_around_each(times_ns);
+    const double steps_for_each = loop->step_count() / static_cast<double>(stretches.size());
+    for (std::size_t i = 0; i < stretches.size(); ++i) {
+      const Stretch& own = stretches[i];
+      const Stretch& usual = stretches[usual_steps[i]];
+      if (!steps::is_slow(own.ns, usual.ns) || own.ns - usual.ns < least_excess_ns) continue;
+      const auto [cause, line] = explainer.explain(own, usual);
+      const Action& last = graph.actions[own.end - 1];
+      const auto end_ns =
+          static_cast<double>(last.call->end_ns - baseline.timeline.process.start_ns);
+      findings.slow_steps.push_back({end_ns - own.ns, own.ns, cause, line});
+      SlowSteps& all = by_cause.try_emplace({cause, line}, SlowSteps{cause, line}).first->second;
+      all.count += last.weight * steps_for_each;
+      all.excess_ns += last.weight * steps_for_each * (own.ns - usual.ns);
+    }
+  }
+  for (const auto& [cause, all] : by_cause) findings.slow_causes.push_back(all);
+  std::ranges::stable_sort(findings.slow_causes, std::greater{}, &SlowSteps::excess_ns);
+  std::ranges::stable_sort(findings.slow_steps, std::greater{}, &SlowStep::ns);
+  findings.slow_steps.resize(std::min(findings.slow_steps.size(), most_slow_steps_kept));
+}
+
+}  // namespace launchbench::advise
