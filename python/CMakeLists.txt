@@ -34,7 +34,8 @@ install(TARGETS launchbench DESTINATION launchbench/bin COMPONENT wheel)
 install(TARGETS launchbench_inject launchbench_audit DESTINATION launchbench/lib/launchbench
   COMPONENT wheel)
 install(FILES ../LICENSE DESTINATION "${SKBUILD_METADATA_DIR}/licenses" COMPONENT wheel)
-install(DIRECTORY ../scripts/launchbench_report DESTINATION . COMPONENT wheel
+# A copy of its own, since the package launchbench-report may be installed too.
+install(DIRECTORY ../scripts/launchbench_report DESTINATION launchbench/bundled COMPONENT wheel
   PATTERN __pycache__ EXCLUDE)
 foreach(library benchmark::benchmark fmt::fmt)
   get_target_property(type ${library} TYPE)

@@ -1,4 +1,4 @@
-// Reads a TOML config file into keys and values. What the keys mean is config_arguments' business.
+// Reads a TOML config file into keys and values. What the keys mean is config_settings' business.
 #pragma once
 
 #include <string>

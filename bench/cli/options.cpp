@@ -7,7 +7,7 @@
 #include <array>
 #include <iostream>
 
-#include "cli/config_arguments.hpp"
+#include "cli/config_settings.hpp"
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
@@ -259,17 +259,28 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): one level deep.
-std::optional<Options> parse_for(const Described& described, const Arguments& arguments,
-                                 bool read_config) {
-  Options options{.subcommand = described.subcommand};
-  CLI::App app{described.purpose, std::string{"launchbench "} + described.name};
-  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  app.set_version_flag(
-      "--version", fmt::format("launchbench {} ({})", build_info().version, build_info().commit));
-  if (options.subcommand == Subcommand::run) app.footer(overview());
-  bool list_only = false;
-  add_options(app, options, list_only);
+// The command line and a config file both fill the options through it.
+struct Parser {
+  explicit Parser(const Described& described)
+      : options{.subcommand = described.subcommand},
+        app{described.purpose, std::string{"launchbench "} + described.name} {
+    app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app.set_version_flag(
+        "--version", fmt::format("launchbench {} ({})", build_info().version, build_info().commit));
+    if (options.subcommand == Subcommand::run) app.footer(overview());
+    add_options(app, options, list_only);
+  }
+
+  void parse(const Arguments& arguments) {
+    app.parse(Arguments{arguments.rbegin(), arguments.rend()});
+  }
+
+  Options options;
+  bool list_only{false};
+  CLI::App app;
+};
+
+void refuse_unknown_google_flags(const Arguments& arguments, const CLI::App& app) {
   for (const auto& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     if (name.starts_with("--benchmark_") && app.get_option_no_throw(name) == nullptr) {
@@ -279,28 +290,41 @@ std::optional<Options> parse_for(const Described& described, const Arguments& ar
                       shorten(name), app.get_name())};
     }
   }
-  try {
-    app.parse(Arguments{arguments.rbegin(), arguments.rend()});
-    if (read_config && !options.tune.config.empty()) {
-      const ConfigArguments stored = arguments_in_config(app, options);
-      const auto with = [&](Arguments from_file) {  // NOLINT(misc-no-recursion)
-        const std::set<std::string> written{from_file.begin(), from_file.end()};
-        from_file.insert(from_file.end(), arguments.begin(), arguments.end());
-        Options whole = parse_for(described, from_file, false).value_or(Options{});
-        whole.tune.from_config = written;
-        return whole;
-      };
-      Options merged = with(stored.arguments);
-      for (const auto& [name, own] : stored.variants)
-        merged.tune.variants.emplace_back(with(own).tune).name = name;
-      return merged;
+}
+
+// `given` has parsed the arguments.
+Options with_config(const Described& described, const Arguments& arguments, const Parser& given) {
+  const ConfigFile file{given.options.tune.config};
+  const auto options_for = [&](const OptionValues& settings) {
+    Parser parser{described};
+    set_options(settings, file, parser.app);
+    parser.parse(arguments);
+    for (const ConfigEntry& entry : settings) {
+      parser.options.tune.from_config.insert(entry.values.begin(), entry.values.end());
+      if (entry.key == "out") parser.options.out_is_from_config = true;
     }
+    return parser.options;
+  };
+  const ConfigSettings settings = settings_of(file, given.app);
+  Options job = options_for(settings.of_the_job);
+  for (const auto& [name, own] : settings.of_variants)
+    job.tune.variants.emplace_back(options_for(own).tune).name = name;
+  return job;
+}
+
+std::optional<Options> parse_for(const Described& described, const Arguments& arguments) {
+  Parser parser{described};
+  Options& options = parser.options;
+  refuse_unknown_google_flags(arguments, parser.app);
+  try {
+    parser.parse(arguments);
+    if (!options.tune.config.empty()) return with_config(described, arguments, parser);
   } catch (const CLI::Error& error) {
     if (error.get_exit_code() != 0) throw UsageError{error.what()};
-    app.exit(error);
+    parser.app.exit(error);
     return std::nullopt;
   }
-  if (list_only) options.subcommand = Subcommand::list;
+  if (parser.list_only) options.subcommand = Subcommand::list;
   if (options.subcommand == Subcommand::profile) options.profile = true;
   return options;
 }
@@ -320,7 +344,7 @@ std::string repeat_command(const Arguments& arguments, const Options& options) {
       kept.push_back(quoted_for_shell(arguments[i]));
     }
   }
-  return join(kept, " ") + (options.tune.from_config.contains("--out") ? " --out ''" : "");
+  return join(kept, " ") + (options.out_is_from_config ? " --out ''" : "");
 }
 
 }  // namespace
@@ -343,7 +367,7 @@ std::optional<Options> parse_options(const Arguments& arguments) {
   const bool takes_a_program =
       described->subcommand == Subcommand::advise || described->subcommand == Subcommand::capture;
   const auto dashes = takes_a_program ? std::ranges::find(rest, "--") : rest.end();
-  auto options = parse_for(*described, {rest.begin(), dashes}, true);
+  auto options = parse_for(*described, {rest.begin(), dashes});
   if (options) {
     if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());
     options->capture.command = options->advise.command;

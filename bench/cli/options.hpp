@@ -37,6 +37,7 @@ struct Options {
   std::optional<double> timeout_s{};
 
   std::string out{};
+  bool out_is_from_config{false};
   bool resume{false};
   std::string trace{};
   std::string format{"console"};

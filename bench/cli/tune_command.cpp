@@ -13,6 +13,7 @@ ExitCode tune_command(const Options& given, Executor& executor) {
   const Options options = given.resume ? with_stored_command(given) : given;
   const int device = device_number(options.device);
   tune::Tuning tuning{options.tune, make_plan(options, {}, device), executor};
+  tuning.prepare();
   Console console = Console::standard();
   tune::print_kernels(tuning.experiment(), console);
   if (options.tune.dry_run) {

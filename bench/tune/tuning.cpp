@@ -51,15 +51,9 @@ Target choose_target(const Experiment& experiment, Executor& executor, int devic
   return {!asked.empty() ? asked : plain + (has_own_target(plain) ? "a" : ""), gpu};
 }
 
-Experiment& started(Experiment& experiment, Executor& executor, const Plan& settings) {
-  const Options& options = experiment.options();
-  if (!options.is_guided() && (options.max_configurations || options.max_time_s))
-    throw UsageError{"--max-configs and --max-time need --search guided"};
-  const Seconds compile_limit = options.timeout_s
-                                    ? Seconds{std::max(*options.timeout_s, least_compile_limit_s)}
-                                    : default_compile_limit;
-  experiment.start(choose_target(experiment, executor, settings.settings.device), compile_limit);
-  return experiment;
+Seconds compile_limit_for(const Options& options) {
+  if (!options.timeout_s) return default_compile_limit;
+  return Seconds{std::max(*options.timeout_s, least_compile_limit_s)};
 }
 
 std::string question_for(const Experiment& experiment) {
@@ -75,8 +69,17 @@ Tuning::Tuning(const Options& options, Plan settings, Executor& executor)
     : settings_{std::move(settings)},
       executor_{executor},
       experiment_{options},
-      search_{started(experiment_, executor, settings_), executor, settings_},
-      standings_{experiment_, run_.results.rows} {}
+      search_{experiment_, executor, settings_},
+      standings_{experiment_, run_.results.rows} {
+  if (!options.is_guided() && (options.max_configurations || options.max_time_s))
+    throw UsageError{"--max-configs and --max-time need --search guided"};
+}
+
+void Tuning::prepare() {
+  const Target target = choose_target(experiment_, executor_, settings_.settings.device);
+  experiment_.start(target, compile_limit_for(experiment_.options()));
+  search_.prepare();
+}
 
 bool Tuning::has_failures() const {
   return std::ranges::any_of(experiment_.candidates, [](const Candidate& candidate) {

@@ -13,9 +13,13 @@ namespace launchbench::tune {
 
 class Tuning {
  public:
-  /// Compiles and binds the first configurations; for --dry-run, all. `settings` is a plan with no
-  /// cases yet. Throws UsageError or NoGpu.
+  /// Checks all that needs no compiler and no GPU. `settings` is a plan with no cases yet. Throws
+  /// UsageError.
   Tuning(const Options& options, Plan settings, Executor& executor);
+
+  /// Finds the GPU, and compiles and binds the first configurations; for --dry-run, all. Call it
+  /// before anything else. Throws UsageError or NoGpu.
+  void prepare();
 
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
   /// Whether a configuration has failed already, as by not compiling.

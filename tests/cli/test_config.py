@@ -30,6 +30,8 @@ def plan(launchbench, tmp_path):
     [
         ("block = 1_024", "--block 1024"),
         ("'block' = 0x40", "--block 64"),
+        ("cooperative = false", ""),
+        ("cooperative = true", "--cooperative"),
         ('block = """\n32,\\\n   64"""', "--block 32,64"),
         ("block = '\\u0036'\nwhere = []".replace("'", '"'), "--block 6"),
         ('axis = [\n "n=1,2", # ]\n "m=3",\n]', "--axis n=1,2 --axis m=3"),
@@ -60,9 +62,12 @@ def test_a_table_around_the_options_is_refused(plan):
         ("block = [32, 8]", "line 4: 'block' takes one value"),
         ("block = 2024-01-01", "line 4: 'block' takes text"),
         ('block = "64', "line 4"),
+        ("\nrtol = -1", "line 5: --rtol: takes a number"),
+        ('search = "some"', "line 4: --search"),
+        ('why = "perhaps"', "line 4: "),
         ("axis = " + "[" * 5000, "line 4"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_a_mistake_is_refused_with_its_line(plan, lines, cause):
     assert cause in plan(HEAD + lines).expect(2).stderr

@@ -62,6 +62,12 @@ def test_a_run_is_plotted(command, tmp_path):
     assert (tmp_path / "page/index.html").exists()
 
 
+def test_it_shares_no_module_with_the_report_tools_own_package(environment):
+    (record,) = environment.glob("lib/*/site-packages/launchbench-*.dist-info/RECORD")
+    tops = {line.partition("/")[0] for line in record.read_text().splitlines()}
+    assert tops == {"..", "launchbench", record.parent.name}
+
+
 def test_tune_compiles_with_the_packages_alone(command, environment, tmp_path):
     (tmp_path / "k.cu").write_text(
         "#include <cuda_fp16.h>\n#include <cooperative_groups.h>\n#include <cuda/std/cstdint>\n"

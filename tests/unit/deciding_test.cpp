@@ -29,6 +29,7 @@ class Deciding : public testing::Test {
     FakeExecutor executor{[&](const Case& subject) { return answer(subject); }};
     const TemporaryFolder folder;
     Tuning tuning{options, {}, executor};
+    tuning.prepare();
     tuning.run({.folder = folder.path()});
     rows = tuning.finished().results.rows;
     verdict = join(words_in(read_file(folder.path() / "verdict.txt", 1U << 20U)), " ");

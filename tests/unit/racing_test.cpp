@@ -22,6 +22,7 @@ class Racing : public testing::Test {
     loaded.clear();
     FakeExecutor executor{[&](const Case& subject) { return answer(subject); }};
     Tuning tuning{options, settings, executor};
+    tuning.prepare();
     tuning.run({.folder = folder, .resume = resumes});
     rows = tuning.finished().results.rows;
     verdict = join(words_in(file("verdict.txt")), " ");
@@ -301,7 +302,8 @@ TEST_F(Racing, OneProgramCanIncludeSeveralBestHeaders) {
 TEST_F(Racing, OnlyATimeoutThatWasGivenBindsTheCompilers) {
   const auto limit_s = [&] {
     FakeExecutor executor{[](const Case&) { return Record{}; }};
-    const Tuning tuning{options, settings, executor};
+    Tuning tuning{options, settings, executor};
+    tuning.prepare();
     return tuning.experiment().services().limit.count();
   };
   EXPECT_EQ(limit_s(), 1800);

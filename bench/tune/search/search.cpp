@@ -22,25 +22,28 @@ Search::Search(Experiment& experiment, Executor& executor, Plan settings)
     : experiment_{experiment},
       executor_{executor},
       settings_{std::move(settings)},
-      progress_{experiment} {
-  if (experiment.options().captured && !experiment.options().dry_run)
-    remarks_ = replay_capture(experiment, executor, settings_);
-  std::vector<Candidates> listed(experiment.problems.size());
-  for (Candidate& candidate : experiment.candidates)
+      progress_{experiment} {}
+
+void Search::prepare() {
+  start_ = Clock::now();
+  if (experiment_.options().captured && !experiment_.options().dry_run)
+    remarks_ = replay_capture(experiment_, executor_, settings_);
+  std::vector<Candidates> listed(experiment_.problems.size());
+  for (Candidate& candidate : experiment_.candidates)
     listed[candidate.problem].push_back(&candidate);
   for (std::size_t problem = 0; problem < listed.size(); ++problem)
     schedules_.push_back(
-        make_schedule(experiment, problem, std::move(listed[problem]), settings_.settings.seed));
+        make_schedule(experiment_, problem, std::move(listed[problem]), settings_.settings.seed));
 
-  const Options& options = experiment.options();
-  if (!options.is_guided()) progress_.begin(experiment.candidates.size());
+  const Options& options = experiment_.options();
+  if (!options.is_guided()) progress_.begin(experiment_.candidates.size());
   if (options.is_guided() && !options.max_time_s)
     progress_.begin(guided_budget(options) * schedules_.size());
-  experiment.services().while_waiting = [this] { progress_.show(); };
+  experiment_.services().while_waiting = [this] { progress_.show(); };
   const Candidates first = first_to_bind();
-  experiment.start_compiling(first);
+  experiment_.start_compiling(first);
   if (!options.dry_run) start_worker();
-  experiment.bind_first(first);
+  experiment_.bind_first(first);
   progress_.clear();
 }
 

@@ -9,13 +9,15 @@ namespace launchbench::tune {
 
 class Search {
  public:
-  /// Compiles and binds the first configurations, or all where they are few. `settings` is a plan
-  /// with no cases. Throws UsageError.
+  /// `settings` is a plan with no cases.
   Search(Experiment& experiment, Executor& executor, Plan settings);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
   ~Search();
 
+  /// Once the experiment has started: replays its capture, and compiles and binds the first
+  /// configurations, or all where they are few. Throws UsageError.
+  void prepare();
   /// Leaves each candidate with what is known of it, even when it throws NoGpu or Interrupted.
   void run(Journal& journal);
   /// For the user.
@@ -31,7 +33,7 @@ class Search {
   Experiment& experiment_;
   Executor& executor_;
   Plan settings_;
-  Clock::time_point start_{Clock::now()};
+  Clock::time_point start_{};
   SearchProgress progress_;
   std::vector<std::unique_ptr<Schedule>> schedules_;  ///< By problem.
   std::vector<std::string> remarks_;

@@ -1,4 +1,4 @@
-#include "cli/config_arguments.hpp"
+#include "cli/config_settings.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/config_file.hpp"
 #include "core/text.hpp"
 
 namespace launchbench {
@@ -24,10 +23,14 @@ struct Setting {
   }
 };
 
+std::string flag_for(const std::string& name) {
+  if (name == "file") return name;
+  return (name.size() == 1 ? "-" : "--") + name;
+}
+
 Setting setting_for(const ConfigEntry& entry, const CLI::App& app, const ConfigFile& file) {
   const std::string key = replace_all(entry.key, "_", "-");
-  const std::string flag = key.size() == 1 ? "-" + key : "--" + key;
-  const CLI::Option* option = app.get_option_no_throw(key == "file" ? key : flag);
+  const CLI::Option* option = app.get_option_no_throw(flag_for(key));
   if (option == nullptr || key == "config") {
     file.refuse(entry.line, fmt::format("unknown option '{}'", shorten(entry.key)));
   }
@@ -95,26 +98,19 @@ std::string from_folder(const fs::path& folder, const std::string& option,
   return value;
 }
 
-std::vector<std::string> arguments_for(const std::vector<Setting>& settings,
-                                       const std::set<std::string>& overridden,
-                                       const ConfigFile& file) {
-  std::vector<std::string> arguments;
+OptionValues in_force(const std::vector<Setting>& settings, const std::set<std::string>& overridden,
+                      const ConfigFile& file) {
+  OptionValues kept;
   for (const Setting& setting : settings) {
+    if (overridden.contains(setting.name)) continue;
+    ConfigEntry entry{.key = setting.name, .line = setting.entry.line};
     for (const auto& written : setting.entry.values) {
-      if (overridden.contains(setting.name) ||
-          overridden.contains(subject_of(setting.name, written)))
-        continue;
-      const std::string value = from_folder(file.folder(), setting.name, written);
-      if (setting.name == "file") {
-        arguments.push_back(value.starts_with('-') ? "./" + value : value);
-      } else if (setting.option->get_expected_max() == 0) {
-        arguments.push_back(fmt::format("--{}={}", setting.name, value));
-      } else {
-        arguments.insert(arguments.end(), {"--" + setting.name, value});
-      }
+      if (!overridden.contains(subject_of(setting.name, written)))
+        entry.values.push_back(from_folder(file.folder(), setting.name, written));
     }
+    if (!entry.values.empty()) kept.push_back(std::move(entry));
   }
-  return arguments;
+  return kept;
 }
 
 // Removes the name from the table's entries.
@@ -155,11 +151,10 @@ std::set<std::string> subjects_of_variant(const std::vector<Setting>& settings,
 
 }  // namespace
 
-ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
-  const ConfigFile file{given.tune.config};
+ConfigSettings settings_of(const ConfigFile& file, const CLI::App& app) {
   const auto overridden = subjects_given(app);
   const auto defaults = settings_in(file.entries(), file, app);
-  ConfigArguments config{arguments_for(defaults, overridden, file)};
+  ConfigSettings config{in_force(defaults, overridden, file)};
   std::set<std::string> names;
   for (ConfigTable table : file.variants()) {
     const std::string name = take_name(table, file);
@@ -168,11 +163,23 @@ ConfigArguments arguments_in_config(const CLI::App& app, const Options& given) {
     const auto own = settings_in(table.entries, file, app);
     auto replaced = subjects_of_variant(own, file);
     replaced.insert(overridden.begin(), overridden.end());
-    auto arguments = arguments_for(defaults, replaced, file);
-    std::ranges::copy(arguments_for(own, overridden, file), std::back_inserter(arguments));
-    config.variants.emplace_back(name, std::move(arguments));
+    OptionValues whole = in_force(defaults, replaced, file);
+    std::ranges::copy(in_force(own, overridden, file), std::back_inserter(whole));
+    config.of_variants.emplace_back(name, std::move(whole));
   }
   return config;
+}
+
+void set_options(const OptionValues& settings, const ConfigFile& file, CLI::App& app) {
+  for (const ConfigEntry& entry : settings) {
+    CLI::Option* option = app.get_option(flag_for(entry.key));
+    try {
+      option->add_result(entry.values);
+      option->run_callback();
+    } catch (const CLI::Error& error) {
+      file.refuse(entry.line, error.what());
+    }
+  }
 }
 
 }  // namespace launchbench
