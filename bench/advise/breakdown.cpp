@@ -83,7 +83,10 @@ void add_pauses(const DependencyGraph& graph, double logged_steps, Findings& fin
   for (const Action& action : graph.actions) {
     if (action.gap_name == 0) continue;
     const double own_ns = action.gap_ns - action.dispatch_ns - action.profiler_ns;
-    by_name[graph.gap_names[action.gap_name]] += action.weight * own_ns / logged_steps;
+    graph.for_each_gap_name(action, [&](Id name, double share) {
+      if (name != 0)
+        by_name[graph.gap_names[name]] += share * action.weight * own_ns / logged_steps;
+    });
   }
   for (const auto& [name, ns] : by_name) findings.pauses.push_back({std::string{name}, ns});
   std::ranges::stable_sort(findings.pauses, std::greater{}, &Pause::ns);

@@ -70,6 +70,7 @@ enum class ObstacleKind : std::uint8_t {
   read,  ///< Of a value, by the host.
   fixed_copy,
   allocation,
+  changing_launches,
   changing_shape,
   changing_number,
   changing_address,
@@ -198,6 +199,7 @@ enum class SlowCause : std::uint8_t {
   graph_building,
   input,
   checkpoint,
+  upload,
   sleep,
   host_work,
   host_pause,

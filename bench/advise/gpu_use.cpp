@@ -118,14 +118,17 @@ IdleTimes idle_times(const Baseline& baseline, const Played& played, const BusyT
       const bool needs_no_call = cause == IdleCause::launches || gap_name != 0;
       if (ns > 0) by_id[{cause, gap_name, needs_no_call ? 0 : action.operation->family}] += ns;
     };
+    const auto add_named = [&](IdleCause cause, double ns) {
+      graph.for_each_gap_name(action, [&](Id name, double part) { add(cause, name, part * ns); });
+    };
     if (action.gap_ns > 0) {
       const double share = idle_in(now_ns, times.called_ns) / action.gap_ns;
       const double dispatch_ns = action.dispatch_ns + action.profiler_ns;
       add(IdleCause::launches, 0, share * dispatch_ns);
-      add(IdleCause::input, action.gap_name, share * action.awaiting_ns);
-      add(IdleCause::sleep, action.gap_name, share * action.sleeping_ns);
-      add(IdleCause::host_work, action.gap_name,
-          share * (action.gap_ns - dispatch_ns - action.awaiting_ns - action.sleeping_ns));
+      add_named(IdleCause::input, share * action.awaiting_ns);
+      add_named(IdleCause::sleep, share * action.sleeping_ns);
+      add_named(IdleCause::host_work,
+                share * (action.gap_ns - dispatch_ns - action.awaiting_ns - action.sleeping_ns));
     }
     // Until the work that a wait is for has ended, the GPU idles only between two launches.
     const double work_ends_ns = times.end_ns - action.unexplained_ns;

@@ -32,6 +32,7 @@ struct Action {
   Engine engine{Engine::compute};
   Id gpu{0};
   Id gap_name{0};  ///< What the host does in the part of the gap that is no dispatch.
+  Id gap_mix{0};   ///< Where that is several lines, of which `gap_name` is the commonest.
 
   double gap_ns{0};
   /// The part of the gap that only serves to make calls, as a framework's dispatch does.
@@ -90,7 +91,15 @@ struct DependencyGraph {
   bool has_loader_workers{false};  ///< Which a trace does not show.
   std::vector<std::string> gap_names{""};
   std::vector<timeline::Frame> gap_lines{{}};  ///< For each name: the user's line, if it is one.
+  /// Names, each with its share of a gap. The first mix is empty.
+  std::vector<std::vector<std::pair<Id, double>>> gap_mixes{1};
 
+  /// Calls `use` with each name in the action's gap, and its share.
+  template <class Use>
+  void for_each_gap_name(const Action& action, const Use& use) const {
+    if (action.gap_mix == 0) use(action.gap_name, 1.0);
+    for (const auto& [name, share] : gap_mixes[action.gap_mix]) use(name, share);
+  }
   Id gap_name_of(const std::string& name, const timeline::Frame& line = {});
   [[nodiscard]] std::span<const ActionId> comes_after(const Action& action) const {
     return std::span{edges}.subspan(action.first_edge, action.edge_count);

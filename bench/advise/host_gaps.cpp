@@ -48,7 +48,7 @@ struct GapKind {
   double dispatching{0};
   std::map<Line, double> in_other_lines{};
   std::map<Frame, double> outside_dispatch{};  ///< Whether the thread ran or not.
-  std::optional<Id> name{};
+  Id mix{0};
 };
 
 // A trace does not name its program, but it has PyTorch's kernels.
@@ -109,7 +109,8 @@ class Explainer {
       const double other_ns = action->gap_ns - action->dispatch_ns;
       action->awaiting_ns = std::min(action->awaiting_ns, other_ns);
       action->sleeping_ns = std::min(action->sleeping_ns, other_ns - action->awaiting_ns);
-      action->gap_name = name_of(kind_of(*action));
+      action->gap_mix = mix_of(kind_of(*action));
+      if (action->gap_mix != 0) action->gap_name = graph_.gap_mixes[action->gap_mix].front().first;
       if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
     }
     return guessed_ns;
@@ -121,15 +122,17 @@ class Explainer {
     return kinds_[{action.operation->family, length / 2}];
   }
 
-  // The user's line that the thread was most often found in.
-  Id name_of(GapKind& kind) {
-    if (kind.outside_dispatch.empty()) return 0;
-    if (!kind.name) {
-      const auto commonest = std::ranges::max_element(kind.outside_dispatch, {},
-                                                      [](const auto& each) { return each.second; });
-      kind.name = graph_.gap_name_of(site_in_words(commonest->first), commonest->first);
-    }
-    return *kind.name;
+  // The user's lines that the thread was found in, the commonest first.
+  Id mix_of(GapKind& kind) {
+    if (kind.mix != 0 || kind.outside_dispatch.empty()) return kind.mix;
+    double samples = 0;
+    for (const auto& [line, count] : kind.outside_dispatch) samples += count;
+    kind.mix = static_cast<Id>(graph_.gap_mixes.size());
+    auto& mix = graph_.gap_mixes.emplace_back();
+    for (const auto& [line, count] : kind.outside_dispatch)
+      mix.emplace_back(graph_.gap_name_of(site_in_words(line), line), count / samples);
+    std::ranges::stable_sort(mix, std::greater{}, [](const auto& each) { return each.second; });
+    return kind.mix;
   }
 
   // The one whose gap or call the sample lies in.

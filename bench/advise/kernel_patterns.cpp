@@ -17,9 +17,10 @@ constexpr double shortest_in_a_chain_ns = 4000;
 // cuBLAS and cuDNN name the types, or start with an "s" for single precision.
 constexpr std::array float32_marks{"sgemm", "scudnn", "f32f32_f32f32_f32", "dgrad_engine<float",
                                    "wgrad_alg0_engine<float"};
-constexpr std::array tensor_core_marks{"tf32", "tensorop", "wmma", "884", "1688", "16816"};
+constexpr std::array faster_marks{"fp16", "bf16", "tf32", "tensorop",
+                                  "wmma", "884",  "1688", "16816"};
 constexpr std::array conversion_marks{"nchwToNhwc", "nhwcToNchw"};
-constexpr std::array elementwise_marks{"elementwise_kernel", "CatArrayBatchedCopy", "cupy_"};
+constexpr std::array elementwise_marks{"elementwise_kernel", "CatArrayBatchedCopy"};
 
 bool has_any(const std::string& name, std::span<const char* const> marks) {
   return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
@@ -29,9 +30,11 @@ std::optional<PatternKind> kind_of(const Operation& operation) {
   if (operation.kind != CallKind::launch) return std::nullopt;
   const std::string name = name_without_parameters(operation.kernel);
   if (has_any(name, conversion_marks)) return PatternKind::layout_conversions;
-  if (has_any(name, float32_marks) && !has_any(name, tensor_core_marks))
+  if (has_any(name, float32_marks) && !has_any(name, faster_marks))
     return PatternKind::float32_products;
-  if (has_any(name, elementwise_marks)) return PatternKind::elementwise_chains;
+  // CuPy puts the types after the name of a ufunc, and not after that of a reduction.
+  const bool is_a_ufunc = name.starts_with("cupy_") && contains(name, "__");
+  if (is_a_ufunc || has_any(name, elementwise_marks)) return PatternKind::elementwise_chains;
   return std::nullopt;
 }
 

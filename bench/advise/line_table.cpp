@@ -50,8 +50,9 @@ std::vector<LineUse> lines_in_a_step(const Baseline& baseline, const std::vector
     const double own_ns = std::min(action.call_ns, in_the_call_ns);
     tally->use.host_ns += share * (action.dispatch_ns + own_ns);
     tally->use.waiting_ns += share * (in_the_call_ns - own_ns);
-    own_work_ns[action.gap_name] +=
-        share * (action.gap_ns - action.dispatch_ns - action.profiler_ns);
+    const double other_ns = share * (action.gap_ns - action.dispatch_ns - action.profiler_ns);
+    graph.for_each_gap_name(action,
+                            [&](Id name, double part) { own_work_ns[name] += part * other_ns; });
   }
   for (std::size_t name = 0; name < own_work_ns.size(); ++name)
     by_line[graph.gap_lines[name]].use.host_ns += own_work_ns[name];

@@ -32,7 +32,7 @@ std::string calls_of(const Obstacle& obstacle) {
 std::string kernels_of(const Obstacle& obstacle) {
   const auto others = static_cast<std::size_t>(obstacle.count) - 1;
   return shorten(readable_name(obstacle.subject), 40) +
-         (others > 0 ? " and " + counted(others, "more kernel") : "") + at(obstacle.line);
+         (others > 0 ? " and " + counted(others, "more call") : "") + at(obstacle.line);
 }
 
 }  // namespace
@@ -42,6 +42,7 @@ std::string obstacle_tag(ObstacleKind kind) {
                             "read",
                             "copy",
                             "allocation",
+                            "changing_launches",
                             "changing_shape",
                             "changing_number",
                             "changing_address",
@@ -72,9 +73,14 @@ std::string in_words(const Obstacle& obstacle, Framework framework) {
     case ObstacleKind::allocation:
       return fmt::format("Allocating cannot be captured: {}. Use {}.", calls_of(obstacle),
                          means.kept_memory);
+    case ObstacleKind::changing_launches:
+      return fmt::format(
+          "Some steps have {} and others do not, or less often. Make the same calls in every step, "
+          "or capture a graph for each case.",
+          kernels_of(obstacle));
     case ObstacleKind::changing_shape:
       return fmt::format(
-          "The code or the grid of {} changes between steps. Pad to a fixed size, or capture a "
+          "The grid or size of {} changes between steps. Pad to a fixed size, or capture a "
           "graph for each size.",
           kernels_of(obstacle));
     case ObstacleKind::changing_number:
@@ -120,8 +126,9 @@ std::string about_unclear_changes(const Findings& findings) {
 
 std::string slow_cause_tag(SlowCause cause) {
   constexpr std::array tags{"allocation", "loading",    "compilation", "graph_building",
-                            "input",      "checkpoint", "sleep",       "host_work",
-                            "host_pause", "slow_call",  "more_work",   "slower_gpu"};
+                            "input",      "checkpoint", "upload",      "sleep",
+                            "host_work",  "host_pause", "slow_call",   "more_work",
+                            "slower_gpu"};
   return tags.at(static_cast<std::size_t>(cause));
 }
 
@@ -133,6 +140,7 @@ std::string in_words(SlowCause cause, const timeline::Frame& line) {
       "building a graph",
       "waiting for a loader, or for another thread or process",
       "saving or copying data to the host",
+      "a large copy to the GPU",
       "sleep or a disk",
       "work on the host",
       "a pause of the host in which no sample fell",

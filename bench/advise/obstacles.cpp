@@ -1,6 +1,6 @@
 #include "advise/obstacles.hpp"
 
-#include <array>
+#include <cmath>
 #include <set>
 
 #include "base/kernel_name.hpp"
@@ -18,6 +18,12 @@ constexpr double changes_for_one_odd_step = 2;
 // A copy of a result, as against one of data.
 constexpr std::uint64_t largest_value_bytes = 4096;
 
+// Whether more than a step or two is odd. A short trace cannot have that many.
+bool is_often(double odd_steps, double steps) {
+  return odd_steps > std::max(changes_for_one_odd_step, least_share_of_shapes * steps) ||
+         (odd_steps > 0 && 2 * odd_steps + 1 >= steps);
+}
+
 // A struct's bytes may be padding. A symbol that has no types is taken to have no small structs.
 bool is_a_number(const std::string& symbol, std::size_t parameter) {
   static const std::set<std::string, std::less<>> numbers{
@@ -26,6 +32,10 @@ bool is_a_number(const std::string& symbol, std::size_t parameter) {
       "float", "double",       "__half",      "__nv_bfloat16"};
   const std::vector<std::string> types = parameter_types(symbol);
   return types.empty() || (parameter < types.size() && numbers.contains(types[parameter]));
+}
+
+bool is_work_for_a_graph(const Action& action) {
+  return action.is_on_the_lane && queues_work(action.kind()) && can_be_captured(action);
 }
 
 class Finder {
@@ -40,7 +50,7 @@ class Finder {
       const auto [first, end] = part_to_capture(step);
       look_at_calls(first, end);
       look_at_streams(first, end);
-      look_at_launches(step);
+      look_at_work(step, first, end);
     }
   }
 
@@ -62,16 +72,11 @@ class Finder {
     const double fewest_calls = least_share_of_steps * static_cast<double>(graph_.steps.size());
     std::erase_if(
         by_line, [&](const auto& each) { return each.second.count * logged_steps < fewest_calls; });
-    std::map<Place, Changed> changes = changes_;
-    for (const auto& [place, seen] : seen_) {
-      if (seen.other_shapes >
-          std::max(changes_for_one_odd_step, least_share_of_shapes * seen.steps))
-        changes[place] = {ObstacleKind::changing_shape, seen.latest};
-    }
-    for (const auto& [place, change] : changes) {
+    for (const auto& [place, change] : all_changes()) {
       Obstacle& obstacle = entry_for(change.kind, change.example, "");
       if (obstacle.count++ > 0) continue;
-      obstacle.subject = graph_.actions[change.example].operation->kernel;
+      const Operation& operation = *graph_.actions[change.example].operation;
+      obstacle.subject = operation.kernel.empty() ? operation.api : operation.kernel;
       obstacle.argument = change.argument;
     }
     std::vector<Obstacle> all;
@@ -86,8 +91,9 @@ class Finder {
   }
 
  private:
-  // The number of a launch within the steps of a loop.
-  using Place = std::pair<const steps::Loop*, std::size_t>;
+  // A family of calls in the steps of a loop. A place also has how many of them came before.
+  using Family = std::pair<const steps::Loop*, Id>;
+  using Place = std::pair<Family, std::size_t>;
 
   struct Calls {
     ActionId example{0};
@@ -104,8 +110,38 @@ class Finder {
     const Detail* detail{nullptr};
     double steps{0};
     double other_shapes{0};
-    ActionId latest{0};  // That had another shape than the one before it.
+    ActionId example{0};  // One with a known line, if there is any.
   };
+
+  // Where a family's count varies, its later calls shift, and their places compare unlike ones.
+  [[nodiscard]] std::map<Place, Changed> all_changes() const {
+    std::map<Place, Changed> changes;
+    std::set<Family> shifting;
+    for (const auto& [place, seen] : seen_) {
+      const double steps = steps_.at(place.first.first);
+      if (!is_often(std::min(seen.steps, steps - seen.steps), steps)) continue;
+      changes[place] = {ObstacleKind::changing_launches, least_regular_call(place.first)};
+      shifting.insert(place.first);
+    }
+    for (const auto& [place, seen] : seen_) {
+      if (shifting.contains(place.first)) continue;
+      if (is_often(seen.other_shapes, steps_.at(place.first.first))) {
+        changes[place] = {ObstacleKind::changing_shape, seen.example};
+      } else if (changes_.contains(place)) {
+        changes[place] = changes_.at(place);
+      }
+    }
+    return changes;
+  }
+
+  // One from the site whose calls in a step are furthest from a whole number.
+  [[nodiscard]] ActionId least_regular_call(const Family& family) const {
+    const auto irregularity = [&](const auto& each) {
+      const double in_a_step = each.second.calls / steps_.at(family.first);
+      return std::pair{each.first != 0, std::abs(in_a_step - std::round(in_a_step))};
+    };
+    return std::ranges::max_element(by_site_.at(family), {}, irregularity)->second.example;
+  }
 
   [[nodiscard]] std::pair<ActionId, ActionId> part_to_capture(const StepActions& step) const {
     const auto launches = [&](ActionId id) {
@@ -130,6 +166,7 @@ class Finder {
 
   void look_at_calls(ActionId first, ActionId end) {
     bool follows_a_copy = false;
+    bool follows_a_value = false;
     for (ActionId id = first; id < end; ++id) {
       const Action& action = graph_.actions[id];
       const Operation& operation = *action.operation;
@@ -138,16 +175,18 @@ class Finder {
         continue;
       }
       const bool is_a_fixed_copy = operation.kind == CallKind::copy && !can_be_captured(action);
-      const bool reads = is_a_fixed_copy && operation.direction == Direction::to_host &&
-                         operation.bytes <= largest_value_bytes;
-      if (is_a_fixed_copy) add(reads ? ObstacleKind::read : ObstacleKind::fixed_copy, id);
+      const bool is_a_value =
+          operation.direction == Direction::to_host && operation.bytes <= largest_value_bytes;
+      if (is_a_fixed_copy) add(is_a_value ? ObstacleKind::read : ObstacleKind::fixed_copy, id);
       // A framework waits for its own copy, and that is one mistake to the user.
       const bool ends_that_copy = follows_a_copy && origins_[id].site == origins_[id - 1].site;
-      if (operation.kind == CallKind::wait && !ends_that_copy) add(ObstacleKind::wait, id);
+      if (operation.kind == CallKind::wait && !ends_that_copy)
+        add(follows_a_value ? ObstacleKind::read : ObstacleKind::wait, id);
       if (operation.kind == CallKind::allocate || operation.kind == CallKind::free)
         add(ObstacleKind::allocation, id);
       if (operation.kind == CallKind::graph && end - first > 1) add(ObstacleKind::graph_launch, id);
       follows_a_copy = is_a_fixed_copy;
+      follows_a_value = is_a_value && !is_a_fixed_copy;
     }
   }
 
@@ -166,7 +205,7 @@ class Finder {
     for (ActionId id = first; id < end; ++id) {
       const Action& action = graph_.actions[id];
       if (!action.is_on_the_lane) continue;
-      if (action.kind() == CallKind::launch) first_work.try_emplace(action.call->stream, id);
+      if (is_work_for_a_graph(action)) first_work.try_emplace(action.call->stream, id);
       if (action.kind() != CallKind::order) continue;
       forked.insert(action.call->stream);
       for (const ActionId earlier : graph_.comes_after(action)) {
@@ -187,17 +226,20 @@ class Finder {
     }
   }
 
-  void look_at_launches(const StepActions& step) {
-    std::size_t number = 0;
-    for (ActionId id = step.first; id < step.end; ++id) {
+  void look_at_work(const StepActions& step, ActionId first, ActionId end) {
+    ++steps_[step.loop];
+    std::map<Id, std::size_t> so_far;
+    for (ActionId id = first; id < end; ++id) {
       const Action& action = graph_.actions[id];
-      if (!action.is_on_the_lane || action.kind() != CallKind::launch) continue;
-      const Place place{step.loop, number++};
+      if (!is_work_for_a_graph(action)) continue;
+      const Id family = action.operation->family;
+      const Place place{{step.loop, family}, so_far[family]++};
+      Calls& of_its_site = by_site_[place.first][origins_[id].site];
+      of_its_site = {id, of_its_site.calls + 1};
       Seen& seen = seen_.try_emplace(place, Seen{action.call->operation}).first->second;
-      ++seen.steps;
+      if (seen.steps++ == 0 || origins_[id].site != 0) seen.example = id;
       if (std::exchange(seen.operation, action.call->operation) != action.call->operation) {
         seen.detail = nullptr;
-        seen.latest = id;
         ++seen.other_shapes;
       }
       const Detail* const detail = detail_of(timeline_, action);
@@ -228,6 +270,8 @@ class Finder {
   const std::vector<Origin>& origins_;
   Framework framework_;
   std::map<std::tuple<ObstacleKind, Id, Id>, Calls> calls_;  // By site and family too.
+  std::map<const steps::Loop*, double> steps_;
+  std::map<Family, std::map<Id, Calls>> by_site_;
   std::map<Place, Seen> seen_;
   std::map<Place, Changed> changes_;
   std::set<Place> unclear_;

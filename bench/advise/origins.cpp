@@ -11,6 +11,42 @@ namespace {
 
 using timeline::Timeline;
 
+// A call's place in its loop's steps: its operation or its family, and how many of that came
+// before it. Other calls may come and go.
+using Place = std::tuple<const steps::Loop*, Id, std::size_t>;
+
+// One place can be several lines, as in the branches of an `if`. So the calls that were not looked
+// at take turns at the origins of the nearest that were.
+void fill_in_by_place(const DependencyGraph& graph, bool by_family,
+                      const std::vector<bool>& was_looked_at, std::vector<bool>& is_known,
+                      std::vector<Origin>& origins) {
+  constexpr std::ptrdiff_t neighbours = 2;
+  std::map<Place, std::vector<ActionId>> calls_by_place;
+  for (const StepActions& step : graph.steps) {
+    std::map<Id, std::size_t> so_far;
+    for (ActionId id = step.first; id < step.end; ++id) {
+      const Action& action = graph.actions[id];
+      const Id kind = by_family ? action.operation->family : action.call->operation;
+      calls_by_place[{step.loop, kind, so_far[kind]++}].push_back(id);
+    }
+  }
+  for (const auto& [place, calls] : calls_by_place) {
+    std::vector<ActionId> seen;
+    std::ranges::copy_if(calls, std::back_inserter(seen),
+                         [&](ActionId id) { return was_looked_at[id]; });
+    if (seen.empty()) continue;
+    std::ptrdiff_t turn = 0;
+    for (const ActionId id : calls) {
+      if (is_known[id]) continue;
+      const std::ptrdiff_t next = std::ranges::lower_bound(seen, id) - seen.begin();
+      const std::ptrdiff_t first = std::max<std::ptrdiff_t>(0, next - neighbours);
+      const std::ptrdiff_t end = std::min(std::ssize(seen), next + neighbours);
+      origins[id] = origins[seen.begin()[first + turn++ % (end - first)]];
+      is_known[id] = true;
+    }
+  }
+}
+
 // PyTorch launches a backward pass from a thread that runs no Python. Meanwhile the user's thread
 // waits in the line that asked for it. So such a call gets the line of the nearest such sample.
 void give_backward_passes_their_lines(const Baseline& baseline, std::vector<Origin>& origins) {
@@ -48,43 +84,26 @@ timeline::Frame line_of(const timeline::Site& site) {
 
 std::vector<Origin> origins_of(const Baseline& baseline) {
   const DependencyGraph& graph = baseline.graph;
-  // A call's place is how many of its family came before it in its step. Other calls may come and
-  // go.
-  using Place = std::tuple<const steps::Loop*, Id, std::size_t>;
-  std::vector<std::optional<Place>> places(graph.actions.size());
-  for (const StepActions& step : graph.steps) {
-    std::map<Id, std::size_t> so_far;
-    for (ActionId id = step.first; id < step.end; ++id) {
-      const Id family = graph.actions[id].operation->family;
-      places[id] = {step.loop, family, so_far[family]++};
-    }
-  }
-
   std::vector<Origin> origins(graph.actions.size());
   std::vector<bool> was_looked_at(graph.actions.size());
-  std::map<Place, Origin> by_place;
   std::map<Id, std::set<Id>> sites_by_family;
   for (std::size_t id = 0; id < origins.size(); ++id) {
     const timeline::Detail* const detail = detail_of(baseline.timeline, graph.actions[id]);
     if (detail == nullptr) continue;
     was_looked_at[id] = true;
     origins[id] = {detail->site, detail->framework_operator};
-    if (const auto& place = places[id]) by_place[*place] = origins[id];
     sites_by_family[graph.actions[id].operation->family].insert(detail->site);
   }
   // A trace has looked at every call.
   if (baseline.timeline.profiler) return origins;
 
+  std::vector<bool> is_known = was_looked_at;
+  for (const bool by_family : {false, true})
+    fill_in_by_place(graph, by_family, was_looked_at, is_known, origins);
   for (std::size_t id = 0; id < origins.size(); ++id) {
-    if (was_looked_at[id]) continue;
-    const auto& place = places[id];
-    const Id family = graph.actions[id].operation->family;
-    if (const auto known = place ? by_place.find(*place) : by_place.end();
-        known != by_place.end()) {
-      origins[id] = known->second;
-    } else if (sites_by_family[family].size() == 1) {
-      origins[id].site = *sites_by_family[family].begin();
-    }
+    if (is_known[id]) continue;
+    const std::set<Id>& sites = sites_by_family[graph.actions[id].operation->family];
+    if (sites.size() == 1) origins[id].site = *sites.begin();
   }
   give_backward_passes_their_lines(baseline, origins);
   return origins;

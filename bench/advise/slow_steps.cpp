@@ -16,8 +16,7 @@ using timeline::ThreadState;
 constexpr std::size_t most_slow_steps_kept = 200;
 // Other programs on the host hold any step up by less than this now and then.
 constexpr double least_excess_ns = 200e3;
-// A step that copies this much more to the host than others do is saving something.
-constexpr double least_saved_bytes = 1 << 20;
+constexpr double least_share_of_the_excess = 0.25;
 
 // What a thread is doing, by the file of Python that it is in.
 struct Clue {
@@ -44,7 +43,8 @@ constexpr auto clues = std::to_array<Clue>({
 
 SlowCause cause_of(const timeline::HostSample& sample, const timeline::Site& site) {
   const auto* const clue = std::ranges::find_if(clues, [&](const Clue& each) {
-    return !site.empty() && contains(site.front().file, each.path);
+    return !site.empty() && timeline::is_installed(site.front().file) &&
+           contains(site.front().file, each.path);
   });
   if (clue != clues.end()) return clue->cause;
   if (sample.state == ThreadState::awaiting) return SlowCause::input;
@@ -70,7 +70,7 @@ struct Usual {
   double in_a_step{0};
   double gaps_ns{0};  ///< In all of a step's such calls.
   double calls_ns{0};
-  double bytes{0};
+  double work_ns{0};
 };
 
 class LoopExplainer {
@@ -86,23 +86,16 @@ class LoopExplainer {
     const std::map<Id, Usual> own = tally(slow);
     std::map<Id, Usual> others = tally(usual);
     std::map<Cause, double> excess_ns;
-    bool has_more_work = false;
-    double more_bytes = 0;
-    for (const auto& [family, each] : own) {
-      has_more_work |= timeline_.operations[family].kind == CallKind::launch &&
-                       each.in_a_step > others[family].in_a_step;
-      more_bytes += each.bytes - others[family].bytes;
-    }
+    const Cause on_the_gpu = gpu_cause(slow, usual, own, others);
     for (const auto& [family, each] : own) {
       const ActionId in_a_gap = longest(slow, family, [](const Action& a) { return a.gap_ns; });
       const ActionId in_a_call = longest(slow, family, call_ns_of);
       const Usual& other = others[family];
       if (each.gaps_ns > other.gaps_ns)
         excess_ns[gap_cause(in_a_gap)] += each.gaps_ns - other.gaps_ns;
-      const SlowCause cause =
-          call_cause(graph_.actions[in_a_call], other.in_a_step == 0, has_more_work, more_bytes);
-      const Frame line = line_of(timeline_.sites[origins_[in_a_call].site]);
-      excess_ns[{cause, line}] += each.calls_ns - other.calls_ns;
+      const auto cause = call_cause(graph_.actions[in_a_call], other.in_a_step == 0);
+      excess_ns[cause ? Cause{*cause, line_at(in_a_call)} : on_the_gpu] +=
+          each.calls_ns - other.calls_ns;
     }
     return std::ranges::max_element(excess_ns, {}, [](const auto& each) { return each.second; })
         ->first;
@@ -117,8 +110,7 @@ class LoopExplainer {
       ++family.in_a_step;
       family.gaps_ns += action.gap_ns;
       family.calls_ns += call_ns_of(action);
-      if (action.engine == Engine::download)
-        family.bytes += static_cast<double>(action.operation->bytes);
+      family.work_ns += action.work_ns;
     }
     return families;
   }
@@ -134,14 +126,36 @@ class LoopExplainer {
     return best;
   }
 
-  static SlowCause call_cause(const Action& action, bool is_new, bool has_more_work,
-                              double more_bytes) {
+  [[nodiscard]] Frame line_at(ActionId id) const {
+    return line_of(timeline_.sites[origins_[id].site]);
+  }
+
+  // Nothing for a call that only waited for the GPU.
+  static std::optional<SlowCause> call_cause(const Action& action, bool is_new) {
     const CallKind kind = action.kind();
     if (kind == CallKind::allocate || kind == CallKind::free) return SlowCause::allocation;
     if (kind == CallKind::build) return SlowCause::graph_building;
-    if (!action.blocks) return is_new ? SlowCause::loading : SlowCause::slow_call;
-    if (more_bytes >= least_saved_bytes) return SlowCause::checkpoint;
-    return has_more_work ? SlowCause::more_work : SlowCause::slower_gpu;
+    if (action.blocks) return std::nullopt;
+    return is_new ? SlowCause::loading : SlowCause::slow_call;
+  }
+
+  // The work that grew most, if it accounts for much of the excess. A live run times only some
+  // launches, so it may not show which of the usual kernels was slow.
+  [[nodiscard]] Cause gpu_cause(const Stretch& slow, const Stretch& usual,
+                                const std::map<Id, Usual>& own, std::map<Id, Usual>& others) const {
+    const auto growth_ns = [&](const auto& each) {
+      return each.second.work_ns - others[each.first].work_ns;
+    };
+    const auto grown = std::ranges::max_element(own, {}, growth_ns);
+    if (growth_ns(*grown) < least_share_of_the_excess * (slow.ns - usual.ns))
+      return {SlowCause::slower_gpu, {}};
+    const ActionId id = longest(slow, grown->first, [](const Action& a) { return a.work_ns; });
+    const Engine engine = graph_.actions[id].engine;
+    if (engine == Engine::download) return {SlowCause::checkpoint, line_at(id)};
+    if (engine == Engine::upload) return {SlowCause::upload, line_at(id)};
+    if (grown->second.in_a_step > others[grown->first].in_a_step)
+      return {SlowCause::more_work, line_at(id)};
+    return {SlowCause::slower_gpu, {}};
   }
 
   // By where the launching threads were found during that very gap.

@@ -52,7 +52,8 @@ def advise(watch, tmp_path):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("import time\ndef run():\n    time.sleep(0.02)\n")
         text = (
-            f'import sys, time; sys.path.insert(0, "site-packages"); import {package} as gpu\n'
+            'import random, sys, time; random.seed(1); sys.path.insert(0, "site-packages"); '
+            f"import {package} as gpu\n"
             f"def step(n):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
             "for n in range(300):\n    step(n)\n    gpu.wait()\n"
         )
@@ -82,6 +83,26 @@ def test_each_line_gets_the_time_of_its_own_launches_of_one_kernel(advise):
     assert f"model.py:{done.marks['heavy']} step" in done.stderr
 
 
+def test_neighbouring_lines_share_a_gap_by_their_own_times(advise):
+    done = advise("""\
+        sum(range(150_000))  # long
+        sum(range(75_000))  # short
+        gpu.launch()
+        """)
+    host_ns = {use["line"]: use["host_ns"] for use in done.process["lines"]}
+    assert 1.2 < host_ns[done.marks["long"]] / host_ns[done.marks["short"]] < 3.5
+
+
+def test_branches_that_launch_alike_each_get_their_turns(advise):
+    done = advise("""\
+        gpu.launch(b"first")
+        if n % 2: gpu.launch(ns=200_000)  # odd
+        else: gpu.launch(ns=200_000)  # even
+        """)
+    launches = {use["line"]: use["launches"] for use in done.process["lines"]}
+    assert [launches[line] for line in done.marks.values()] == pytest.approx([0.5, 0.5], abs=0.2)
+
+
 AROUND = "for _ in range(8): gpu.launch(b'other')\n"
 OBSTACLES = {
     "wait": "gpu.wait()",
@@ -89,6 +110,7 @@ OBSTACLES = {
     "copy": "gpu.upload()",
     "allocation": "gpu.allocate()",
     "changing_number": "gpu.launch(b'scale', number=n)",
+    "changing_launches": "for _ in range(random.randint(3, 5)): gpu.launch(b'cell')",
     "changing_shape": "gpu.launch(b'grow', ns=1000 + n)",
     "unjoined_stream": "gpu.launch(b'aside', stream=32)",
 }
@@ -118,6 +140,14 @@ def test_a_step_that_can_be_captured_has_no_obstacle(advise, body):
     done = advise(body)
     assert obstacles_in(done) == {}
     assert "No obstacle to capture was seen" in done.stderr
+
+
+def test_a_launch_in_some_steps_is_told_from_the_next_of_its_kernel(advise):
+    done = advise(
+        f"{AROUND}if random.random() < 0.4: gpu.launch()  # changing_launches\n"
+        "gpu.launch(ns=100_000)\n"
+    )
+    assert obstacles_in(done) == done.marks
 
 
 def test_the_longest_part_between_obstacles_is_given(advise):
@@ -161,6 +191,13 @@ def test_the_cause_of_slow_steps_is_named_first_with_its_line(advise, cause, lin
 def test_a_rare_long_kernel_is_the_cause_of_its_slow_steps(advise):
     done = advise(f"{AROUND}if n % 25 == 24: gpu.launch(b'rare', 20_000_000)\n{AROUND}")
     assert done.process["run"]["slow_causes"][0]["cause"] == "more_work"
+
+
+def test_a_users_own_file_is_not_taken_for_the_frameworks_loader(advise, tmp_path):
+    (tmp_path / "utils/data").mkdir(parents=True)
+    (tmp_path / "utils/data/own.py").write_text("def run():\n    sum(range(2_000_000))\n")
+    done = advise(f"{AROUND}if n % 25 == 24: import utils.data.own as own; own.run()\n{AROUND}")
+    assert done.process["run"]["slow_causes"][0]["cause"] == "host_work"
 
 
 @pytest.mark.parametrize("options", [[], ["--no-source"]])

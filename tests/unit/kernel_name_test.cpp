@@ -46,6 +46,7 @@ TEST(KernelPatterns, HaveFloat32ProductsUnlessTheyUseTensorCores) {
   EXPECT_EQ(patterns_in_steps_of({"sm80_xmma_gemm_f32f32_f32f32_f32_tn_n"}, 100'000),
             Kinds{advise::PatternKind::float32_products});
   EXPECT_EQ(patterns_in_steps_of({"sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n"}, 100'000), Kinds{});
+  EXPECT_EQ(patterns_in_steps_of({"volta_fp16_sgemm_fp16_128x64_nn"}, 100'000), Kinds{});
 }
 
 TEST(KernelPatterns, HaveAChainOnlyOfSeveralLongKernelsInARow) {
@@ -54,6 +55,7 @@ TEST(KernelPatterns, HaveAChainOnlyOfSeveralLongKernelsInARow) {
             Kinds{advise::PatternKind::elementwise_chains});
   EXPECT_EQ(patterns_in_steps_of({add, add, "other", add}, 50'000), Kinds{});
   EXPECT_EQ(patterns_in_steps_of({add, add, add, "other"}, 2000), Kinds{});
+  EXPECT_EQ(patterns_in_steps_of({"cupy_sum", "cupy_max", "cupy_take"}, 50'000), Kinds{});
 }
 
 }  // namespace
