@@ -186,6 +186,8 @@ struct Activity {
   Id name{0};  ///< This and the next two are labels.
   Id shapes{0};
   Id stack{0};  ///< Python's functions, innermost first, with a semicolon after each.
+  /// Autograd gives an operator and its backward the same one. It counts from 1, and 0 is none.
+  std::uint32_t sequence{0};
 };
 
 /// The tool whose trace a timeline was read from.

@@ -61,10 +61,24 @@ bool is_in_a_backward_pass(const Open& open, const Timeline& timeline) {
   });
 }
 
+// Operators that autograd does not record share a number with the next that it does.
+std::unordered_map<std::uint32_t, Id> forward_sites(const Timeline& timeline, Sites& sites) {
+  std::unordered_map<std::uint32_t, Id> by_sequence;
+  if (!timeline.profiler || !timeline.profiler->has_stacks) return by_sequence;
+  OpenActivities activities{timeline};
+  for (const Activity& each : timeline.activities) {
+    if (each.sequence == 0) continue;
+    const Open& open = activities.at(each.thread, each.start_ns);
+    if (!is_in_a_backward_pass(open, timeline)) by_sequence[each.sequence] = sites.of(open);
+  }
+  return by_sequence;
+}
+
 }  // namespace
 
 void add_call_details(Timeline& timeline) {
   Sites sites{timeline};
+  auto forward = forward_sites(timeline, sites);
   OpenActivities activities{timeline};
   std::optional<ThreadId> users_thread;
   for (const Call& call : timeline.calls) {
@@ -82,8 +96,11 @@ void add_call_details(Timeline& timeline) {
       detail.framework_operator = own != nullptr ? own->name : 0;
       detail.shapes = named->shapes;
     }
-    // The user's thread waits meanwhile in the line that asked for it.
-    if (is_backward && users_thread)
+    const auto node =
+        std::ranges::find_if(open, [](const Activity* each) { return each->sequence != 0; });
+    if (is_backward && node != open.end()) detail.site = forward[(*node)->sequence];
+    // Failing that, the user's thread waits meanwhile in the line that asked for the pass.
+    if (is_backward && detail.site == 0 && users_thread)
       detail.site = sites.of(activities.at(*users_thread, call.start_ns + 1));
     if (detail.site != 0 || !detail.range.empty()) timeline.details.push_back(std::move(detail));
   }

@@ -92,7 +92,7 @@ Direction direction_in(std::string_view name) {
 struct Event {
   std::string phase, category, name, pid, tid, ts, dur;
   std::string correlation, device, stream, grid, block, registers, shared_bytes, bytes;
-  std::string shapes, stack;
+  std::string shapes, stack, sequence;
 
   [[nodiscard]] Members members() {
     return {.own = {{"ph", &phase},
@@ -112,7 +112,8 @@ struct Event {
                         {"bytes", &bytes},
                         {"Input Dims", &shapes},
                         {"Input dims", &shapes},
-                        {"Call stack", &stack}}};
+                        {"Call stack", &stack},
+                        {"Sequence number", &sequence}}};
   }
 };
 
@@ -266,9 +267,11 @@ class Reader {
     std::string_view name = event_.name;
     if (name.starts_with("<built-in")) name = name.substr(0, name.find(" at 0x"));
     events_.profiler.has_stacks |= kind == ActivityKind::function || !event_.stack.empty();
+    const auto from_zero = number_in(event_.sequence);
+    const std::uint32_t sequence = from_zero ? static_cast<std::uint32_t>(*from_zero) + 1 : 0;
     Labels& labels = events_.labels;
     events_.add(Activity{start_ns, end_ns, thread(), kind, labels.of(name),
-                         labels.of(event_.shapes), labels.of(event_.stack)});
+                         labels.of(event_.shapes), labels.of(event_.stack), sequence});
   }
 
   TraceFile& file_;

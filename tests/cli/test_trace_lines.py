@@ -1,4 +1,4 @@
-"""Obstacles to a graph and causes of slow steps, planted in made-up traces."""
+"""Lines, obstacles to a graph and causes of slow steps, planted in made-up traces."""
 
 import pytest
 from made_traces import Trace
@@ -86,3 +86,30 @@ def slower_beside_a_small_kernel(trace):
 def test_causes_of_slow_steps(planted, deed, cause):
     first = planted(deed, 60)["run"]["slow_causes"][0]
     assert (first["cause"], first["steps"]) == (cause, pytest.approx(len(SLOW), abs=0.1))
+
+
+def test_a_backward_kernel_belongs_to_its_forward_line(advise_on):
+    def under(trace, line, name, length, sequence):
+        start = trace.now
+        trace.launch(name, length)
+        numbered = {"Sequence number": 2 * trace.steps + sequence}
+        if line:
+            trace.events[-1]["args"] |= numbered
+            trace.add("python_function", f"model.py({line}): forward", start, trace.now)
+            return
+        trace.add("cpu_op", "autograd::engine::evaluate_function", start, trace.now, **numbered)
+        for event in trace.events[-4:]:
+            event["tid"] += event["cat"] != "kernel"
+
+    def step(trace):
+        under(trace, 3, "mm", 100, 0)
+        under(trace, 4, "relu", 10, 1)
+        start = trace.now
+        under(trace, None, "threshold", 20, 1)
+        under(trace, None, "mm", 200, 0)
+        trace.add("python_function", "model.py(9): train", start, trace.now)
+        trace.wait()
+
+    lines = advise_on(Trace().loop(step).json()).expect(0).process["lines"]
+    gpu_ns = {use["line"]: use["gpu_ns"] for use in lines if use["gpu_ns"]}
+    assert gpu_ns == pytest.approx({3: 300e3, 4: 30e3}, rel=0.02)
