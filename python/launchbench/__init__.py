@@ -13,12 +13,14 @@ from launchbench.comparison import Comparison
 from launchbench.measurement import Kernel, Measurement
 from launchbench.measuring import do_bench, measure
 from launchbench.saving import save
+from launchbench.sweep import Sweep
 
 __all__ = [
     "Comparison",
     "Kernel",
     "Measurement",
     "NoGpuError",
+    "Sweep",
     "__version__",
     "compare",
     "do_bench",

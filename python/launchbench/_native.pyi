@@ -65,6 +65,7 @@ class Record:
 class Device:
     name: str
     uuid: str
+    peak_gb_s: float
 
 class Round:
     record: Record

@@ -1,17 +1,54 @@
 """`compare`: checks rivals against a reference, and times them in turns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, TypedDict, overload
 
 from launchbench.comparison import Comparison
 from launchbench.measuring import Call, Settings, TimerName, require_amounts, require_callable
+from launchbench.sweep import Sweep
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Rival = Callable[..., object]
+Axes = Mapping[str, Iterable[object]]
+Amount = float | Callable[..., float]
 
 
+class _Options(TypedDict, total=False):
+    """Lets a type checker tell the result by whether there are axes."""
+
+    inputs: Callable[..., object] | None
+    check_beside: bool
+    reference: Rival | None
+    gradients: bool
+    rtol: float | None
+    atol: float | None
+    seed: int
+    widen: bool
+    time_wrong: bool
+    timer: TimerName
+    cold: bool
+    prepare: Call | None
+    bytes: Amount
+    flops: Amount
+    budget_s: float
+    stream: object
+    sustained: bool
+
+
+@overload
+def compare(
+    rivals: Mapping[str, Rival], *, axes: None = None, **options: "Unpack[_Options]"
+) -> Comparison: ...
+@overload
+def compare(rivals: Mapping[str, Rival], *, axes: Axes, **options: "Unpack[_Options]") -> Sweep: ...
 def compare(
     rivals: Mapping[str, Rival],
     *,
-    inputs: Call | None = None,
+    inputs: Callable[..., object] | None = None,
+    axes: Axes | None = None,
+    check_beside: bool = True,
     reference: Rival | None = None,
     gradients: bool = False,
     rtol: float | None = None,
@@ -22,26 +59,26 @@ def compare(
     timer: TimerName = "kernel",
     cold: bool = False,
     prepare: Call | None = None,
-    bytes: float = 0,
-    flops: float = 0,
+    bytes: Amount = 0,
+    flops: Amount = 0,
     budget_s: float = 0.1,
     stream: object = None,
     sustained: bool = True,
-) -> Comparison:
+) -> Comparison | Sweep:
     """Ranks functions that do the same job, and checks every call that it times.
 
     `inputs` returns new arguments for a call; without it, the rivals take none. The right outputs
     are those of `reference`, which is not timed, or else of the first rival. `gradients` adds the
     backward pass. `seed` is for `inputs`, and `widen` also tries signed and wider values.
     `time_wrong` times the wrong rivals too. The options from `timer` on are those of `measure`.
+
+    With `axes`, there is a comparison at each of their points. `inputs` then takes a point's values
+    by name, and so may `bytes` and `flops`. `check_beside` also checks sizes just off those.
     """
     # NumPy takes longer to import than a measurement takes.
-    from launchbench._contest import hold_contest
+    from launchbench._entering import Field
+    from launchbench._sweeping import points_of, run_sweep
     from launchbench.checking.answer import Tolerances
-    from launchbench.checking.choosing import choose_cases
-    from launchbench.checking.entrant import Entrant
-    from launchbench.checking.referee import Referee
-    from launchbench.checking.reference import Reference
 
     if not isinstance(rivals, Mapping) or len(rivals) < (1 if reference else 2):
         raise ValueError(
@@ -53,44 +90,21 @@ def compare(
     for name, given in (("inputs", inputs), ("reference", reference)):
         if given is not None:
             require_callable(given, name)
-    require_amounts(bytes=bytes, flops=flops, rtol=rtol or 0, atol=atol or 0)
+    require_amounts(rtol=rtol or 0, atol=atol or 0)
     if not isinstance(seed, int) or seed < 0:
         raise ValueError(f"seed must be a whole number from 0 up, not {seed!r}")
     settings = Settings(timer, cold, prepare, budget_s, stream)
-    first = next(iter(rivals))
-    if gradients:
+    if gradients and inputs is None:
+        raise ValueError("gradients=True needs inputs=, to know what they are taken for")
+    tolerances = Tolerances(rtol, atol or 0)
+    field = Field(
+        rivals, reference, gradients, tolerances, seed, widen, time_wrong, sustained, settings
+    )
+    if axes is not None:
         if inputs is None:
-            raise ValueError("gradients=True needs inputs=, to know what they are taken for")
-        from launchbench.checking.gradients import with_backward, with_sources
-
-        inputs = with_sources(inputs)
-        rivals = {
-            name: with_backward(call, is_the_reference=name == first and reference is None)
-            for name, call in rivals.items()
-        }
-        reference = reference and with_backward(reference, is_the_reference=True)
-
-    referee = Referee(Reference(reference or rivals[first], prepare), Tolerances(rtol, atol or 0))
-    try:
-        choose_cases(referee, inputs, seed, widen)
-        entrants = {
-            name: Entrant(call, referee.cases, referee.brief, referee.judge, settings, time_wrong)
-            for name, call in rivals.items()
-        }
-        if reference is not None:
-            referee.take_types_from(entrants[first].first_outputs())
-        for entrant in entrants.values():
-            entrant.check()
-            if spoiling := referee.take_spoiling():
-                entrant.disqualify(spoiling, can_be_timed=False)
-        return hold_contest(
-            entrants,
-            settings,
-            has_inputs=inputs is not None,
-            time_wrong=time_wrong,
-            sustained=sustained,
-            bytes=bytes,
-            flops=flops,
-        )
-    finally:
-        referee.restore()
+            raise ValueError("axes= needs inputs=, which makes the arguments for each point")
+        return run_sweep(field, inputs, points_of(axes), bytes, flops, check_beside)
+    if callable(bytes) or callable(flops):
+        raise ValueError("bytes and flops are numbers, unless there are axes=")
+    require_amounts(bytes=bytes, flops=flops)
+    return field.compare(inputs, bytes, flops)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from launchbench import _native
 from launchbench._native import format_duration
 from launchbench._text import Printout
-from launchbench.measurement import Measurement
+from launchbench.measurement import RATES, Measurement
 
 NOTHING_RETURNED = "the reference returned no array"
 
@@ -74,12 +74,23 @@ class Comparison:
         in_a_loop: Sequence[Measurement] = (),
     ) -> None:
         self._by_name = {each.name: each for each in measurements}
-        self._on_the_gpu = _Ranking([e for e in measurements if e.name not in checks.wrong])
-        self._in_a_loop = _Ranking(in_a_loop)
-        self.ranking = self._on_the_gpu.order
+        self._looped = in_a_loop
         self.wrong = checks.wrong
         """These are not ranked."""
         self.unchecked = checks.unchecked
+        self.refused: dict[str, str] = {}
+        """At one point of a sweep: what each rival raised that does not take these inputs."""
+        self._rank()
+
+    def _rule_out(self, name: str, cause: str) -> None:
+        self.wrong[name] = cause
+        self._by_name[name].verified = False
+        self._rank()
+
+    def _rank(self) -> None:
+        self._on_the_gpu = _Ranking([e for e in self._by_name.values() if e.name not in self.wrong])
+        self._in_a_loop = _Ranking([each for each in self._looped if each.name not in self.wrong])
+        self.ranking = self._on_the_gpu.order
         self.tied = self._on_the_gpu.tied
         """The best, and those that are as fast."""
         self.undecided = self._on_the_gpu.undecided
@@ -103,7 +114,7 @@ class Comparison:
     @property
     def verdict(self) -> str:
         if not self.ranking:
-            return "No rival is right."
+            return "No rival is right." if self.wrong else "Nothing was timed."
         if self._is_in_doubt:
             best = self.ranking[0]
             time = format_duration(best.median_ns)
@@ -132,6 +143,9 @@ class Comparison:
     def _remarks(self, counts_gaps: bool) -> list[str]:
         remarks = [f"{name} is wrong: {cause}." for name, cause in self.wrong.items()]
         remarks += [f"{name} is not checked: {cause}." for name, cause in self.unchecked.items()]
+        remarks += [
+            f"{name} refuses these inputs: {cause}." for name, cause in self.refused.items()
+        ]
         if counts_gaps:
             remarks.append("Times run from the first start to the last end; busy leaves out gaps.")
         if self.undecided:
@@ -143,7 +157,8 @@ class Comparison:
         headings = {"sustained_ns": "sustained", "busy_ns": "busy", "enqueue_ns": "host"}
         further = [key for key in headings if any(key in each.metrics for each in shown)]
         table = [["time", "95% interval in this process", *map(headings.__getitem__, further)]]
-        table[0] += ["error", "rival"]
+        rates = [key for key in RATES if any(key in each.metrics for each in shown)]
+        table[0] += [*map(RATES.__getitem__, rates), "error", "rival"]
         warnings = []
         for each in shown:
             error = each.metrics.get("relative_error")
@@ -155,6 +170,7 @@ class Comparison:
                         format_duration(each.metrics[key]) if key in each.metrics else ""
                         for key in further
                     ),
+                    *(f"{each.metrics[key]:,.1f}" for key in rates),
                     "unchecked" if error is None else f"{error:.2g}",
                     each.name + (" (wrong)" if each.name in self.wrong else ""),
                 ]

@@ -11,6 +11,7 @@ from launchbench._text import Printout
 # CUPTI slows a launch by up to 55%.
 MOST_SLOWED_BY_TRACING = 1.55
 MOST_KERNELS_SHOWN = 10
+RATES = {"bandwidth_gb_s": "GB/s", "gflop_s": "GFLOP/s"}
 
 
 class Kernel(NamedTuple):
@@ -83,8 +84,7 @@ class Measurement:
         return time if joules is None else f"{time} and {joules:.3g} J"
 
     def _remarks(self) -> list[str]:
-        units = {"bandwidth_gb_s": "GB/s", "gflop_s": "GFLOP/s"}
-        rates = [f"{self.metrics[key]:,.1f} {units[key]}" for key in units if key in self.metrics]
+        rates = [f"{self.metrics[key]:,.1f} {RATES[key]}" for key in RATES if key in self.metrics]
         remarks = [", ".join(rates), self.note]
         if self.sustained_ns is not None:
             remarks.append(f"In a loop that lasts, it takes {self._under_load()}.")

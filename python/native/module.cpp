@@ -95,7 +95,10 @@ void bind_rounds(nb::module_& scope) {
       .def_rw("metrics", &Record::metrics)
       .def("__getstate__", to_text<Record>)
       .def("__setstate__", from_text<Record>);
-  nb::class_<Device>{scope, "Device"}.def_rw("name", &Device::name).def_rw("uuid", &Device::uuid);
+  nb::class_<Device>{scope, "Device"}
+      .def_rw("name", &Device::name)
+      .def_rw("uuid", &Device::uuid)
+      .def_rw("peak_gb_s", &Device::peak_gb_s);
   nb::class_<Round>{scope, "Round"}
       .def(nb::init<>())
       .def_rw("record", &Round::record)

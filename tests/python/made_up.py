@@ -46,6 +46,7 @@ def measure(call, prepare, request):
     rounds_taken.append((request.timer.name, ns))
     made = _native.Round()
     made.device.name = "a made-up GPU"
+    made.device.peak_gb_s = 4000
     made.kernels = [_native.KernelTime(facts["name"], facts["launches"], ns)]
     made.record.timer = request.timer
     made.record.resolution_ns = 32

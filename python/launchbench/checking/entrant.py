@@ -40,6 +40,10 @@ class _OutError(Exception):
     """Ends a turn once the rival has proved wrong."""
 
 
+def in_one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Each framework has a type of its own for that."""
     return type(error).__name__.endswith("MemoryError")
@@ -190,7 +194,7 @@ class Entrant:
             if is_out_of_memory(error):
                 raise
             values = self._cases[self._number].values
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            cause = in_one_line(error)
             self.disqualify(f"a later call{values.origin} raised {cause}", can_be_timed=False)
             self._faults[-1].is_on_widened_inputs = bool(values.ways)
             raise _OutError from error
