@@ -44,7 +44,7 @@ find_host_compiler() {
   local compiler log first_log=''
   for compiler in "${CUDAHOSTCXX:-}" g++-{15,14,13,12}; do
     [ -z "$compiler" ] || have "$compiler" || continue
-    if log=$(echo '#include <cmath>' | "$1" ${compiler:+-ccbin "$compiler"} -x cu -cubin -o /dev/null - 2>&1); then
+    if log=$("$1" ${compiler:+-ccbin "$compiler"} -x cu -cubin -o /dev/null - 2>&1 <<<'#include <cmath>'); then
       [ -z "$compiler" ] || CUDAHOSTCXX=$(command -v "$compiler")
       export CUDAHOSTCXX
       return 0
