@@ -167,6 +167,10 @@ void add_tuning(CLI::App& app, Options& options) {
       ->check(between(1, max_cases, true));
   add_optional(app, "--max-time", tune.max_time_s, "Seconds for a guided search")
       ->check(between(1e-3, 1e7, false));
+  app.add_option("--margin", tune.margin_percent,
+                 "The loss that a configuration may have to serve several sizes (default 5)")
+      ->type_name("PERCENT")
+      ->check(between(0, 1000, false));
   app.add_option("--only", tune.only, "Just these: variant=tiled,tile=32");
   app.add_flag("--no-race", tune.no_race,
                "Check and time every configuration in full, however slow");

@@ -1,5 +1,10 @@
 // The race, the guided search and resuming, against an executor that makes up its times.
+#include <bit>
+#include <cmath>
 #include <map>
+#include <random>
+
+#include <fmt/format.h>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -8,6 +13,7 @@
 #include "support.hpp"
 #include "tune/job/answers.hpp"
 #include "tune/tuning.hpp"
+#include "tune/verdict/set_cover.hpp"
 
 namespace launchbench::tune {
 namespace {
@@ -297,6 +303,72 @@ TEST_F(Racing, OneProgramCanIncludeSeveralBestHeaders) {
   for (const char* use : {"int block = LAUNCHBENCH_BEST_LAUNCH_BLOCK_X;",
                           "#if LAUNCHBENCH_BEST_LAUNCH_BLOCK_X == 3\n#endif"})
     EXPECT_TRUE(mentions(complaints_about({first, second}, use), "ambiguous_use_a_name_like"));
+}
+
+// The best block is a hundredth of the elements, and each doubling or halving costs 4%.
+double time_by_size(const Request& request) {
+  const auto elements = static_cast<double>(request.launch.outputs().front().count);
+  const auto block = static_cast<double>(request.launch.shape.block[0]);
+  return 1e6 * (1 + 0.04 * std::abs(std::log2(100 * block / elements)));
+}
+
+TEST_F(Racing, AnySizeLooksUpTheWinnerOfTheNearest) {
+  options.arguments = "in[m*n], out[m*n]";
+  options.axes = {"m=1,4", "n=100,400,1600"};
+  options.constraints = {"m*n < 6400"};
+  options.block = "1:16:*2";
+  options.grid = "ceil(m*n/block.x)";
+  time_of = time_by_size;
+  tune();
+  std::string checks;
+  for (const auto& [sizes, block] : std::map<std::string, int>{{"1, 1", 1},
+                                                               {"1, 199", 1},
+                                                               {"1, 200", 4},
+                                                               {"1, 1 << 30", 16},
+                                                               {"3, 90", 4},
+                                                               {"9, 9000", 16}})
+    checks += fmt::format("static_assert(LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X_FOR({}) == {});",
+                          sizes, block);
+  EXPECT_EQ(complaints_about({folder}, checks), "");
+  EXPECT_FALSE(contains(file("best.h"), "GRID_X_FOR"));
+}
+
+TEST_F(Racing, SeveralSizesGetOneConfigurationAndTheFewestWithinTheMargin) {
+  options.arguments = "in[n], out[n]";
+  options.axes = {"n=100,400,1600,6400"};
+  options.block = "1:64:*2";
+  time_of = time_by_size;
+  tune();
+  EXPECT_TRUE(mentions(verdict, "best one configuration is block 8 at worst roughly 12.0 slower"));
+  EXPECT_TRUE(mentions(verdict, "2 configurations stay within 5 block 2 for n 100 and 1 more"));
+  const Json sizes = Json::parse(file("best.json")).at("across_sizes").at(0);
+  EXPECT_EQ(sizes.at("fewest").at(1).at("choices").at("block"), 32);
+  EXPECT_EQ(sizes.at("lookup").at(1),
+            Json::parse(R"({"from": {"n": 200}, "below": {"n": 800}, "problem": 1})"));
+
+  options.margin_percent = 1;
+  tune();
+  EXPECT_TRUE(mentions(verdict, "4 configurations stay within 1 "));
+}
+
+TEST(SetCover, IsAsSmallAsAnyThatTryingAllFinds) {
+  std::mt19937 random{1};
+  for (int round = 0; round < 200; ++round) {
+    std::vector<std::set<std::size_t>> sets(7);
+    for (auto& set : sets) set = {random() % 9, random() % 9, random() % 9};
+    const auto union_of = [&](unsigned mask) {
+      std::set<std::size_t> all;
+      for (std::size_t i = 0; i < sets.size(); ++i) {
+        if ((mask >> i & 1U) != 0) all.insert(sets[i].begin(), sets[i].end());
+      }
+      return all;
+    };
+    unsigned found = 0;
+    for (const std::size_t i : smallest_cover(sets)) found |= 1U << i;
+    ASSERT_EQ(union_of(found), union_of(127));
+    for (unsigned mask = 0; mask < 128; ++mask)
+      ASSERT_TRUE(std::popcount(mask) >= std::popcount(found) || union_of(mask) != union_of(127));
+  }
 }
 
 TEST_F(Racing, OnlyATimeoutThatWasGivenBindsTheCompilers) {

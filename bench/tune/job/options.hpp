@@ -45,6 +45,7 @@ struct Options {
   std::optional<std::size_t> max_configurations{};
   std::optional<double> max_time_s{};
   std::optional<double> timeout_s{};  ///< Only one that the user gave binds the compilers too.
+  double margin_percent{5};
   std::string only{};
   bool no_race{false};
   bool no_cache{false};

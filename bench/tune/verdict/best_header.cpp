@@ -7,6 +7,7 @@
 #include "core/digest.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "tune/verdict/across_sizes.hpp"
 #include "tune/verdict/verdict_files.hpp"
 
 namespace launchbench::tune {
@@ -65,6 +66,68 @@ Macros macros_for(const Standings& standings, const Candidate& winner) {
   return macros;
 }
 
+// What does not depend on the size. A grid, or an axis with a formula, must be computed anew.
+std::map<std::string, std::string> choices_by_macro(const Standings& standings,
+                                                    const Candidate& winner) {
+  std::map<std::string, std::string> choices;
+  if (standings.experiment.has_named_variants()) choices["VARIANT"] = winner.variant->name();
+  const LaunchShape& shape = winner.configuration.shape;
+  const std::map<std::string, std::pair<const char*, Shape>> shapes{
+      {"block", {"BLOCK", shape.block}},
+      {"grid", {"GRID", shape.grid}},
+      {"cluster", {"CLUSTER", shape.cluster}}};
+  for (const auto& [name, value] : choices_of(standings, winner)) {
+    const auto swept = shapes.find(name);
+    if (swept == shapes.end()) {
+      choices[name] = value;
+      continue;
+    }
+    const auto& [word, extents] = swept->second;
+    for (std::size_t i = 0; i < extents.size(); ++i)
+      choices[fmt::format("LAUNCH_{}_{}", word, "XYZ"[i])] = std::to_string(extents[i]);
+  }
+  return choices;
+}
+
+std::string condition_for(const SizeRange& range) {
+  std::vector<std::string> bounds;
+  for (const auto& [axis, size] : range.from)
+    bounds.push_back(fmt::format("({}) >= {}", axis, size));
+  for (const auto& [axis, size] : range.below)
+    bounds.push_back(fmt::format("({}) < {}", axis, size));
+  return join(bounds, " && ");
+}
+
+// As macros, they serve C, a constant expression and an #if alike.
+std::string lookups_for(const Standings& standings, const SizeFamily& family,
+                        const std::string& job) {
+  const std::size_t count = family.ranges.size();
+  // A winner of another variant may lack a choice.
+  std::map<std::string, std::vector<std::string>> values_by_macro;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t row = standings.verdicts[family.ranges[i].problem].ranking.tied.front();
+    for (const auto& [name, value] : choices_by_macro(standings, *standings.candidates[row]))
+      values_by_macro.try_emplace(name, count, "0").first->second[i] = value;
+  }
+  std::string prefix = "LAUNCHBENCH_" + job + "_BEST_";
+  for (const auto& [name, value] : family.fixed) prefix += name + "_" + as_name(value) + "_";
+
+  std::string text;
+  for (const auto& [name, values] : values_by_macro) {
+    const auto is_a_number = [](const std::string& value) { return parse_real(value).has_value(); };
+    const bool are_numbers = name != "VARIANT" && std::ranges::all_of(values, is_a_number);
+    text += fmt::format("#undef {0}{1}_FOR\n#define {0}{1}_FOR({2}) (", prefix, name,
+                        join(family.size_axes));
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string value = are_numbers ? values[i] : dump(values[i]);
+      text += i + 1 < count
+                  ? fmt::format(" \\\n  {} ? {} :", condition_for(family.ranges[i]), value)
+                  : fmt::format(" \\\n  {})\n", value);
+    }
+  }
+  return text;
+}
+
 // Another run of the same job may have defined them.
 std::string with_job_names(const std::string& job, const Macros& macros) {
   std::string text;
@@ -114,6 +177,11 @@ std::string best_header(const Standings& standings) {
   }
   body += "\n" + as_comment("The same by short names. One that two files define cannot be used.");
   body += short_names;
+  for (const SizeFamily& sizes : size_families(standings)) {
+    body += "\n" + as_comment("For any size: the winner of the nearest one that was swept.");
+    body += as_comment("It was checked only at that one, and --where is not applied.");
+    body += lookups_for(standings, sizes, job);
+  }
 
   const std::string title =
       fmt::format("The fastest of {} on {}, found by launchbench.", family, standings.device.name);

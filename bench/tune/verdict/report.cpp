@@ -7,6 +7,7 @@
 #include "core/power_limit.hpp"
 #include "core/text.hpp"
 #include "output/console_results.hpp"
+#include "tune/verdict/across_sizes.hpp"
 #include "tune/verdict/axis_columns.hpp"
 #include "tune/verdict/sentences.hpp"
 
@@ -135,6 +136,12 @@ void print_verdicts(const Standings& standings, Console& console) {
     if (!standings.is_final || !has_winner || !standings.experiment.options().why) continue;
     console.line("To see the best in Nsight Compute:");
     console.line("  " + ncu_command(standings, verdict));
+  }
+  if (!standings.is_final) return;
+  for (const SizeFamily& family : size_families(standings)) {
+    const auto sentences = sentences_for(standings, family);
+    if (!sentences.empty()) console.line();
+    for (const std::string& sentence : sentences) console.paragraph(sentence);
   }
 }
 

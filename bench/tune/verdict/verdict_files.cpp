@@ -5,6 +5,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "output/csv.hpp"
+#include "tune/verdict/across_sizes.hpp"
 #include "tune/verdict/sentences.hpp"
 
 namespace launchbench::tune {
@@ -102,6 +103,32 @@ Json winner_json(const Standings& standings, const ProblemVerdict& verdict) {
   return json;
 }
 
+Json compromise_json(const Standings& standings, const Compromise& compromise) {
+  Json json{{"choices", object_of(choices_of(standings, *compromise.example))},
+            {"problems", compromise.problems},
+            {"worst_loss", rounded(compromise.worst_loss)},
+            {"is_rough", compromise.is_rough}};
+  if (standings.experiment.has_named_variants())
+    json["variant"] = compromise.example->variant->name();
+  return json;
+}
+
+Json sizes_json(const Standings& standings) {
+  Json families = Json::array();
+  for (const SizeFamily& family : size_families(standings)) {
+    Json json{{"fixed", object_of(family.fixed)},
+              {"single", family.single ? compromise_json(standings, *family.single) : Json()}};
+    for (const SizeRange& range : family.ranges) {
+      json["lookup"].push_back(
+          {{"from", range.from}, {"below", range.below}, {"problem", range.problem}});
+    }
+    for (const Compromise& each : family.fewest)
+      json["fewest"].push_back(compromise_json(standings, each));
+    families.push_back(std::move(json));
+  }
+  return families;
+}
+
 }  // namespace
 
 AxisPoint tunables_of(const Standings& standings, const Candidate& candidate) {
@@ -135,7 +162,8 @@ std::string best_json(const Standings& standings) {
   const Json json{{"format_version", best_format_version},
                   {"gpu", standings.device.name},
                   {"architecture", standings.experiment.services().target.architecture},
-                  {"problems", std::move(problems)}};
+                  {"problems", std::move(problems)},
+                  {"across_sizes", sizes_json(standings)}};
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -1,0 +1,41 @@
+// What to ship when several sizes were swept: a winner for any size, or a few that do for all.
+#pragma once
+
+#include "tune/verdict/standings.hpp"
+
+namespace launchbench::tune {
+
+/// The sizes that are nearest to one swept problem. An axis with no bound on a side is open there.
+struct SizeRange {
+  std::size_t problem{0};
+  std::map<std::string, std::int64_t> from{};
+  std::map<std::string, std::int64_t> below{};
+};
+
+/// One configuration, and the problems that it would serve.
+struct Compromise {
+  std::string label{};
+  const Candidate* example{nullptr};
+  std::vector<std::size_t> problems{};
+  double worst_loss{0};  ///< As a share of the best time.
+  bool is_rough{false};  ///< Some of its times are.
+};
+
+/// Problems with a winner that differ only in whole numbers.
+struct SizeFamily {
+  AxisPoint fixed{};  ///< Their other values, such as a type.
+  std::vector<std::string> size_axes{};
+  std::vector<SizeRange> ranges{};
+  std::optional<Compromise> single{};  ///< With the least worst loss, of those that ran at all.
+  std::vector<Compromise> fewest{};    ///< That stay within --margin.
+};
+
+/// Those of two problems or more.
+std::vector<SizeFamily> size_families(const Standings& standings);
+
+/// What was chosen for a candidate and would be the same at any size.
+AxisPoint choices_of(const Standings& standings, const Candidate& candidate);
+
+std::vector<std::string> sentences_for(const Standings& standings, const SizeFamily& family);
+
+}  // namespace launchbench::tune
