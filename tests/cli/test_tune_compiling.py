@@ -251,3 +251,29 @@ def test_a_macro_in_an_entrys_host_code_is_not_idle(launchbench, tmp_path):
     job = ["k.cu", "--entry=run", "--args=out[1]", "--dry-run", "--arch=sm_80", "--axis=x=1,2"]
     done = launchbench("tune", *job, "-DTHREADS=x", "-DTHRAEDS=x").expect(0)
     assert idle_macros(done) == ["THRAEDS"]
+
+
+EXTENSION = """#include <torch/extension.h>
+__global__ void k(c10::Half* y) { y->bits = VALUE; }
+int bound() { return 0; }"""
+
+
+def test_pytorchs_headers_are_found_without_importing_it(tune, tmp_path):
+    package = tmp_path / "my packages/torch"
+    inner = package / "include/torch/csrc/api/include/torch"
+    inner.mkdir(parents=True)
+    (package / "__init__.py").write_text("raise SystemExit")
+    (package / "include/torch/extension.h").write_text("#include <torch/all.h>\n#define VALUE 1")
+    (inner / "all.h").write_text("namespace c10 { struct Half { unsigned short bits; }; }")
+    plan = tune(EXTENSION, env={"PYTHONPATH": str(package.parent)}).expect(0)
+    assert "k(c10::Half*)" in plan.stdout
+
+    (package / "include/torch/extension.h").unlink()
+    refusal = tune(EXTENSION, env={"PYTHONPATH": str(package.parent)}).expect(2)
+    assert "PyTorch's headers are found if" in refusal.stderr
+
+
+def test_cutlasss_scalar_types_need_no_prefix(tune):
+    source = """namespace cutlass { struct bfloat16_t { unsigned short storage; }; }
+        __global__ void k(cutlass::bfloat16_t* y) { y->storage = 1; }"""
+    assert "k(cutlass::bfloat16_t*)" in tune(source).expect(0).stdout

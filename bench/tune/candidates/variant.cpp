@@ -9,6 +9,7 @@
 #include "tune/candidates/binding.hpp"
 #include "tune/candidates/captured_launch.hpp"
 #include "tune/candidates/limits.hpp"
+#include "tune/compile/torch_headers.hpp"
 #include "tune/job/axes.hpp"
 
 namespace launchbench::tune {
@@ -123,12 +124,14 @@ void Variant::make_binaries(const std::vector<Argument>& arguments) {
   for (std::size_t i = 0; i < arguments.size() && (!is_entry() || binaries_); ++i) {
     if (arguments[i].braced) questions.braced[i] = arguments[i];
   }
-  const CompilerSettings settings{
-      .architecture = services_.target.architecture,
-      .source_folder = source_.path.parent_path(),
-      .include_folders = {options_.includes.begin(), options_.includes.end()},
-      .libraries = options_.links,
-      .limit = services_.limit};
+  std::vector<fs::path> includes{options_.includes.begin(), options_.includes.end()};
+  std::ranges::copy(torch_folders_for(source_, includes, services_.scratch.path()),
+                    std::back_inserter(includes));
+  const CompilerSettings settings{.architecture = services_.target.architecture,
+                                  .source_folder = source_.path.parent_path(),
+                                  .include_folders = includes,
+                                  .libraries = options_.links,
+                                  .limit = services_.limit};
   binaries_ = std::make_shared<Binaries>(source_, questions, settings, services_);
 }
 

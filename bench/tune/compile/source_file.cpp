@@ -24,7 +24,15 @@ SourceFile::SourceFile(fs::path file) : path{std::move(file)} {
 }
 
 void SourceFile::refuse(const std::string& errors) const {
-  throw UsageError{fmt::format("{} does not compile:\n{}", path.string(), errors)};
+  const bool lacks_torch =
+      contains(errors, "No such file") &&
+      (contains(errors, " torch/") || contains(errors, " ATen/") || contains(errors, " c10/"));
+  throw UsageError{fmt::format(
+      "{} does not compile:\n{}{}", path.string(), errors,
+      lacks_torch
+          ? "\nPyTorch's headers are found if this file itself includes one, and the python3 "
+            "on PATH has PyTorch. Otherwise give their folders with -I."
+          : "")};
 }
 
 }  // namespace launchbench::tune

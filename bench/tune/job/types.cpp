@@ -26,8 +26,8 @@ constexpr std::array spellings{
     "unsigned int,unsigned,uint,uint32,uint32_t",
     "long,long long,longlong,int64,int64_t",
     "unsigned long,unsigned long long,ulong,ulonglong,size_t,uint64,uint64_t",
-    "half,__half,float16",
-    "bfloat16,__nv_bfloat16,nv_bfloat16",
+    "half,__half,float16,cutlass::half_t,c10::Half",
+    "bfloat16,__nv_bfloat16,nv_bfloat16,cutlass::bfloat16_t,c10::BFloat16",
     "float,float32",
     "double,float64"};
 
