@@ -139,7 +139,7 @@ LB_HOST_DEVICE inline Bits bits_at(const Pattern& pattern, std::size_t index) {
           pattern.low + static_cast<double>(index % static_cast<std::size_t>(ceil(span))), scalar);
     case Pattern::Kind::wide:
       return to_bits(nudged(wide_value(pattern, index), pattern, index), scalar);
-    default: break;
+    case Pattern::Kind::random: break;
   }
   const double offset = span * unit_random(pattern.seed, index);
   if (!is_real(scalar)) return to_bits(pattern.low + fmin(floor(offset), span - 1), scalar);

@@ -95,7 +95,8 @@ void add_measuring(CLI::App& app, Options& options) {
       ->check(between(1e-6, 3600, false));
   add_optional(app, "--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
       ->check(between(1e-3, 1e6, false));
-  add_optional(app, "--seed", options.seed, "For the order of cases and their inputs (default 1)")
+  add_optional(app, "--seed", options.seed,
+               "For the order of cases, and their inputs apart from tune's (default 1)")
       ->check(between(0, 1e12, true));
   app.add_option("--out", options.out,
                  "Results folder; %h, %d and %r are the host, device and rank (default "

@@ -5,6 +5,7 @@
 #include "output/console_results.hpp"
 #include "output/progress.hpp"
 #include "tune/tuning.hpp"
+#include "tune/verdict/plan_report.hpp"
 #include "tune/verdict/report.hpp"
 
 namespace launchbench {

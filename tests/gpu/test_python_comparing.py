@@ -199,3 +199,21 @@ def test_a_product_of_8_bits_gets_no_excuse_from_their_type(lb, torch):
         inputs=lambda: [*torch.randn(2, 256, 256, device="cuda").to(torch.float8_e4m3fn)],
     )
     assert list(result.wrong) == ["scaled"]
+
+
+def test_a_sweep_finds_a_rival_that_needs_whole_tiles(lb, torch):
+    def in_whole_tiles(x):
+        result = torch.zeros_like(x)
+        end = len(x) // 64 * 64
+        result[:end] = 2 * x[:end]
+        return result
+
+    result = lb.compare(
+        {"steps": lambda x: (4 * x) / 2, "fused": lambda x: 2 * x, "tiles": in_whole_tiles},
+        inputs=lambda n: torch.rand(n, device="cuda"),
+        axes={"n": [1 << 20, 1 << 24]},
+        bytes=lambda n: 8 * n,
+    )
+    assert result.verdict == "fused wins at n=1048576 and 16777216."
+    assert list(result.at(n=1 << 20).wrong) == ["tiles"]
+    assert result.plot("bandwidth").axes[0].get_lines()[-1].get_ydata()[0] > 100

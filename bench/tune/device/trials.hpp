@@ -5,7 +5,7 @@
 
 namespace launchbench::tune {
 
-/// The body that runs the Job in a case's payload. It keeps buffers from one case to the next.
+/// The body that runs the Request in a case's payload. It keeps buffers from one case to the next.
 Body make_body();
 
 }  // namespace launchbench::tune

@@ -11,7 +11,7 @@
 
 namespace launchbench::tune {
 
-/// The key under which a worker finds the code that runs a Job.
+/// The key under which a worker finds the code that runs a Request.
 inline constexpr const char* body_key = "tune";
 /// What an entry's library exports beside its callers: the address of each --set variable, by
 /// index.

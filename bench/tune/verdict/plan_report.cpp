@@ -1,4 +1,5 @@
-// What `tune` prints before it measures.
+#include "tune/verdict/plan_report.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 #include "output/console_results.hpp"
 #include "tune/job/axes.hpp"
 #include "tune/verdict/axis_columns.hpp"
-#include "tune/verdict/report.hpp"
 
 namespace launchbench::tune {
 namespace {

@@ -1,4 +1,4 @@
-// What `tune` prints.
+// What `tune` prints once it has timed.
 #pragma once
 
 #include "output/table.hpp"
@@ -6,9 +6,6 @@
 
 namespace launchbench::tune {
 
-/// The kernels, their compilers, and any doubt about the input.
-void print_kernels(const Experiment& experiment, Console& console);
-void print_plan(const Experiment& experiment, Console& console);
 /// Each problem's ranking and verdict.
 void print_verdicts(const Standings& standings, Console& console);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tune/verdict/doubts.hpp"
+#include "tune/verdict/annotation.hpp"
 
 namespace launchbench::tune {
 namespace {

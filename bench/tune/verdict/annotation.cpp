@@ -1,4 +1,4 @@
-#include "tune/verdict/doubts.hpp"
+#include "tune/verdict/annotation.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,8 @@
 
 namespace launchbench::tune {
 
-/// Records how the row was checked, and withdraws a rate that cannot be true.
+/// Records how the row was checked, adds the rate of --flops, and withdraws a rate that cannot be
+/// true.
 void annotate(Summary& row, const Candidate& candidate, const std::optional<Device>& device);
 
 }  // namespace launchbench::tune
