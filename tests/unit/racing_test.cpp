@@ -333,6 +333,33 @@ TEST_F(Racing, AnySizeLooksUpTheWinnerOfTheNearest) {
   EXPECT_FALSE(contains(file("best.h"), "GRID_X_FOR"));
 }
 
+TEST_F(Racing, ASizeAtWhichNothingWorkedGetsNoNeighboursWinner) {
+  options.arguments = "in[n], out[n]";
+  options.axes = {"n=100,400,1600"};
+  options.block = "1:16:*2";
+  time_of = [](const Request& request) {
+    return request.launch.outputs().front().count == 400 ? -1 : time_by_size(request);
+  };
+  tune();
+  EXPECT_TRUE(mentions(verdict, "the 2 sizes that have a winner out of 3"));
+  EXPECT_EQ(
+      complaints_about({folder},
+                       "#define BLOCK LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X_FOR\n"
+                       "static_assert(BLOCK(199) == 1 && BLOCK(400) == 0 && BLOCK(800) == 16);"),
+      "");
+}
+
+TEST_F(Racing, AShapeFromAFormulaHasNoLookup) {
+  options.arguments = "in[n], out[n]";
+  options.axes = {"n=100,400", "grid=ceil(n/block.x),ceil(n/block.x)+1"};
+  options.block = "1:4:*2";
+  options.grid = "";
+  time_of = time_by_size;
+  tune();
+  EXPECT_TRUE(contains(file("best.h"), "BLOCK_X_FOR"));
+  EXPECT_FALSE(contains(file("best.h"), "GRID_X_FOR"));
+}
+
 TEST_F(Racing, SeveralSizesGetOneConfigurationAndTheFewestWithinTheMargin) {
   options.arguments = "in[n], out[n]";
   options.axes = {"n=100,400,1600,6400"};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/text.hpp"
 #include "tune/verdict/set_cover.hpp"
@@ -42,6 +43,15 @@ void set_borders(const std::vector<Problem>& problems, SizeFamily& family) {
         family.ranges[i].below[axis] = border_between(*own, *std::next(own));
       earlier[i].push_back(sizes[i]);
     }
+  }
+}
+
+void set_failed_aside(const Standings& standings, SizeFamily& family) {
+  for (const SizeRange& range : std::exchange(family.ranges, {})) {
+    if (standings.verdicts[range.problem].ranking.tied.empty())
+      family.failed.push_back(range.problem);
+    else
+      family.ranges.push_back(range);
   }
 }
 
@@ -160,7 +170,6 @@ std::vector<SizeFamily> size_families(const Standings& standings) {
 
   std::vector<SizeFamily> families;
   for (std::size_t problem = 0; problem < standings.verdicts.size(); ++problem) {
-    if (standings.verdicts[problem].ranking.tied.empty()) continue;
     AxisPoint fixed = problems[problem].values;
     std::erase_if(fixed,
                   [&](const auto& each) { return std::ranges::count(size_axes, each.first) > 0; });
@@ -169,9 +178,12 @@ std::vector<SizeFamily> size_families(const Standings& standings) {
         known != families.end() ? *known : families.emplace_back(SizeFamily{fixed, size_axes});
     family.ranges.push_back({problem});
   }
-  std::erase_if(families, [](const SizeFamily& family) { return family.ranges.size() < 2; });
   for (SizeFamily& family : families) {
     set_borders(problems, family);
+    set_failed_aside(standings, family);
+  }
+  std::erase_if(families, [](const SizeFamily& family) { return family.ranges.size() < 2; });
+  for (SizeFamily& family : families) {
     const Compromises compromises{standings, family};
     family.single = compromises.single();
     family.fewest = compromises.fewest(standings.experiment.options().margin_percent / 100);
@@ -180,9 +192,12 @@ std::vector<SizeFamily> size_families(const Standings& standings) {
 }
 
 std::vector<std::string> sentences_for(const Standings& standings, const SizeFamily& family) {
-  const std::string scope =
-      fmt::format("all {} sizes{}", family.ranges.size(),
-                  family.fixed.empty() ? "" : " of " + label_of(family.fixed));
+  const std::size_t count = family.ranges.size();
+  const std::string of_what = family.fixed.empty() ? "" : " of " + label_of(family.fixed);
+  const std::string scope = family.failed.empty()
+                                ? fmt::format("all {} sizes{}", count, of_what)
+                                : fmt::format("the {} sizes{} that have a winner, out of {}", count,
+                                              of_what, count + family.failed.size());
   const std::optional<Compromise>& single = family.single;
   if (single && single->label.empty()) return {};  // There was no choice.
   std::vector<std::string> sentences{

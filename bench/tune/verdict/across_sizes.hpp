@@ -21,16 +21,17 @@ struct Compromise {
   bool is_rough{false};  ///< Some of its times are.
 };
 
-/// Problems with a winner that differ only in whole numbers.
+/// Problems that differ only in whole numbers.
 struct SizeFamily {
   AxisPoint fixed{};  ///< Their other values, such as a type.
   std::vector<std::string> size_axes{};
-  std::vector<SizeRange> ranges{};
+  std::vector<SizeRange> ranges{};     ///< Of those with a winner.
+  std::vector<std::size_t> failed{};   ///< The others. No range covers the sizes nearest to them.
   std::optional<Compromise> single{};  ///< With the least worst loss, of those that ran at all.
   std::vector<Compromise> fewest{};    ///< That stay within --margin.
 };
 
-/// Those of two problems or more.
+/// Those with two winners or more.
 std::vector<SizeFamily> size_families(const Standings& standings);
 
 /// What was chosen for a candidate and would be the same at any size.

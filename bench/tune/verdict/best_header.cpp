@@ -82,6 +82,7 @@ std::map<std::string, std::string> choices_by_macro(const Standings& standings,
       choices[name] = value;
       continue;
     }
+    if (winner.variant->sweep().is_computed(name)) continue;
     const auto& [word, extents] = swept->second;
     for (std::size_t i = 0; i < extents.size(); ++i)
       choices[fmt::format("LAUNCH_{}_{}", word, "XYZ"[i])] = std::to_string(extents[i]);
@@ -104,26 +105,32 @@ std::string lookups_for(const Standings& standings, const SizeFamily& family,
   const std::size_t count = family.ranges.size();
   // A winner of another variant may lack a choice.
   std::map<std::string, std::vector<std::string>> values_by_macro;
+  std::map<std::string, std::size_t> winners_by_macro;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = standings.verdicts[family.ranges[i].problem].ranking.tied.front();
-    for (const auto& [name, value] : choices_by_macro(standings, *standings.candidates[row]))
+    for (const auto& [name, value] : choices_by_macro(standings, *standings.candidates[row])) {
       values_by_macro.try_emplace(name, count, "0").first->second[i] = value;
+      ++winners_by_macro[name];
+    }
   }
   std::string prefix = "LAUNCHBENCH_" + job + "_BEST_";
   for (const auto& [name, value] : family.fixed) prefix += name + "_" + as_name(value) + "_";
 
   std::string text;
   for (const auto& [name, values] : values_by_macro) {
+    // A shape that a winner has from a formula is not one that it lacks.
+    if (name.starts_with("LAUNCH_") && winners_by_macro.at(name) < count) continue;
     const auto is_a_number = [](const std::string& value) { return parse_real(value).has_value(); };
     const bool are_numbers = name != "VARIANT" && std::ranges::all_of(values, is_a_number);
     text += fmt::format("#undef {0}{1}_FOR\n#define {0}{1}_FOR({2}) (", prefix, name,
                         join(family.size_axes));
     for (std::size_t i = 0; i < count; ++i) {
       const std::string value = are_numbers ? values[i] : dump(values[i]);
-      text += i + 1 < count
+      text += i + 1 < count || !family.failed.empty()
                   ? fmt::format(" \\\n  {} ? {} :", condition_for(family.ranges[i]), value)
                   : fmt::format(" \\\n  {})\n", value);
     }
+    if (!family.failed.empty()) text += " \\\n  0)\n";
   }
   return text;
 }
