@@ -1,6 +1,6 @@
 """Takes the rivals of `compare` through their checks, on one kind of inputs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -15,6 +15,14 @@ from launchbench.comparison import Comparison
 from launchbench.measuring import Call, Settings
 
 Rival = Callable[..., object]
+
+
+class RivalFaultError(RuntimeError):
+    """A rival faulted the GPU before its turn to be checked."""
+
+    def __init__(self, rival: str, fault: RuntimeError) -> None:
+        super().__init__(str(fault))
+        self.rival = rival
 
 
 @dataclass
@@ -59,7 +67,7 @@ class Field:
             judging = (referee.cases, referee.brief, referee.judge, self.settings, self.time_wrong)
             entrants = {name: Entrant(call, *judging) for name, call in rivals.items()}
             if self.reference is not None:
-                _take_types(referee, entrants.values())
+                _take_types(referee, entrants)
             yield referee, entrants
         finally:
             referee.restore()
@@ -88,13 +96,16 @@ class Field:
         return comparison
 
 
-def _take_types(referee: Referee, entrants: Iterable[Entrant]) -> None:
+def _take_types(referee: Referee, entrants: Mapping[str, Entrant]) -> None:
     """From the first that takes these inputs. Another's error comes again when it is checked."""
-    for entrant in entrants:
+    for name, entrant in entrants.items():
         try:
             outputs = entrant.first_outputs()
         except Exception:
-            _native.wait_for_gpus()
+            try:
+                _native.wait_for_gpus()
+            except RuntimeError as fault:
+                raise RivalFaultError(name, fault) from fault
             continue
         referee.take_types_from(outputs)
         return

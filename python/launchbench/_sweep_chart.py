@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from launchbench.comparison import Comparison
+from launchbench.measurement import Measurement
 from launchbench.sweep import Quantity, Series, Sweep, are_numbers, label_of
 
 # With the option of `compare` that each needs, and the metric that it gives.
@@ -21,6 +22,13 @@ MOST_TICKS = 9
 RATIO_FOR_A_LOG_AXIS = 8
 
 
+def _times_of(measurement: Measurement) -> list[float]:
+    """The time that ranks it, and the ends of its interval. A sustained time has none."""
+    if measurement.sustained_ns is not None:
+        return [measurement.sustained_ns] * 3
+    return [measurement.median_ns, measurement.ci_low_ns, measurement.ci_high_ns]
+
+
 def _figures_of(sweep: Sweep, comparison: Comparison, name: str, quantity: Quantity) -> list[float]:
     """The value, and the two ends of its interval. NaN for a rival that is not ranked."""
     ranked = {each.name: each for each in comparison}
@@ -28,7 +36,7 @@ def _figures_of(sweep: Sweep, comparison: Comparison, name: str, quantity: Quant
     if name not in ranked:
         return [math.nan] * 3
     own = ranked[name]
-    times_ns = (own.median_ns, own.ci_low_ns, own.ci_high_ns)
+    times_ns = _times_of(own)
     if quantity == "time":
         return [ns / 1000 for ns in times_ns]
     if quantity in RATES:
@@ -39,7 +47,8 @@ def _figures_of(sweep: Sweep, comparison: Comparison, name: str, quantity: Quant
     if first is own:
         return [1] * 3
     # The widest that the two intervals allow.
-    firsts_ns = (first.median_ns, first.ci_high_ns, first.ci_low_ns)
+    middle_ns, low_ns, high_ns = _times_of(first)
+    firsts_ns = (middle_ns, high_ns, low_ns)
     return [theirs / ns for theirs, ns in zip(firsts_ns, times_ns, strict=True)]
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 from functools import partial
 
 from launchbench import _native
-from launchbench._entering import Field, check_unless_it_refuses
+from launchbench._entering import Field, RivalFaultError, check_unless_it_refuses
 from launchbench.checking.entrant import in_one_line
 from launchbench.comparison import Checks, Comparison
 from launchbench.measuring import require_amounts
@@ -18,6 +18,7 @@ from launchbench.sweep import Point, Sweep, label_of
 Amount = float | Callable[..., float]
 MOST_POINTS = 10_000
 BAR_WIDTH = 20
+OWN_AXES = ("rival", "cache", "gaps")
 
 
 def points_of(axes: Mapping[str, Iterable[object]]) -> list[Point]:
@@ -25,6 +26,8 @@ def points_of(axes: Mapping[str, Iterable[object]]) -> list[Point]:
         raise ValueError("axes takes the values of each name, as {'n': [256, 1024]}")
     values = {}
     for name, given in axes.items():
+        if name in OWN_AXES:
+            raise ValueError(f"results have an axis {name} of their own; give yours another name")
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise ValueError(f"the axis {name} takes a list of values, not {given!r}")
         values[name] = list(itertools.islice(given, MOST_POINTS + 1))
@@ -35,11 +38,22 @@ def points_of(axes: Mapping[str, Iterable[object]]) -> list[Point]:
     return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
 
 
+def _values_beside(value: object) -> Iterator[object]:
+    if isinstance(value, numbers.Integral) and int(value) > 1:
+        yield int(value) - 1
+    elif isinstance(value, tuple | list):
+        # A named tuple takes its fields one by one.
+        rebuild = getattr(value, "_make", type(value))
+        for i, extent in enumerate(value):
+            for smaller in _values_beside(extent):
+                yield rebuild([*value[:i], smaller, *value[i + 1 :]])
+
+
 def _points_beside(point: Point) -> Iterator[Point]:
     """One less of each size, which is where a kernel that assumes whole tiles goes wrong."""
     for name, value in point.items():
-        if isinstance(value, numbers.Integral) and int(value) > 1:
-            yield {**point, name: int(value) - 1}
+        for smaller in _values_beside(value):
+            yield {**point, name: smaller}
 
 
 def _with_progress(points: Sequence[Point], verb: str) -> Generator[Point, None, None]:
@@ -59,23 +73,40 @@ def _with_progress(points: Sequence[Point], verb: str) -> Generator[Point, None,
             print("\r" + " " * len(line) + "\r", end="", file=sys.stderr, flush=True)
 
 
-def _compare_at(
+def _fault_of_the_gpu() -> str:
+    try:
+        _native.wait_for_gpus()
+    except RuntimeError as fault:
+        return in_one_line(fault)
+    return ""
+
+
+def _time_each(
     field: Field,
     inputs: Callable[..., object],
-    point: Point,
-    amounts: tuple[float, float],
-    is_the_first: bool,
-) -> Comparison:
-    """A size that is too large for the memory must not cost those before it."""
-    try:
-        return field.compare(partial(inputs, **point), *amounts, may_refuse=True)
-    except Exception as error:
-        if is_the_first:
-            raise
-        _native.wait_for_gpus()
-        nothing = Comparison([], Checks())
-        nothing.refused = dict.fromkeys(field.rivals, in_one_line(error))
-        return nothing
+    points: Sequence[Point],
+    amounts: Sequence[tuple[float, float]],
+) -> Sweep:
+    """A size that is too large for the memory, or faults the GPU, must not cost those before it."""
+    comparisons = [Comparison([], Checks()) for _ in points]
+    errors = []
+    fault = ""
+    with closing(_with_progress(points, "timing")) as in_turn:
+        for i, point in enumerate(in_turn):
+            try:
+                comparisons[i] = field.compare(
+                    partial(inputs, **point), *amounts[i], may_refuse=True
+                )
+            except Exception as error:
+                if i == 0:
+                    raise
+                if cause := _fault_of_the_gpu():
+                    fault = f"{cause}, at {label_of(point)}"
+                    break
+                errors.append((point, in_one_line(error)))
+    sweep = Sweep(list(field.rivals), points, comparisons)
+    sweep.errors, sweep.fault = errors, fault
+    return sweep
 
 
 def _check_beside(field: Field, inputs: Callable[..., object], sweep: Sweep, point: Point) -> bool:
@@ -90,14 +121,13 @@ def _check_beside(field: Field, inputs: Callable[..., object], sweep: Sweep, poi
                     if (fault := entrants[name].standing().wrong) and not refuses:
                         comparison._rule_out(name, f"at {label_of(beside)}, {fault}")
                 name = ""
-        except Exception:
+        except Exception as error:
             # The inputs or the reference do not take this size, unless the GPU has faulted.
-            try:
-                _native.wait_for_gpus()
-            except RuntimeError as fault:
-                if name:
-                    comparison._rule_out(name, f"at {label_of(beside)}, it faults the GPU")
-                sweep.fault = f"{in_one_line(fault)}, at {label_of(beside)}"
+            if cause := _fault_of_the_gpu():
+                culprit = error.rival if isinstance(error, RivalFaultError) else name
+                if any(each.name == culprit for each in comparison):
+                    comparison._rule_out(culprit, f"at {label_of(beside)}, it faults the GPU")
+                sweep.fault = f"{cause}, at {label_of(beside)}"
                 return False
     return True
 
@@ -117,14 +147,11 @@ def run_sweep(
 
     # A mistake in these should not wait for the last point.
     amounts = [amounts_at(point) for point in points]
-    with closing(_with_progress(points, "timing")) as in_turn:
-        comparisons = [
-            _compare_at(field, inputs, point, own, is_the_first=point is points[0])
-            for point, own in zip(in_turn, amounts, strict=True)
-        ]
-    sweep = Sweep(list(field.rivals), points, comparisons)
+    sweep = _time_each(field, inputs, points, amounts)
+    if sweep.fault or not checks_beside:
+        return sweep
     # Last, since a kernel may fault the GPU at a size that it was not written for.
-    with closing(_with_progress(points if checks_beside else [], "checking beside")) as in_turn:
+    with closing(_with_progress(points, "checking beside")) as in_turn:
         for point in in_turn:
             if not _check_beside(field, inputs, sweep, point):
                 break

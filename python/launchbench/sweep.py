@@ -51,7 +51,10 @@ def _outcome_of(comparison: Comparison) -> str:
 def _cell_for(comparison: Comparison, name: str) -> str:
     if name in comparison.wrong:
         return "wrong"
-    return "refused" if name in comparison.refused else format_duration(comparison[name].median_ns)
+    if name in comparison.refused:
+        return "refused"
+    own = next((each for each in comparison if each.name == name), None)
+    return "-" if own is None else format_duration(own.sustained_ns or own.median_ns)
 
 
 class Sweep:
@@ -64,11 +67,13 @@ class Sweep:
         self.points = list(points)
         self._comparisons = dict(zip(map(label_of, points), comparisons, strict=True))
         self.fault = ""
-        """If the GPU faulted beside a given size. This process can use it no further."""
+        """If the GPU faulted. This process can use it no further."""
+        self.errors: list[tuple[Point, str]] = []
+        """Points at which an error stopped the whole comparison, each with that error."""
         values = {name: [point[name] for point in points] for name in points[0]}
         varying = [name for name in values if len(set(map(str, values[name]))) > 1] or [*values]
         self.size_axis = next((name for name in varying if are_numbers(values[name])), varying[0])
-        """The first whose values are numbers. Verdicts and charts run along it."""
+        """The first that varies and whose values are numbers. Verdicts and charts run along it."""
 
     def at(self, /, **point: object) -> Comparison:
         label = label_of({name: point[name] for name in self.points[0] if name in point})
@@ -147,6 +152,9 @@ class Sweep:
                 "is launch-bound": dict.fromkeys(comparison.launch_bound, "see eager_winner"),
             }
             for each in comparison:
+                if each.sustained_ns is not None:
+                    cause = "that is what ranks a call heavy enough to slow the GPU's clock"
+                    causes.setdefault("shows its sustained time", {})[each.name] = cause
                 for tag, remedy in each.warnings.items():
                     causes.setdefault(f"has the warning [{tag}]", {})[each.name] = remedy
             for words, by_name in causes.items():
@@ -156,10 +164,11 @@ class Sweep:
         for (name, words), ((point, cause), *more) in found.items():
             where = label_of(point) + (f" and {len(more)} more" if more else "")
             remarks.append(f"{name} {words} at {where}: {cause}.")
+        remarks += [f"Nothing was timed at {label_of(at)}: {error}." for at, error in self.errors]
         if self.fault:
             remarks.append(
-                f"The GPU faulted ({self.fault}), so nothing more was checked beside the given "
-                "sizes. Restart Python; check_beside=False leaves those checks out."
+                f"The GPU faulted ({self.fault}), so nothing more was timed or checked. "
+                "Restart Python. If that is no size of yours, check_beside=False leaves it out."
             )
         return remarks
 

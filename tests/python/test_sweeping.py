@@ -43,10 +43,15 @@ def raising_where(condition):
 
 
 @pytest.fixture
-def sweep(monkeypatch):
+def compare(monkeypatch):
+    return made_up.install(monkeypatch).compare
+
+
+@pytest.fixture
+def sweep(compare):
     def run(mine=lambda x: 2 * x, axes=SIZES, **options):
         rivals = {"library": doubling(9000, 1), "mine": doubling(2000, 5, mine)}
-        return made_up.install(monkeypatch).compare(rivals, inputs=inputs, axes=axes, **options)
+        return compare(rivals, inputs=inputs, axes=axes, **options)
 
     return run
 
@@ -92,16 +97,61 @@ def test_a_size_that_is_too_large_loses_no_other(sweep):
         sweep(reference=raising_where(lambda n: True))
 
 
-def test_a_fault_beside_a_size_loses_no_timing(sweep, monkeypatch):
+def test_an_error_of_the_reference_is_no_rival_s_refusal(sweep):
+    result = sweep(reference=raising_where(lambda n: n > 5000))
+    assert not result.at(n=16384).refused
+    assert "Nothing was timed at n=16384: ValueError: not this size" in repr(result)
+
+
+def test_each_extent_of_a_shape_is_tried_one_lower(compare):
+    rivals = {"library": timed(9000, lambda x: 2 * x), "mine": timed(2000, in_whole_tiles)}
+    result = compare(rivals, inputs=lambda shape: inputs(*shape), axes={"shape": [(64,)]})
+    assert result.at(shape=(64,)).wrong["mine"].startswith("at shape=(63,)")
+
+
+def test_table_and_chart_show_the_time_that_ranks(compare):
+    rivals = {
+        "sprinter": timed(2_000_000, lambda x: 2 * x, sustained_ns=3_000_000),
+        "stayer": timed(2_400_000, lambda x: 2 * x, sustained_ns=2_500_000),
+    }
+    result = compare(rivals, inputs=inputs, axes={"n": [64]})
+    assert result.verdict == "stayer wins at n=64."
+    assert result._printout().table[1][1:3] == [_native.format_duration(ns) for ns in (3e6, 2.5e6)]
+    _, stayer = result.plot("speedup").axes[0].get_lines()
+    assert stayer.get_ydata()[0] == pytest.approx(1.2)
+
+
+@pytest.fixture
+def faulting_at(monkeypatch):
     def wait_for_gpus():
         raise RuntimeError("an illegal address")
 
-    def faulting(x):
-        if x.size == 255:
-            monkeypatch.setattr(_native, "wait_for_gpus", wait_for_gpus)
-        return 2 * x
+    def make(size):
+        def faulting(x):
+            if x.size == size:
+                monkeypatch.setattr(_native, "wait_for_gpus", wait_for_gpus)
+            return 2 * x
 
-    result = sweep(faulting)
+        return faulting
+
+    return make
+
+
+def test_a_fault_at_a_given_size_keeps_the_points_before_it(sweep, faulting_at):
+    result = sweep(faulting_at(1024))
+    assert result.verdict == "mine wins at n=64 and 256; nothing was timed from n=1024 to 16384."
+    assert "an illegal address, at n=1024" in repr(result)
+
+
+def test_the_first_rival_is_wrong_if_it_faults_beside_a_size(compare, faulting_at):
+    rivals = {"mine": timed(2000, faulting_at(63)), "library": timed(9000, lambda x: 2 * x)}
+    result = compare(rivals, reference=lambda x: 2 * x, inputs=inputs, axes={"n": [64]})
+    assert result.at(n=64).wrong == {"mine": "at n=63, it faults the GPU"}
+    assert result.at(n=64).winner != "mine"
+
+
+def test_a_fault_beside_a_size_loses_no_timing(sweep, faulting_at):
+    result = sweep(faulting_at(255))
     assert result.at(n=256).wrong == {"mine": "at n=255, it faults the GPU"}
     assert result.at(n=16384).winner == "library"
     assert "Restart Python" in repr(result)
@@ -140,6 +190,7 @@ def test_it_is_saved_as_one_family(sweep, report, tmp_path):
         ({"n": 64}, "takes a list"),
         ({"n": []}, "at least one value"),
         ({"n": [64, 64]}, "only once"),
+        ({"n": [64], "cache": [True, False]}, "another name"),
         ({"n": range(10**12)}, "over 10,000 points"),
     ],
 )
