@@ -278,7 +278,7 @@ def test_a_launch_in_a_package_names_the_users_line_of_python(watch, tmp_path):
 
 @pytest.mark.parametrize(
     ("between", "bound", "least", "most"),
-    [("pass", "launch-bound", 3, 20), ("prepare()", "host-bound", 1.05, 1.7)],
+    [("pass", "launch-bound", 3, 20), ("prepare()", "host-bound", 1.1, 1.6)],
 )
 def test_a_graph_removes_dispatch_and_not_the_programs_own_work(
     watch, tmp_path, between, bound, least, most

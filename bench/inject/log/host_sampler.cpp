@@ -22,6 +22,7 @@ constexpr std::size_t most_threads = 8;
 constexpr std::size_t most_workers = 64;
 // The time between samples is at least this part of the run so far, which bounds their number.
 constexpr std::int64_t samples_in_the_run = 8000;
+constexpr std::int64_t samples_in_the_usual_cost = 16;
 constexpr std::int64_t least_time_between_workers_ns = 4'000'000;
 
 // Empty if it cannot be read. No descriptor is kept, since the program may close and reuse it.
@@ -66,7 +67,10 @@ bool has_cores_to_spare() {
 }  // namespace
 
 HostSampler::HostSampler(EventLog& log, std::int64_t start_ns)
-    : log_{log}, start_ns_{start_ns}, rest_for_each_ns_of_work_{has_cores_to_spare() ? 15 : 100} {}
+    : log_{log},
+      start_ns_{start_ns},
+      rest_for_each_ns_of_work_{has_cores_to_spare() ? 15 : 100},
+      random_{static_cast<std::minstd_rand::result_type>(start_ns)} {}
 
 void HostSampler::follow_this_thread(timeline::ThreadId thread) {
   const Followed own{thread, python_thread()};
@@ -104,24 +108,30 @@ void HostSampler::sample_workers(const std::vector<Followed>& threads) {
   }
 }
 
+std::int64_t HostSampler::rest_after(std::int64_t work_ns, std::int64_t now_ns) const {
+  return std::max((now_ns - start_ns_) / samples_in_the_run, rest_for_each_ns_of_work_ * work_ns);
+}
+
 void HostSampler::sample_if_due(std::int64_t now_ns) {
   const auto threads = [&] {
     const std::scoped_lock lock{mutex_};
     return followed_;
   }();
-  const auto next_time = [&](std::int64_t began_ns, std::int64_t least_rest_ns) {
-    const std::int64_t end_ns = monotonic_ns();
-    return end_ns + std::max({least_rest_ns, (now_ns - start_ns_) / samples_in_the_run,
-                              rest_for_each_ns_of_work_ * (end_ns - began_ns)});
-  };
   if (now_ns >= threads_due_ns_ && log_.keeps_calls) {
     sample_threads(threads, now_ns);
-    threads_due_ns_ = next_time(now_ns, 0);
+    const std::int64_t end_ns = monotonic_ns();
+    // A rest that is regular, or follows the cost of the line just seen, falls into step with a
+    // steady loop, and then finds some of its lines too often.
+    usual_cost_ns_ += (end_ns - now_ns - usual_cost_ns_) / samples_in_the_usual_cost;
+    const std::int64_t rest_ns = rest_after(usual_cost_ns_, now_ns);
+    threads_due_ns_ = end_ns + std::uniform_int_distribution<std::int64_t>{0, 2 * rest_ns}(random_);
   }
   if (now_ns >= workers_due_ns_) {
     const std::int64_t began_ns = monotonic_ns();
     sample_workers(threads);
-    workers_due_ns_ = next_time(began_ns, least_time_between_workers_ns);
+    const std::int64_t end_ns = monotonic_ns();
+    workers_due_ns_ =
+        end_ns + std::max(least_time_between_workers_ns, rest_after(end_ns - began_ns, now_ns));
   }
 }
 
