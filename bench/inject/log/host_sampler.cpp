@@ -20,7 +20,7 @@ using timeline::ThreadState;
 
 constexpr std::size_t most_threads = 8;
 constexpr std::size_t most_workers = 64;
-// The time between samples is at least this part of the run so far, which bounds their number.
+// The mean time between samples is at least this part of the run so far, which bounds their number.
 constexpr std::int64_t samples_in_the_run = 8000;
 constexpr std::int64_t samples_in_the_usual_cost = 16;
 constexpr std::int64_t least_time_between_workers_ns = 4'000'000;
