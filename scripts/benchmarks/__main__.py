@@ -16,8 +16,10 @@ from benchmarks import (
     right_rivals,
     search,
     standalone,
+    sustained,
     sweeps,
     targets,
+    traced_advice,
     traces,
 )
 
@@ -34,10 +36,12 @@ STUDIES = {
         targets.order,
         targets.intervals,
         targets.cold,
+        sustained.sustained,
         targets.scale,
         advice.advice,
         advice.unseen,
         advice.endless,
+        traced_advice.traced_advice,
         capture.capture,
         from_python.python,
         mutants.mutants,

@@ -1,37 +1,41 @@
 """Tries the regression check on whole programs, as they are and made 10% slower."""
 
 import random
+import statistics
 from pathlib import Path
 
-from benchmarks.commands import LAUNCHBENCH, ROOT, timed
+from benchmarks.commands import LAUNCHBENCH, timed
 from benchmarks.regressions import THRESHOLD_PERCENT
 from launchbench_report.compare import compare
 from launchbench_report.load import load_for_comparing
 from launchbench_report.model import Run
 from launchbench_report.pool import pooled
 
-PROGRAM = ROOT / "build/tests/pretend/launchbench_pretend_program"
-PROCESSES = 40
+SOURCE = Path(__file__).with_name("adjustable.cu")
+PROCESSES = 20
 TRIALS = 400
-# What slows its step of 500 µs, and the kind of part that must be named first.
-CHANGES = {
-    "none": ("host_us=0", ""),
-    "host": ("host_us=50", "host work"),
-    "gpu": ("gpu_us=50", "kernel"),
-}
+# The argument that slows its step, and the kind of part that must be named first.
+CHANGES = {"none": ("none", ""), "host": ("host_us", "host work"), "gpu": ("gpu_us", "kernel")}
 
 
-def _watched(folder: Path, change: str) -> Run:
-    command = [PROGRAM, "start", change, "adjustable", "succeed"]
-    timed([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
+def _watched(program: Path, argument: str, folder: Path) -> Run:
+    timed([LAUNCHBENCH, "advise", "--out", folder, "--", program, argument])
     return load_for_comparing(folder)[0]
 
 
 def program_regressions(out: Path) -> None:
-    """The regression check on runs of advise, on the tests' stand-in driver; needs no GPU."""
+    """The regression check on runs of advise: a program as it is, and made 10% slower."""
+    out.mkdir(parents=True)
+    program = out / "adjustable"
+    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", program, SOURCE])
+    step_ns = statistics.median(float(timed([program])[0]) for _ in range(5))
+    more_us = round(step_ns / 10 / 1000)
     runs = {
-        name: [_watched(out / f"{name}{number}", change) for number in range(PROCESSES)]
-        for name, (change, _) in ({"old": CHANGES["none"]} | CHANGES).items()
+        name: [
+            _watched(program, f"{argument}={more_us}", out / f"{name}{number}")
+            for number in range(PROCESSES)
+        ]
+        for name, (argument, _) in ({"old": CHANGES["none"]} | CHANGES).items()
     }
     chance = random.Random(1)
     print("repetitions,slowed,exit_1_percent,exit_2_percent,cause_first_percent")
