@@ -274,9 +274,9 @@ Json as_json(const Findings& findings) {
   for (const KernelPattern& each : findings.patterns) {
     json["patterns"].push_back({{"kind", pattern_tag(each.kind)},
                                 {"text", in_words(each, findings)},
-                                {"launches", count_of(each.launches)},
-                                {"ns", each.ns},
-                                {"sites", list_of(each.lines)}});
+                                {"launches", count_of(each.work.launches)},
+                                {"ns", each.work.ns},
+                                {"sites", list_of(each.work.lines)}});
   }
   for (std::size_t gpu = 0; gpu < findings.busy_ns.size(); ++gpu) {
     json["gpus"].push_back({{"gpu", timeline.gpus[gpu].ordinal},

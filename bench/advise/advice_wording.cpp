@@ -65,7 +65,7 @@ WordedAdvice for_overlap(const Advice& advice) {
         .use = "a stream for each chain of work, and cudaStreamWaitEvent where one needs another",
         .needs = "work whose arguments point to different buffers or chunks shares no other memory",
         .evidence = {fmt::format(
-            "In a step, {} kernels and copies use none of the memory of the one before them.",
+            "Kernels and copies that use none of the memory of the one before them: {} in a step.",
             format_count(advice.calls))}};
   }
   if (advice.kind == ChangeKind::prefetch) {
@@ -81,6 +81,30 @@ WordedAdvice for_overlap(const Advice& advice) {
           .use = "the same calls, with the wait moved after that work",
           .needs = "that work neither needs this step's result nor changes what the step reads",
           .evidence = {"The GPU idles during that work, after " + in_words(advice.places)}};
+}
+
+WordedAdvice for_faster_kernels(const Advice& advice, const Findings& findings) {
+  const Means& means = means_of(findings.framework);
+  const std::string cost = cost_of(advice.shortened, findings) + ".";
+  if (advice.kind == ChangeKind::tf32) {
+    return {.kind = "tf32",
+            .action = "Let float32 products use the tensor cores, in TF32",
+            .use = std::string{means.tf32},
+            .needs = "the results may change: their inputs are rounded to three decimal digits",
+            .evidence = {"Products that leave the tensor cores idle " + cost}};
+  }
+  if (advice.kind == ChangeKind::half_precision) {
+    return {.kind = "half_precision",
+            .action = "Compute in half precision",
+            .use = std::string{means.half_precision},
+            .needs = "the results may change: values keep only two or three decimal digits",
+            .evidence = {"The kernels that it would shorten " + cost}};
+  }
+  return {.kind = "fusion",
+          .action = "Fuse the chains of elementwise kernels",
+          .use = std::string{means.fusion},
+          .needs = "nothing else needs the results within a chain",
+          .evidence = {"Each goes through memory, and together they " + cost}};
 }
 
 WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
@@ -131,6 +155,9 @@ WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
               .use = "cudaSetDeviceFlags(cudaDeviceScheduleSpin)",
               .needs = "a core can be spared",
               .evidence = {"The thread sleeps in " + places}};
+    case ChangeKind::tf32:
+    case ChangeKind::half_precision:
+    case ChangeKind::fusion: return for_faster_kernels(advice, findings);
     default: return for_overlap(advice);
   }
 }

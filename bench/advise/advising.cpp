@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "advise/analysis.hpp"
 #include "advise/capture_commands.hpp"
 #include "advise/results.hpp"
 #include "advise/sources.hpp"
@@ -46,6 +47,27 @@ CostsByGpu costs_for(const std::vector<StoredTimeline>& timelines, Executor& exe
   return costs;
 }
 
+// They take seconds to measure, so only advice that needs them pays.
+void add_product_rates(const std::vector<StoredTimeline>& timelines, Executor& executor,
+                       bool may_measure, CostsByGpu& costs, Console& console) {
+  for (auto& [gpu, medians] : costs) {
+    const Costs known{medians};
+    const auto needs_them = [&, &own = gpu](const StoredTimeline& each) {
+      return gpu_whose_costs_count(each.timeline) == own &&
+             needs_product_rates(each.timeline, known);
+    };
+    if (known.products || std::ranges::none_of(timelines, needs_them)) continue;
+    try {
+      medians = costs_with_products(gpu, executor, may_measure).medians();
+    } catch (const std::runtime_error& error) {
+      console.paragraph(
+          fmt::format("launchbench advise: the rates of matrix products were not measured: {}.",
+                      error.what()),
+          Style::warning);
+    }
+  }
+}
+
 // Gives the mean step; 0 if nothing was recorded. It prints first, so that a full disk costs only
 // the files.
 double conclude(const Options& options, const fs::path& folder, ForegroundProgram& program,
@@ -59,7 +81,9 @@ double conclude(const Options& options, const fs::path& folder, ForegroundProgra
     program::release_folder(folder);
     return 0;
   }
-  const CostsByGpu costs = costs_for(timelines, executor, program.end_ns() != 0, console);
+  const bool may_measure = program.end_ns() != 0;
+  CostsByGpu costs = costs_for(timelines, executor, may_measure, console);
+  add_product_rates(timelines, executor, may_measure, costs, console);
   Results results{as_typed(options.command)};
   results.add_run(timelines, costs);
   if (prints) results.print(console);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "advise/calibration.hpp"
+#include "advise/faster_kernels.hpp"
 #include "advise/gains.hpp"
 #include "advise/gpu_use.hpp"
 #include "advise/host_gaps.hpp"
@@ -160,9 +161,6 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
   add_gpu_use(baseline, played, logged_steps, findings);
   add_slow_steps(baseline, findings);
   add_obstacles(baseline, logged_steps, findings);
-  if (findings.bound == Bound::gpu || findings.bound == Bound::mostly_gpu)
-    findings.patterns =
-        kernel_patterns(baseline, findings.origins, logged_steps, findings.step_ns());
   findings.typical_step = typical_step(baseline, played, findings.origins, shape.main_loop());
   add_spinning(baseline, played, logged_steps, findings);
   const Uncertainty uncertainty{doubt_the_graph(baseline, played, findings), guessed_dispatch_ns};
@@ -172,11 +170,12 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
     findings.doubts.push_back({DoubtKind::profiler_cost, findings.profiler_share});
   }
   add_advice(baseline, played, logged_steps, uncertainty, findings);
+  if (findings.keeps_the_gpu_busy())
+    findings.patterns = kernel_patterns(baseline, findings, logged_steps);
   // Kernels that could run side by side keep the GPU busy, one at a time, while launches hold them
   // apart.
   const auto graph_advice = std::ranges::find(findings.advice, ChangeKind::graph, &Advice::kind);
-  const bool seems_gpu_bound = findings.bound == Bound::gpu || findings.bound == Bound::mostly_gpu;
-  if (seems_gpu_bound && graph_advice != findings.advice.end() &&
+  if (findings.keeps_the_gpu_busy() && graph_advice != findings.advice.end() &&
       is_launch_bound(findings.unprofiled_step_ns(), graph_advice->step_ns))
     findings.bound = Bound::launch;
 
@@ -212,6 +211,10 @@ Findings analyse(const Timeline& timeline, const Costs& costs) {
   if (const steps::Loop* loop = shape.main_loop()) findings.main_loop = steps::figures_of(*loop);
   if (shape.ns() > 0) analyse_the_loop(timeline, shape, costs, findings);
   return findings;
+}
+
+bool needs_product_rates(const Timeline& timeline, const Costs& costs) {
+  return has_wide_products(timeline) && analyse(timeline, costs).keeps_the_gpu_busy();
 }
 
 }  // namespace launchbench::advise

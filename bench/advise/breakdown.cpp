@@ -94,13 +94,15 @@ void add_pauses(const DependencyGraph& graph, double logged_steps, Findings& fin
 
 void add_operators(const Baseline& baseline, double logged_steps, Findings& findings) {
   std::map<std::pair<Id, Id>, OperatorUse> uses;
-  for (const Action& action : baseline.graph.actions) {
-    const timeline::Detail* const detail = detail_of(baseline.timeline, action);
-    if (detail == nullptr || detail->framework_operator == 0) continue;
-    OperatorUse& use = uses[{detail->framework_operator, detail->shapes}];
-    use.launches += action.work_ns > 0 ? 1 / logged_steps : 0;
-    use.gpu_ns += action.work_ns / logged_steps;
-    use.host_ns += (action.dispatch_ns + action.call_ns) / logged_steps;
+  for (std::size_t id = 0; id < findings.origins.size(); ++id) {
+    const Action& action = baseline.graph.actions[id];
+    const Origin& origin = findings.origins[id];
+    if (origin.framework_operator == 0) continue;
+    OperatorUse& use = uses[{origin.framework_operator, origin.shapes}];
+    const double share = action.weight / logged_steps;
+    use.launches += action.work_ns > 0 ? share : 0;
+    use.gpu_ns += share * action.work_ns;
+    use.host_ns += share * (action.dispatch_ns + action.call_ns);
   }
   for (auto& [labels, use] : uses) {
     use.name = baseline.timeline.labels[labels.first];
@@ -120,7 +122,7 @@ void add_breakdown(const Baseline& baseline, const IdleTimes& idle_times, double
   std::ranges::stable_sort(findings.breakdown, std::greater{}, &StepPart::ns);
   add_stalls(baseline, logged_steps, findings);
   add_pauses(baseline.graph, logged_steps, findings);
-  if (baseline.timeline.profiler) add_operators(baseline, logged_steps, findings);
+  add_operators(baseline, logged_steps, findings);
 }
 
 }  // namespace launchbench::advise

@@ -27,13 +27,6 @@ std::optional<Change> if_it_touches_any(Change change) {
   return change.touched.empty() ? std::nullopt : std::optional{std::move(change)};
 }
 
-// The action stays in the graph, to pass on the order of those around it.
-void remove(Action& action) {
-  action.gap_ns -= std::exchange(action.dispatch_ns, 0);
-  action.blocks = false;
-  action.call_ns = action.return_ns = action.work_ns = action.latency_ns = action.spacing_ns = 0;
-}
-
 // A wait may be all that makes one stream's work follow another's, so an event takes its place.
 void keep_order_across(const std::vector<ActionId>& removed_waits, DependencyGraph& graph) {
   std::map<Id, std::size_t> waits_followed;  // By stream.
@@ -50,20 +43,6 @@ void keep_order_across(const std::vector<ActionId>& removed_waits, DependencyGra
     for (std::size_t at = first; at < waits; ++at) earlier.push_back(removed_waits[at]);
     graph.set_comes_after(action, earlier);
   }
-}
-
-// Edits each of the lane's actions for which `edit` gives true.
-template <class Edit>
-std::optional<Change> edit_each(const Baseline& baseline, ChangeKind kind, const Edit& edit) {
-  Change change{kind};
-  for (const Action& given : baseline.graph.actions) {
-    Action action = given;
-    if (!action.is_on_the_lane || !edit(action)) continue;
-    if (change.touched.empty()) change.graph = baseline.graph;
-    change.touched.push_back(id_of(given, baseline.graph));
-    change.graph.actions[change.touched.back()] = action;
-  }
-  return if_it_touches_any(std::move(change));
 }
 
 // The host does the rest of its work for these calls first, and then launches them all at once.
@@ -174,6 +153,25 @@ class PinnedRates {
 };
 
 }  // namespace
+
+std::optional<Change> edit_each(const Baseline& baseline, ChangeKind kind,
+                                const std::function<bool(Action&)>& edit) {
+  Change change{kind};
+  for (const Action& given : baseline.graph.actions) {
+    Action action = given;
+    if (!action.is_on_the_lane || !edit(action)) continue;
+    if (change.touched.empty()) change.graph = baseline.graph;
+    change.touched.push_back(id_of(given, baseline.graph));
+    change.graph.actions[change.touched.back()] = action;
+  }
+  return if_it_touches_any(std::move(change));
+}
+
+void remove(Action& action) {
+  action.gap_ns -= std::exchange(action.dispatch_ns, 0);
+  action.blocks = false;
+  action.call_ns = action.return_ns = action.work_ns = action.latency_ns = action.spacing_ns = 0;
+}
 
 bool can_be_captured(const Action& action) {
   const Operation& operation = *action.operation;

@@ -1,6 +1,8 @@
 // The changes that `advise` knows. Each edits a copy of the dependency graph.
 #pragma once
 
+#include <functional>
+
 #include "advise/player.hpp"
 
 namespace launchbench::advise {
@@ -19,6 +21,9 @@ enum class ChangeKind : std::uint8_t {
   merged_downloads,
   allocations,
   spinning,
+  tf32,
+  half_precision,
+  fusion,
 };
 
 struct Change {
@@ -45,6 +50,12 @@ std::optional<Change> pin_memory(const Baseline& baseline);
 std::optional<Change> merge_small_copies(const Baseline& baseline, Direction direction);
 std::optional<Change> allocate_once(const Baseline& baseline);
 std::optional<Change> spin_in_waits(const Baseline& baseline);
+
+/// Edits each of the lane's actions for which `edit` gives true.
+std::optional<Change> edit_each(const Baseline& baseline, ChangeKind kind,
+                                const std::function<bool(Action&)>& edit);
+/// The action stays in the graph, to pass on the order of those around it.
+void remove(Action& action);
 
 bool can_be_captured(const Action& action);
 /// A wait, or a copy of a value that the host wants at once.

@@ -9,6 +9,7 @@
 #include "core/build_info.hpp"
 #include "core/digest.hpp"
 #include "core/json.hpp"
+#include "core/power_limit.hpp"
 #include "core/selection.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
@@ -89,10 +90,30 @@ std::optional<Costs> cached_costs(const std::string& uuid) {
   }
 }
 
-Costs measure(const Device& device, Executor& executor) {
+Device device_of(const std::string& gpu_uuid, Executor& executor) {
+  const auto devices = executor.devices(false);
+  const auto device = std::ranges::find_if(devices, [&](const Device& each) {
+    return gpu_uuid.empty() || plain_uuid(each.uuid) == gpu_uuid;
+  });
+  if (device == devices.end()) throw std::runtime_error{"the program's GPU is not visible"};
+  return *device;
+}
+
+void add_to_the_cache(const Device& device, const Costs& costs) {
+  try {
+    if (const auto file = cache_file(plain_uuid(device.uuid))) {
+      create_private_folder(file->parent_path());
+      write_file(*file, dump(costs.medians()));
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // They are measured again next time.
+  }
+}
+
+std::map<std::string, double> measure(const std::vector<std::string>& needed, const Device& device,
+                                      Executor& executor) {
   Plan plan{.settings = {.device = device.index, .budget_s = 0.05}, .repetitions = 1};
-  const std::vector<std::string> needed = needed_cases();
-  std::ranges::copy_if(select_cases(declared_families(), {}, {}), std::back_inserter(plan.cases),
+  std::ranges::copy_if(select_cases(all_families(), {}, {}), std::back_inserter(plan.cases),
                        [&](const Case& each) { return std::ranges::count(needed, each.name) > 0; });
   const auto records = collect(executor, plan);
   std::map<std::string, double> medians;
@@ -103,9 +124,12 @@ Costs measure(const Device& device, Executor& executor) {
       throw std::runtime_error{fmt::format("{} could not be measured: {}", name, record.note)};
     if (record.warnings.contains(Warning::gpu_shared))
       throw std::runtime_error{"another process is using the GPU"};
-    medians[name] = median(record.samples_ns);
+    // A program runs a heavy kernel at the clock that lasts.
+    const auto sustained = record.metrics.find(sustained_metric);
+    medians[name] =
+        sustained != record.metrics.end() ? sustained->second : median(record.samples_ns);
   }
-  return Costs{medians};
+  return medians;
 }
 
 }  // namespace
@@ -118,6 +142,7 @@ Costs::Costs(std::map<std::string, double> medians) : medians_{std::move(medians
   const auto replay = [&](const char* via, int nodes, const char* timer) {
     return medians_.at(replay_case(via, nodes, timer));
   };
+  products = ProductRates::from(medians_);
   least_kernel = medians_.at(spin_case);
   event_bracket = std::max(0.0, replay("graph", 1, "event") - least_kernel);
   stream_gap = std::max(0.0, medians_.at(queued_case) - least_kernel);
@@ -185,21 +210,22 @@ double Costs::blocking_penalty(double wait_ns) const {
 Costs costs_of(const std::string& gpu_uuid, Executor& executor, bool may_measure) {
   if (auto known = cached_costs(gpu_uuid)) return *known;
   if (!may_measure) throw std::runtime_error{"they cannot be measured while the program runs"};
-  const auto devices = executor.devices(false);
-  const auto device = std::ranges::find_if(devices, [&](const Device& each) {
-    return gpu_uuid.empty() || plain_uuid(each.uuid) == gpu_uuid;
-  });
-  if (device == devices.end()) throw std::runtime_error{"the program's GPU is not visible"};
-  if (auto known = cached_costs(plain_uuid(device->uuid))) return *known;
-  Costs costs = measure(*device, executor);
-  try {
-    if (const auto file = cache_file(plain_uuid(device->uuid))) {
-      create_private_folder(file->parent_path());
-      write_file(*file, dump(costs.medians()));
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-    // They are measured again next time.
-  }
+  const Device device = device_of(gpu_uuid, executor);
+  if (auto known = cached_costs(plain_uuid(device.uuid))) return *known;
+  Costs costs{measure(needed_cases(), device, executor)};
+  add_to_the_cache(device, costs);
+  return costs;
+}
+
+Costs costs_with_products(const std::string& gpu_uuid, Executor& executor, bool may_measure) {
+  Costs known = costs_of(gpu_uuid, executor, may_measure);
+  if (known.products) return known;
+  if (!may_measure) throw std::runtime_error{"they cannot be measured while the program runs"};
+  const Device device = device_of(gpu_uuid, executor);
+  std::map<std::string, double> medians = measure(ProductRates::needed_cases(), device, executor);
+  medians.insert(known.medians().begin(), known.medians().end());
+  Costs costs{medians};
+  add_to_the_cache(device, costs);
   return costs;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "advise/product_rates.hpp"
 #include "os/files.hpp"
 #include "timeline/timeline.hpp"
 
@@ -38,6 +39,8 @@ class Costs {
   double graph_latency{0};
   double stream_launch{0};
   double graph_launch{0};
+  /// Only a program that has such products pays for measuring them.
+  std::optional<ProductRates> products{};
 
   [[nodiscard]] double graph_building(std::size_t nodes) const;
   /// With its wait.
@@ -53,6 +56,8 @@ class Costs {
 /// From the cache, or else measured and cached. `gpu_uuid` may be empty, for the first GPU. Throws
 /// std::runtime_error with the cause, as when `may_measure` is false and nothing is cached.
 Costs costs_of(const std::string& gpu_uuid, Executor& executor, bool may_measure);
+/// The same with the rates of products.
+Costs costs_with_products(const std::string& gpu_uuid, Executor& executor, bool may_measure);
 
 /// The medians of each GPU, by its UUID.
 using CostsByGpu = std::map<std::string, std::map<std::string, double>>;

@@ -88,6 +88,7 @@ struct Obstacle {
   double count{0};          ///< Of those calls in a step, or of those kernels.
   std::size_t argument{0};  ///< Of a changing number, from 1.
   std::string range{};
+  std::string library_file{};  ///< Through which the line makes the call.
 };
 
 /// The most launches that come in a row with no obstacle among them.
@@ -96,6 +97,13 @@ struct LongestPart {
   double gain{1};
   timeline::Frame first_line{};
   timeline::Frame last_line{};
+};
+
+/// Some of the launches of a step.
+struct KernelWork {
+  double launches{0};
+  double ns{0};
+  std::vector<timeline::Frame> lines{};  ///< The costliest few.
 };
 
 enum class BoundCondition : std::uint8_t { input_keeps_up, all_host_work_goes };
@@ -113,6 +121,7 @@ struct Advice {
   double calls{0};  ///< That it touches, in a step.
   double bytes{0};
   std::vector<CallPlace> places{};
+  KernelWork shortened{};                     ///< By a change to the kernels themselves.
   std::optional<LongestPart> longest_part{};  ///< Of a graph that cannot hold the whole step.
   std::optional<double> repaid_after_steps{};
 };
@@ -206,6 +215,7 @@ enum class SlowCause : std::uint8_t {
   slow_call,
   more_work,
   slower_gpu,
+  garbage_collection,
 };
 
 struct SlowStep {
@@ -225,12 +235,9 @@ struct SlowSteps {
 
 enum class PatternKind : std::uint8_t { float32_products, elementwise_chains, layout_conversions };
 
-/// In a step.
 struct KernelPattern {
   PatternKind kind{PatternKind::float32_products};
-  double launches{0};
-  double ns{0};
-  std::vector<timeline::Frame> lines{};  ///< The costliest few.
+  KernelWork work{};
 };
 
 /// It points into the timeline. In a run with no loop, "a step" is all of the GPU's work.
@@ -289,6 +296,9 @@ struct Findings {
   }
   [[nodiscard]] double wall_ns() const {
     return static_cast<double>(timeline->end_ns - timeline->process.start_ns);
+  }
+  [[nodiscard]] bool keeps_the_gpu_busy() const {
+    return bound == Bound::gpu || bound == Bound::mostly_gpu;
   }
   [[nodiscard]] bool has_doubt(DoubtKind kind) const {
     return std::ranges::count(doubts, kind, &Doubt::kind) > 0;

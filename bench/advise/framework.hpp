@@ -12,6 +12,11 @@ enum class Framework : std::uint8_t { none, pytorch, jax, cupy, numba };
 /// By its kernels, and by the libraries and files that launch them.
 Framework framework_of(const timeline::Timeline& timeline);
 
+/// Whether a file of Python is one of PyTorch's optimisers.
+inline bool is_an_optimiser(std::string_view file) {
+  return file.find("torch/optim/") != std::string_view::npos;
+}
+
 /// What one of its users writes for each change.
 struct Means {
   std::string_view graph;
@@ -19,7 +24,8 @@ struct Means {
   std::string_view one_copy;
   std::string_view kept_memory;
   std::string_view on_the_device;  ///< To keep a value there, which the host now reads or passes.
-  std::string_view tensor_cores;
+  std::string_view tf32;
+  std::string_view half_precision;
   std::string_view fusion;
 };
 

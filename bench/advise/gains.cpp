@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "advise/faster_kernels.hpp"
+#include "advise/kernel_patterns.hpp"
 #include "advise/overlap.hpp"
 #include "advise/places.hpp"
 #include "core/statistics.hpp"
@@ -15,6 +17,14 @@ constexpr double least_further_gain = 1.25;
 // By how much a short kernel's time between events can be off.
 constexpr double error_of_a_kernel_ns = 300;
 constexpr double share_of_guesses_wrong = 0.25;
+
+// A library may pick a kernel of another kind, and a product's shape is not known.
+constexpr double uncertainty_of_other_kernels = 0.25;
+
+bool shortens_kernels(ChangeKind kind) {
+  return kind == ChangeKind::tf32 || kind == ChangeKind::half_precision ||
+         kind == ChangeKind::fusion;
+}
 
 // For each action, and for the start, when the host and the GPU are done with all up to there. The
 // host's time alone would not do, since a host that no longer waits runs far ahead.
@@ -84,7 +94,13 @@ class Judge {
     for (const ActionId id : change->touched)
       advice.bytes +=
           static_cast<double>(baseline_.graph.actions[id].operation->bytes) / logged_steps_;
-    advice.places = places_of(baseline_, change->touched, logged_steps_);
+    if (shortens_kernels(change->kind)) {
+      advice.shortened = work_of(change->touched, baseline_, findings_.origins, logged_steps_);
+      for (const timeline::Frame& line : advice.shortened.lines)
+        advice.places.push_back({.site = {line}});
+    } else {
+      advice.places = places_of(baseline_, change->touched, logged_steps_);
+    }
     set_range(advice, is_graph);
     if (is_graph) add_what_a_graph_needs(advice);
     findings_.advice.push_back(std::move(advice));
@@ -131,7 +147,9 @@ class Judge {
     const double saved_ns = now_ns_ - advice.step_ns;
     const double kernels_ns = is_graph ? advice.calls * error_of_a_kernel_ns : 0;
     // What a change leaves alone was observed, so a small gain has a small error.
-    const double error_ns = std::min(uncertainty_.share * advice.step_ns + kernels_ns, saved_ns);
+    const double share =
+        uncertainty_.share + (shortens_kernels(advice.kind) ? uncertainty_of_other_kernels : 0);
+    const double error_ns = std::min(share * advice.step_ns + kernels_ns, saved_ns);
     double unsure_ns = is_graph ? uncertainty_.guessed_dispatch_ns / logged_steps_ : 0;
     // Workers compete with the loop for cores and memory.
     if (advice.kind == ChangeKind::loader_workers) unsure_ns = saved_ns;
@@ -207,6 +225,11 @@ void add_advice(const Baseline& baseline, const Played& played, double logged_st
   judge.consider(merge_small_copies(baseline, Direction::to_host));
   judge.consider(allocate_once(baseline));
   judge.consider(spin_in_waits(baseline));
+  if (findings.keeps_the_gpu_busy()) {
+    judge.consider(use_tf32(baseline, findings.framework));
+    judge.consider(use_half_precision(baseline));
+    judge.consider(fuse_chains(baseline));
+  }
 
   Overlaps overlaps = overlaps_of(baseline);
   judge.consider(std::move(overlaps.streams));
@@ -217,6 +240,7 @@ void add_advice(const Baseline& baseline, const Played& played, double logged_st
   const bool may_outrun_the_loader = baseline.graph.has_loader_workers && !findings.advice.empty();
   if (may_outrun_the_loader) findings.doubts.push_back({DoubtKind::workers_not_seen});
 
+  keep_the_better(ChangeKind::tf32, ChangeKind::half_precision, findings.advice);
   keep_the_better(ChangeKind::streams, ChangeKind::prefetch, findings.advice);
   keep_the_better(ChangeKind::host_beside_gpu, ChangeKind::closing_waits, findings.advice);
   keep_the_better(ChangeKind::graph, ChangeKind::closing_waits, findings.advice);

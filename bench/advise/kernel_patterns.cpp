@@ -1,112 +1,65 @@
 #include "advise/kernel_patterns.hpp"
 
-#include <array>
-
-#include "base/kernel_name.hpp"
-#include "core/text.hpp"
+#include "advise/kernel_kinds.hpp"
 
 namespace launchbench::advise {
 namespace {
 
 constexpr double least_share = 0.05;
-constexpr std::size_t shortest_chain = 3;
 constexpr std::size_t most_lines = 3;
-// The time of a shorter kernel is mostly that of starting it, which is a graph's business.
-constexpr double shortest_in_a_chain_ns = 4000;
 
-// cuBLAS and cuDNN name the types, or start with an "s" for single precision.
-constexpr std::array float32_marks{"sgemm", "scudnn", "f32f32_f32f32_f32", "dgrad_engine<float",
-                                   "wgrad_alg0_engine<float"};
-constexpr std::array faster_marks{"fp16", "bf16", "tf32", "tensorop",
-                                  "wmma", "884",  "1688", "16816"};
-constexpr std::array conversion_marks{"nchwToNhwc", "nhwcToNchw"};
-constexpr std::array elementwise_marks{"elementwise_kernel", "CatArrayBatchedCopy"};
-
-bool has_any(const std::string& name, std::span<const char* const> marks) {
-  return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
+std::map<PatternKind, std::vector<ActionId>> launches_by_pattern(const Baseline& baseline) {
+  std::map<PatternKind, std::vector<ActionId>> launches;
+  const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
+  for (ActionId id = 0; id < baseline.graph.actions.size(); ++id) {
+    const KernelKind kind = kinds[baseline.graph.actions[id].call->operation];
+    if (kind == KernelKind::float32_product || kind == KernelKind::float32_convolution)
+      launches[PatternKind::float32_products].push_back(id);
+    if (kind == KernelKind::layout_conversion)
+      launches[PatternKind::layout_conversions].push_back(id);
+  }
+  for (const Chain& chain : chains_in(baseline))
+    std::ranges::copy(chain, std::back_inserter(launches[PatternKind::elementwise_chains]));
+  return launches;
 }
-
-std::optional<PatternKind> kind_of(const Operation& operation) {
-  if (operation.kind != CallKind::launch) return std::nullopt;
-  const std::string name = name_without_parameters(operation.kernel);
-  if (has_any(name, conversion_marks)) return PatternKind::layout_conversions;
-  if (has_any(name, float32_marks) && !has_any(name, faster_marks))
-    return PatternKind::float32_products;
-  // CuPy puts the types after the name of a ufunc, and not after that of a reduction.
-  const bool is_a_ufunc = name.starts_with("cupy_") && contains(name, "__");
-  if (is_a_ufunc || has_any(name, elementwise_marks)) return PatternKind::elementwise_chains;
-  return std::nullopt;
-}
-
-class Finder {
- public:
-  Finder(const Baseline& baseline, const std::vector<Origin>& origins, double logged_steps)
-      : baseline_{baseline}, origins_{origins}, logged_steps_{logged_steps} {
-    std::vector<std::optional<PatternKind>> kinds;
-    for (const Operation& operation : baseline.timeline.operations)
-      kinds.push_back(kind_of(operation));
-    for (ActionId id = 0; id < baseline.graph.actions.size(); ++id) {
-      const Action& action = baseline.graph.actions[id];
-      if (action.work_ns <= 0 && !action.blocks) continue;
-      const auto kind = kinds[action.call->operation];
-      if (kind == PatternKind::elementwise_chains) {
-        if (action.work_ns >= shortest_in_a_chain_ns) chain_.push_back(id);
-        continue;
-      }
-      end_chain();
-      if (kind) add(*kind, id);
-    }
-    end_chain();
-  }
-
-  [[nodiscard]] std::vector<KernelPattern> patterns(double least_ns) const {
-    std::vector<KernelPattern> found;
-    for (const auto& [kind, by_site] : by_site_) {
-      KernelPattern pattern{kind};
-      std::map<timeline::Frame, double> by_line;
-      for (const auto& [site, total] : by_site) {
-        pattern.launches += total.count;
-        pattern.ns += total.ns;
-        const timeline::Frame line = line_of(baseline_.timeline.sites[site]);
-        if (!line.function.empty()) by_line[line] += total.ns;
-      }
-      for (const auto& [line, ns] : by_line) pattern.lines.push_back(line);
-      std::ranges::stable_sort(pattern.lines, std::greater{},
-                               [&](const auto& line) { return by_line.at(line); });
-      pattern.lines.resize(std::min(pattern.lines.size(), most_lines));
-      if (pattern.ns >= least_ns) found.push_back(std::move(pattern));
-    }
-    std::ranges::stable_sort(found, std::greater{}, &KernelPattern::ns);
-    return found;
-  }
-
- private:
-  void add(PatternKind kind, ActionId id) {
-    const Action& action = baseline_.graph.actions[id];
-    const double share = action.weight / logged_steps_;
-    by_site_[kind][origins_[id].site] += {share, share * action.work_ns};
-  }
-
-  void end_chain() {
-    if (chain_.size() >= shortest_chain) {
-      for (const ActionId id : chain_) add(PatternKind::elementwise_chains, id);
-    }
-    chain_.clear();
-  }
-
-  const Baseline& baseline_;
-  const std::vector<Origin>& origins_;
-  double logged_steps_;
-  std::vector<ActionId> chain_;
-  std::map<PatternKind, std::map<Id, CallTotal>> by_site_;
-};
 
 }  // namespace
 
-std::vector<KernelPattern> kernel_patterns(const Baseline& baseline,
-                                           const std::vector<Origin>& origins, double logged_steps,
-                                           double step_ns) {
-  return Finder{baseline, origins, logged_steps}.patterns(least_share * step_ns);
+KernelWork work_of(const std::vector<ActionId>& launches, const Baseline& baseline,
+                   const std::vector<Origin>& origins, double logged_steps) {
+  KernelWork work;
+  std::map<Id, double> by_site;
+  for (const ActionId id : launches) {
+    const Action& action = baseline.graph.actions[id];
+    const double share = action.weight / logged_steps;
+    work.launches += share;
+    work.ns += share * action.work_ns;
+    by_site[origins[id].site] += share * action.work_ns;
+  }
+  std::map<timeline::Frame, double> by_line;
+  for (const auto& [site, ns] : by_site) by_line[line_of(baseline.timeline.sites[site])] += ns;
+  by_line.erase(timeline::Frame{});
+  for (const auto& [line, ns] : by_line) work.lines.push_back(line);
+  std::ranges::stable_sort(work.lines, std::greater{},
+                           [&](const auto& line) { return by_line.at(line); });
+  work.lines.resize(std::min(work.lines.size(), most_lines));
+  return work;
+}
+
+std::vector<KernelPattern> kernel_patterns(const Baseline& baseline, const Findings& findings,
+                                           double logged_steps) {
+  std::vector<KernelPattern> found;
+  for (const auto& [kind, launches] : launches_by_pattern(baseline)) {
+    const KernelWork work = work_of(launches, baseline, findings.origins, logged_steps);
+    const bool is_advised =
+        std::ranges::any_of(findings.advice, [&, own = kind](const Advice& each) {
+          return (own == PatternKind::float32_products && each.kind == ChangeKind::tf32) ||
+                 (own == PatternKind::elementwise_chains && each.kind == ChangeKind::fusion);
+        });
+    if (!is_advised && work.ns >= least_share * findings.step_ns()) found.push_back({kind, work});
+  }
+  std::ranges::stable_sort(found, std::greater{}, [](const auto& each) { return each.work.ns; });
+  return found;
 }
 
 }  // namespace launchbench::advise

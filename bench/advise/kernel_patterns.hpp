@@ -6,9 +6,11 @@
 
 namespace launchbench::advise {
 
-/// Those that take a noticeable part of a step of `step_ns`, the costliest first.
-std::vector<KernelPattern> kernel_patterns(const Baseline& baseline,
-                                           const std::vector<Origin>& origins, double logged_steps,
-                                           double step_ns);
+KernelWork work_of(const std::vector<ActionId>& launches, const Baseline& baseline,
+                   const std::vector<Origin>& origins, double logged_steps);
+
+/// Those that take a noticeable part of a step and have no advice yet, the costliest first.
+std::vector<KernelPattern> kernel_patterns(const Baseline& baseline, const Findings& findings,
+                                           double logged_steps);
 
 }  // namespace launchbench::advise

@@ -55,6 +55,19 @@ std::string obstacle_tag(ObstacleKind kind) {
 
 std::string in_words(const Obstacle& obstacle, Framework framework) {
   const Means& means = means_of(framework);
+  if (obstacle.kind == ObstacleKind::read && obstacle.library_file.ends_with("/grad_scaler.py")) {
+    return fmt::format(
+        "The gradient scaler reads from the GPU whether to skip the step: {}. Give the optimiser "
+        "fused=True, or use bfloat16, which needs no scaler.",
+        calls_of(obstacle));
+  }
+  if (obstacle.kind == ObstacleKind::changing_number && is_an_optimiser(obstacle.library_file)) {
+    return fmt::format(
+        "The optimiser passes numbers that change between steps{}, and a replay would repeat the "
+        "captured ones. Give it fused=True, and capturable=True if it has that. Keep a learning "
+        "rate that changes in a tensor on the GPU.",
+        at(obstacle.line));
+  }
   switch (obstacle.kind) {
     case ObstacleKind::wait:
       return fmt::format(
@@ -125,10 +138,10 @@ std::string about_unclear_changes(const Findings& findings) {
 }
 
 std::string slow_cause_tag(SlowCause cause) {
-  constexpr std::array tags{"allocation", "loading",    "compilation", "graph_building",
-                            "input",      "checkpoint", "upload",      "sleep",
-                            "host_work",  "host_pause", "slow_call",   "more_work",
-                            "slower_gpu"};
+  constexpr std::array tags{"allocation", "loading",           "compilation", "graph_building",
+                            "input",      "checkpoint",        "upload",      "sleep",
+                            "host_work",  "host_pause",        "slow_call",   "more_work",
+                            "slower_gpu", "garbage_collection"};
   return tags.at(static_cast<std::size_t>(cause));
 }
 
@@ -146,9 +159,9 @@ std::string in_words(SlowCause cause, const timeline::Frame& line) {
       "a pause of the host in which no sample fell",
       "a call that was slow to return, as behind a full queue",
       "kernels that other steps lack",
-      "the same kernels taking longer, as with other data, a lower clock or a shared GPU"};
-  return names.at(static_cast<std::size_t>(cause)) +
-         (cause == SlowCause::slower_gpu ? "" : at(line));
+      "the same kernels taking longer, as with other data, a lower clock or a shared GPU",
+      "Python's garbage collection"};
+  return names.at(static_cast<std::size_t>(cause)) + at(line);
 }
 
 std::string about_slow_steps(const Findings& findings) {
@@ -168,18 +181,23 @@ std::string pattern_tag(PatternKind kind) {
   return tags.at(static_cast<std::size_t>(kind));
 }
 
-std::string in_words(const KernelPattern& pattern, const Findings& findings) {
+std::string cost_of(const KernelWork& work, const Findings& findings) {
   std::vector<std::string> lines;
-  for (const timeline::Frame& line : pattern.lines) lines.push_back(site_in_words(line));
-  const std::string cost = fmt::format(
-      "take {} of the {}{}", percent(pattern.ns / findings.step_ns()),
-      findings.steps > 0 ? "step" : "time", lines.empty() ? "" : ", mostly at " + join(lines));
+  for (const timeline::Frame& line : work.lines) lines.push_back(site_in_words(line));
+  return fmt::format("take {} of the {}{}", percent(work.ns / findings.step_ns()),
+                     findings.steps > 0 ? "step" : "time",
+                     lines.empty() ? "" : ", mostly at " + join(lines));
+}
+
+std::string in_words(const KernelPattern& pattern, const Findings& findings) {
+  const std::string cost = cost_of(pattern.work, findings);
   const Means& means = means_of(findings.framework);
   if (pattern.kind == PatternKind::float32_products) {
     return fmt::format(
-        "Float32 products and convolutions that leave the tensor cores idle {}. Use {}; either "
+        "Float32 products and convolutions that leave the tensor cores idle {}. Use {}, or {}; "
+        "either "
         "changes the results.",
-        cost, means.tensor_cores);
+        cost, means.tf32, means.half_precision);
   }
   if (pattern.kind == PatternKind::elementwise_chains) {
     return fmt::format(

@@ -18,6 +18,8 @@ std::string in_words(SlowCause cause, const timeline::Frame& line);
 std::string about_slow_steps(const Findings& findings);
 
 std::string pattern_tag(PatternKind kind);
+/// "take 40% of the step, mostly at ...".
+std::string cost_of(const KernelWork& work, const Findings& findings);
 std::string in_words(const KernelPattern& pattern, const Findings& findings);
 
 /// Such as "model.py:12 forward".

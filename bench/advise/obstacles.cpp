@@ -3,7 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "base/kernel_name.hpp"
+#include "advise/changing_numbers.hpp"
+#include "advise/source_order.hpp"
 
 namespace launchbench::advise {
 namespace {
@@ -24,16 +25,6 @@ bool is_often(double odd_steps, double steps) {
          (odd_steps > 0 && 2 * odd_steps + 1 >= steps);
 }
 
-// A struct's bytes may be padding. A symbol that has no types is taken to have no small structs.
-bool is_a_number(const std::string& symbol, std::size_t parameter) {
-  static const std::set<std::string, std::less<>> numbers{
-      "bool",  "char",         "signed char", "unsigned char", "short",     "unsigned short",
-      "int",   "unsigned int", "long",        "unsigned long", "long long", "unsigned long long",
-      "float", "double",       "__half",      "__nv_bfloat16"};
-  const std::vector<std::string> types = parameter_types(symbol);
-  return types.empty() || (parameter < types.size() && numbers.contains(types[parameter]));
-}
-
 bool is_work_for_a_graph(const Action& action) {
   return action.is_on_the_lane && queues_work(action.kind()) && can_be_captured(action);
 }
@@ -45,7 +36,7 @@ class Finder {
         graph_{baseline.graph},
         origins_{origins},
         framework_{framework} {
-    for (const StepActions& step : graph_.steps) {
+    for (const StepActions& step : steps_in_source_order(baseline, origins)) {
       if (step.loop->is_irregular) continue;
       const auto [first, end] = part_to_capture(step);
       look_at_calls(first, end);
@@ -60,8 +51,9 @@ class Finder {
     const auto entry_for = [&](ObstacleKind kind, ActionId id,
                                const std::string& subject) -> Obstacle& {
       const timeline::Frame line = line_of(timeline_.sites[origins_[id].site]);
-      return by_line.try_emplace({kind, line, subject}, Obstacle{kind, line, subject})
-          .first->second;
+      const Obstacle fresh{
+          .kind = kind, .line = line, .subject = subject, .library_file = library_file_at(id)};
+      return by_line.try_emplace({kind, line, subject}, fresh).first->second;
     };
     for (const auto& [key, found] : calls_) {
       Obstacle& obstacle =
@@ -112,6 +104,11 @@ class Finder {
     double other_shapes{0};
     ActionId example{0};  // One with a known line, if there is any.
   };
+
+  [[nodiscard]] std::string library_file_at(ActionId id) const {
+    const timeline::Site& site = timeline_.sites[origins_[id].site];
+    return site.size() > 1 ? site.front().file : "";
+  }
 
   // Where a family's count varies, its later calls shift, and their places compare unlike ones.
   [[nodiscard]] std::map<Place, Changed> all_changes() const {
@@ -237,6 +234,8 @@ class Finder {
       Calls& of_its_site = by_site_[place.first][origins_[id].site];
       of_its_site = {id, of_its_site.calls + 1};
       Seen& seen = seen_.try_emplace(place, Seen{action.call->operation}).first->second;
+      if (seen.steps == 0 && passes_the_steps_numbers(*action.operation, library_file_at(id)))
+        changes_[place] = {ObstacleKind::changing_number, id};
       if (seen.steps++ == 0 || origins_[id].site != 0) seen.example = id;
       if (std::exchange(seen.operation, action.call->operation) != action.call->operation) {
         seen.detail = nullptr;
@@ -251,10 +250,8 @@ class Finder {
 
   void compare(const Place& place, ActionId id, const Detail& before, const Detail& now) {
     if (before.parameters == now.parameters || changes_.contains(place)) return;
-    const std::string& symbol = graph_.actions[id].operation->kernel;
-    for (std::size_t i = 0; i < std::min(before.scalars.size(), now.scalars.size()); ++i) {
-      if (before.scalars[i] == now.scalars[i] || !is_a_number(symbol, i)) continue;
-      changes_[place] = {ObstacleKind::changing_number, id, i + 1};
+    if (const auto argument = changed_number(graph_.actions[id].operation->kernel, before, now)) {
+      changes_[place] = {ObstacleKind::changing_number, id, *argument};
       return;
     }
     if (now.values == 0 || before.values != now.values) {

@@ -6,8 +6,10 @@
 namespace launchbench::advise {
 
 struct Origin {
-  Id site{0};
-  Id framework_operator{0};  ///< A label.
+  Id site{0};                ///< For a backward kernel, that of its forward where that is known.
+  Id framework_operator{0};  ///< This and the next are labels.
+  Id shapes{0};
+  bool is_backward{false};
 };
 
 /// One for each action. Only a few steps were looked at closely, so a call of another step gets the

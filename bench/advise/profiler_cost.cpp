@@ -3,12 +3,12 @@
 namespace launchbench::advise {
 
 Interval slowdown_under(const timeline::Profiler& profiler) {
-  // Launch-bound loops in C++ and PyTorch, traced on an H100.
-  constexpr Interval of_tracing{1.4, 1.7};
-  // With stacks, models of tiny operators took 2.4 to 3 times as long on a CPU. On a GPU, more of
-  // the time is in the driver, which stacks do not slow.
-  constexpr Interval with_stacks{1.7, 3};
-  return profiler.has_stacks ? with_stacks : of_tracing;
+  // Launch-bound loops on an H100 and an H200: in C++, and seven models of torchvision.
+  constexpr Interval of_calls{1.3, 1.7};
+  constexpr Interval with_operators{1.4, 2.8};
+  constexpr Interval with_stacks{1.8, 4.5};
+  if (profiler.has_stacks) return with_stacks;
+  return profiler.has_operators ? with_operators : of_calls;
 }
 
 DependencyGraph without_the_profiler(DependencyGraph graph, double slowdown) {

@@ -190,7 +190,7 @@ void print_kernels(const Findings& findings, Console& console) {
 
 void print_operators(const Findings& findings, Console& console) {
   if (findings.operators.empty()) return;
-  Table table{{{"operator", true}, {"inputs", true}, {"launches"}, {"GPU"}, {"host"}}};
+  Table table{{{"operator", true}, {"inputs", true, true}, {"launches"}, {"GPU"}, {"host"}}};
   for (const OperatorUse& use : findings.operators | std::views::take(operators_shown)) {
     table.add({shorten(use.name, longest_label), shorten(use.shapes, longest_label),
                format_count(use.launches), format_duration(use.gpu_ns),

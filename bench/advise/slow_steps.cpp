@@ -158,11 +158,23 @@ class LoopExplainer {
     return {SlowCause::slower_gpu, {}};
   }
 
+  [[nodiscard]] timeline::Time collecting_ns(timeline::Time start_ns, timeline::Time end_ns) const {
+    timeline::Time total_ns = 0;
+    const auto& all = timeline_.collections;
+    auto each = std::ranges::lower_bound(all, start_ns, {}, &timeline::Collection::end_ns);
+    for (; each != all.end() && each->start_ns < end_ns; ++each)
+      total_ns += std::min(end_ns, each->end_ns) - std::max(start_ns, each->start_ns);
+    return total_ns;
+  }
+
   // By where the launching threads were found during that very gap.
   [[nodiscard]] Cause gap_cause(ActionId id) const {
     const Action& action = graph_.actions[id];
     const timeline::Time end_ns = action.call->start_ns;
     const timeline::Time start_ns = end_ns - static_cast<timeline::Time>(action.gap_ns);
+    // It belongs to no line: whichever allocates next sets it off.
+    if (2 * collecting_ns(start_ns, end_ns) > end_ns - start_ns)
+      return {SlowCause::garbage_collection, {}};
     std::map<Cause, int> samples;
     auto sample =
         std::ranges::lower_bound(timeline_.samples, start_ns, {}, &timeline::HostSample::at_ns);

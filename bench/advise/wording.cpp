@@ -57,6 +57,8 @@ std::string about_the_input(const Findings& findings) {
 }  // namespace
 
 std::string percent(double share) {
+  constexpr double rounds_to_nothing = 0.005;
+  if (share > 0 && share < rounds_to_nothing) return "under 1%";
   return fmt::format("{:.0f}%", 100 * share);
 }
 

@@ -33,6 +33,35 @@ std::optional<std::string> name_at_start_of(const std::string& symbol) {
   return longest;
 }
 
+// Where the list of parameters begins. Template arguments may hold brackets too, so it is found
+// from its end.
+std::size_t start_of_parameters(std::string_view name) {
+  if (!name.ends_with(')')) return name.size();
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(' && --depth == 0) return at;
+  }
+  return name.size();
+}
+
+// A template's symbol has its return type, which may be any, as "enable_if<(n<2), void>::type".
+std::size_t length_of_return_type(std::string_view name) {
+  constexpr std::string_view usual = "void ";
+  if (name.starts_with(usual)) return usual.size();
+  name = name.substr(0, start_of_parameters(name));
+  if (!name.ends_with('>')) return 0;
+  int in_round = 0;
+  int in_angled = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    in_round += (name[at] == ')' ? 1 : 0) - (name[at] == '(' ? 1 : 0);
+    if (in_round > 0) continue;
+    in_angled += (name[at] == '>' ? 1 : 0) - (name[at] == '<' ? 1 : 0);
+    if (name[at] == ' ' && in_angled == 0) return at + 1;
+  }
+  return 0;
+}
+
 // PyTorch's kernels are a few templates. The operation is a functor among their arguments, or the
 // function in which a lambda among them was written.
 std::string operation_in(const std::string& name) {
@@ -71,23 +100,15 @@ std::string demangle(const std::string& symbol) {
 
 std::string name_with_parameters(const std::string& symbol) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
-  constexpr std::string_view return_type = "void ";
   std::string name = demangle(symbol);
   for (auto at = name.find(anonymous); at != std::string::npos; at = name.find(anonymous, at))
     name.erase(at, anonymous.size());
-  return name.starts_with(return_type) ? name.substr(return_type.size()) : name;
+  return name.substr(length_of_return_type(name));
 }
 
 std::string name_without_parameters(const std::string& symbol) {
-  std::string name = name_with_parameters(symbol);
-  if (!name.ends_with(')')) return name;
-  // Template arguments may hold brackets too, so the list is found from its end.
-  int depth = 0;
-  for (std::size_t at = name.size(); at-- > 0;) {
-    if (name[at] == ')') ++depth;
-    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
-  }
-  return name;
+  const std::string name = name_with_parameters(symbol);
+  return name.substr(0, start_of_parameters(name));
 }
 
 std::string readable_name(const std::string& symbol) {

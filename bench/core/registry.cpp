@@ -12,7 +12,25 @@ std::vector<Family>& families() {
   return declared;
 }
 
+std::vector<Family>& internal_families() {
+  static std::vector<Family> declared;
+  return declared;
+}
+
 }  // namespace
+
+const std::vector<Family>& all_families() {
+  static const std::vector<Family> all = [] {
+    std::vector<Family> both = families();
+    std::ranges::copy(internal_families(), std::back_inserter(both));
+    return both;
+  }();
+  return all;
+}
+
+InternalBenchmark::InternalBenchmark(Declaration declaration, Body body) {
+  internal_families().push_back({std::move(declaration), std::move(body)});
+}
 
 const std::vector<Family>& declared_families() {
   return families();

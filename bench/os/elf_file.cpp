@@ -27,10 +27,11 @@ bool ElfSymbol::is_variable() const {
   return kind == STT_OBJECT || kind == stt_cuda_object;
 }
 
-ElfFile::ElfFile(std::string_view image) : image_{image}, header_{read_at<Elf64_Ehdr>(image, 0)} {
+ElfFile::ElfFile(std::string_view image, Elf64_Word table_type)
+    : image_{image}, header_{read_at<Elf64_Ehdr>(image, 0)} {
   for (std::size_t i = 0; i < header_.e_shnum; ++i)
     sections_.push_back(read_at<Elf64_Shdr>(image, header_.e_shoff + i * sizeof(Elf64_Shdr)));
-  const auto table = std::ranges::find(sections_, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+  const auto table = std::ranges::find(sections_, table_type, &Elf64_Shdr::sh_type);
   if (table == sections_.end()) return;
   const std::string_view entries = contents(*table);
   const std::string_view names = contents(sections_.at(table->sh_link));

@@ -20,7 +20,8 @@ struct ElfSymbol {
 /// The image must outlive it. Damage makes it throw UsageError or std::out_of_range.
 class ElfFile {
  public:
-  explicit ElfFile(std::string_view image);
+  /// Its symbols are those of the table of that type.
+  explicit ElfFile(std::string_view image, Elf64_Word table_type = SHT_SYMTAB);
 
   [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
   [[nodiscard]] const std::vector<Elf64_Shdr>& sections() const { return sections_; }

@@ -9,6 +9,7 @@
 
 #include "base/kernel_name.hpp"
 #include "core/text.hpp"
+#include "os/elf_file.hpp"
 #include "os/process.hpp"
 
 namespace launchbench::program {
@@ -47,6 +48,24 @@ std::vector<Frame> look_up(const std::string& module, const std::set<std::uint64
     frames.push_back(std::move(frame));
   }
   return frames;
+}
+
+// For a function that has no symbol, addr2line gives the name of the nearest one before it.
+void drop_guessed_names(const std::string& module, std::vector<Frame>& frames) {
+  if (std::ranges::all_of(frames, [](const Frame& each) { return each.line > 0; })) return;
+  std::vector<ElfSymbol> symbols;
+  try {
+    const std::string image = read_file(module, largest_module_bytes);
+    for (const Elf64_Word table : {SHT_SYMTAB, SHT_DYNSYM})
+      std::ranges::copy(ElfFile{image, table}.symbols(), std::back_inserter(symbols));
+  } catch (const std::exception&) {
+    symbols.clear();
+  }
+  std::erase_if(frames, [&](const Frame& frame) {
+    return frame.line == 0 && std::ranges::none_of(symbols, [&](const ElfSymbol& each) {
+             return frame.offset - each.entry.st_value < each.entry.st_size;
+           });
+  });
 }
 
 // "k" for "ns::k<float>(float*)", since debug information may give any part of that.
@@ -92,7 +111,9 @@ std::vector<Frame> name_frames(const std::vector<timeline::StoredTimeline>& time
   for (const std::string& symbol : symbols) kernels.insert(bare_name(symbol));
   std::vector<Frame> named;
   for (auto& [module, unnamed] : offsets) {
-    for (Frame& frame : look_up(module, unnamed)) {
+    std::vector<Frame> frames = look_up(module, unnamed);
+    drop_guessed_names(module, frames);
+    for (Frame& frame : frames) {
       if (!is_the_programs_own(frame, kernels) || unnamed.erase(frame.offset) == 0) continue;
       frame.function = plain_name(frame.function);
       named.push_back(std::move(frame));

@@ -169,7 +169,8 @@ std::vector<Part> account_of(const Timeline& timeline, const RunShape& shape) {
   }
   add_pause_until(shape.end_ns);
   const bool has_work = shape.end_ns > 0;
-  account.add_until(is_a_trace ? timeline.end_ns : last_call_of(timeline),
+  const bool ends_with_its_calls = !is_a_trace && (has_work || timeline.is_cut_off);
+  account.add_until(ends_with_its_calls ? last_call_of(timeline) : timeline.end_ns,
                     {has_work ? PartKind::after : opening});
   if (timeline.is_cut_off && !ticks.empty())
     account.add_until(ticks.back().end_ns, {PartKind::after});

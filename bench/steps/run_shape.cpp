@@ -1,6 +1,8 @@
 #include "steps/run_shape.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <unordered_set>
 
 #include "steps/counting.hpp"
@@ -22,6 +24,7 @@ constexpr double weight_of_earlier_waits = 0.5;
 constexpr double least_overlap_of_a_phase = 0.1;
 // Of the longest loop's time, for a loop whose steps are the ones that a phase is counted in.
 constexpr double least_share_to_count = 0.25;
+constexpr std::size_t fewest_rounds_to_compare = 2;
 
 double rounds_of(const Loop& loop, const std::vector<bool>& holes) {
   double rounds = 1;
@@ -32,6 +35,23 @@ double rounds_of(const Loop& loop, const std::vector<bool>& holes) {
   }
   // Those that the windows missed are taken to be as long.
   return rounds > 1 ? rounds * loop.step_count() / static_cast<double>(loop.steps.size()) : 1;
+}
+
+bool has_unlike_rounds(const Phase& phase, const Timeline& timeline, const Lane& lane) {
+  const std::vector<Step>& steps = phase.loops.front().steps;
+  std::map<timeline::Id, std::set<std::size_t>> rounds_by_kernel;
+  std::size_t round = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const std::uint32_t end = i + 1 < steps.size() ? steps[i + 1].first : steps[i].end;
+    for (std::uint32_t position = steps[i].first; position < end; ++position) {
+      const Operation& operation = timeline.operation_of(timeline.calls[lane.calls[position]]);
+      if (operation.kind == CallKind::launch) rounds_by_kernel[operation.family].insert(round);
+    }
+    if (end != steps[i].end) ++round;
+  }
+  const auto in_one_round = std::ranges::count_if(
+      rounds_by_kernel, [](const auto& each) { return each.second.size() == 1; });
+  return round >= fewest_rounds_to_compare && 2 * in_one_round > std::ssize(rounds_by_kernel);
 }
 
 // The last round ends with what follows each of the others, or the first begins with it.
@@ -86,7 +106,10 @@ std::vector<Phase> phases_of(const Timeline& timeline, const Lane& lane) {
     });
     std::rotate(phase.loops.begin(), counted, counted + 1);
     if (!phase.loops.front().is_irregular) phase.rounds = rounds_of(phase.loops.front(), holes);
-    if (phase.rounds > 1) widen_to_whole_rounds(phase, timeline, lane, bursts);
+    if (phase.rounds > 1) {
+      phase.has_unlike_rounds = has_unlike_rounds(phase, timeline, lane);
+      widen_to_whole_rounds(phase, timeline, lane, bursts);
+    }
     if (i > 0) phase.start_ns = std::max(phase.start_ns, phases[i - 1].end_ns);
     if (i + 1 < phases.size()) phase.end_ns = std::min(phase.end_ns, phases[i + 1].start_ns);
   }
@@ -95,9 +118,9 @@ std::vector<Phase> phases_of(const Timeline& timeline, const Lane& lane) {
 
 void choose_main_phases(RunShape& shape) {
   const std::vector<Phase>& phases = shape.phases;
-  const auto longest = std::ranges::max_element(phases, {}, &Phase::ns);
+  const auto longest = std::ranges::max_element(phases, {}, &Phase::repeating_ns);
   const auto adjoins = [&](const Phase& phase, Time pause_ns, double least_share) {
-    return phase.ns() >= least_share * longest->ns() &&
+    return phase.repeating_ns() >= least_share * longest->repeating_ns() &&
            static_cast<double>(pause_ns) <= longest_pause_between * phase.ns();
   };
   auto first = longest;

@@ -16,8 +16,14 @@ struct Phase {
   std::vector<Loop> loops{};
   /// How often the first of them starts anew after other work. Above 1, it is an inner loop.
   double rounds{1};
+  /// Each round has kernels of its own, as an autotuner's has. So the rounds make no loop.
+  bool has_unlike_rounds{false};
 
   [[nodiscard]] double ns() const { return static_cast<double>(end_ns - start_ns); }
+  /// The time by which it competes with the other phases to be the whole loop.
+  [[nodiscard]] double repeating_ns() const {
+    return has_unlike_rounds ? loops.front().total_ns() : ns();
+  }
   /// Whether the work between the inner loop's rounds outweighs it, so that a round is the step.
   [[nodiscard]] bool counts_rounds() const;
 };

@@ -43,8 +43,13 @@ constexpr auto columns_of(const Access* /*type*/) {
   return std::tuple{&Access::address, &Access::bytes, &Access::allocation, &Access::parameter};
 }
 constexpr auto columns_of(const Detail* /*type*/) {
-  return std::tuple{&Detail::call_ns,  &Detail::site,   &Detail::range,  &Detail::parameters,
-                    &Detail::accesses, &Detail::values, &Detail::scalars};
+  return std::tuple{
+      &Detail::call_ns,  &Detail::site,        &Detail::range,        &Detail::parameters,
+      &Detail::accesses, &Detail::values,      &Detail::scalars,      &Detail::framework_operator,
+      &Detail::sequence, &Detail::is_backward, &Detail::second_halves};
+}
+constexpr auto columns_of(const Collection* /*type*/) {
+  return std::tuple{&Collection::start_ns, &Collection::end_ns};
 }
 constexpr auto columns_of(const HostSample* /*type*/) {
   return std::tuple{&HostSample::at_ns, &HostSample::thread, &HostSample::state, &HostSample::site};
@@ -130,7 +135,8 @@ constexpr auto members_of(const Timeline* /*type*/) {
                     LB_MEMBER(sites),      LB_MEMBER(ticks),        LB_MEMBER(timings),
                     LB_MEMBER(details),    LB_MEMBER(node_timings), LB_MEMBER(samples),
                     LB_MEMBER(notes),      LB_MEMBER(end_ns),       LB_MEMBER(is_finished),
-                    LB_MEMBER(is_delayed), LB_MEMBER(is_cut_off),   LB_MEMBER(callers_of_launches)};
+                    LB_MEMBER(is_delayed), LB_MEMBER(is_cut_off),   LB_MEMBER(callers_of_launches),
+                    LB_MEMBER(labels),     LB_MEMBER(collections)};
 }
 
 template <class Type>

@@ -102,10 +102,14 @@ void check_and_order(Timeline& timeline) {
   require(std::ranges::all_of(timeline.details, is_a_site, &Detail::site) &&
               std::ranges::all_of(timeline.samples, is_a_site, &HostSample::site),
           "a site is missing");
+  if (timeline.labels.empty()) timeline.labels.emplace_back();
+  for (const Detail& each : timeline.details)
+    require(each.framework_operator < timeline.labels.size(), "a label is missing");
 
   std::ranges::stable_sort(timeline.calls, {}, &Call::start_ns);
   std::ranges::stable_sort(timeline.ticks, {}, &Tick::start_ns);
   std::ranges::stable_sort(timeline.samples, {}, &HostSample::at_ns);
+  std::ranges::stable_sort(timeline.collections, {}, &Collection::start_ns);
   std::ranges::stable_sort(timeline.timings, {}, &Timing::call_ns);
   std::ranges::stable_sort(timeline.details, {}, &Detail::call_ns);
   const auto lacks_its_call = [&](const auto& note) { return !call_at(timeline, note.call_ns); };

@@ -110,8 +110,19 @@ struct Detail {
   std::uint32_t values{0};
   /// For each of the first parameters: a digest if it is small and no address, and otherwise 0.
   std::vector<std::uint32_t> scalars{};
-  Id framework_operator{0};  ///< A label, as are the shapes of its inputs. Only a trace has them.
+  Id framework_operator{0};  ///< A label, as are the shapes of its inputs, which only a trace has.
   Id shapes{0};
+  std::uint32_t sequence{0};  ///< As an activity's.
+  bool is_backward{false};
+  /// As `scalars`, for the second half of each that has four bytes or more. Where a struct begins
+  /// with an empty one, the first half is padding.
+  std::vector<std::uint32_t> second_halves{};
+};
+
+/// One of Python's garbage collections.
+struct Collection {
+  Time start_ns{0};
+  Time end_ns{0};
 };
 
 enum class ThreadState : std::uint8_t {
@@ -193,6 +204,7 @@ struct Activity {
 /// The tool whose trace a timeline was read from.
 struct Profiler {
   std::string name{};
+  bool has_operators{false};
   bool has_stacks{false};  ///< It followed each call of Python, which slows the host further.
   /// The program turned it on around the work that matters.
   bool has_a_chosen_window{false};
@@ -209,19 +221,20 @@ struct Timeline {
   std::vector<Site> sites{};
   /// The user's lines of Python that call, at any depth, a line which launches.
   std::vector<Frame> callers_of_launches{};
+  std::vector<std::string> labels{};  ///< The first is empty.
 
   std::vector<Tick> ticks{};
-  std::vector<Call> calls{};  ///< This list and the next four are in the order of time.
+  std::vector<Call> calls{};  ///< This list and the next five are in the order of time.
   std::vector<Timing> timings{};
   std::vector<NodeTimings> node_timings{};
   std::vector<Detail> details{};
   std::vector<HostSample> samples{};
+  std::vector<Collection> collections{};
 
-  // Only a profiler's trace has these four, and they are not stored.
+  // Only a profiler's trace has these three, and they are not stored.
   std::optional<Profiler> profiler{};
   std::vector<Span> spans{};           ///< In the order of their calls.
   std::vector<Activity> activities{};  ///< By their starts, and the outer of two first.
-  std::vector<std::string> labels{};   ///< The first is empty.
 
   std::vector<Note> notes{};
   Time end_ns{0};           ///< Of the process, or the last that is known of it.
@@ -235,10 +248,21 @@ struct Timeline {
   [[nodiscard]] Id gpu_of(const Call& call) const { return streams[call.stream].gpu; }
 };
 
-/// Whether a file of Python belongs to the interpreter or to an installed package.
+/// Whether torch.compile wrote a file. Those of Inductor have a "c" and a hash for their name.
+inline bool is_generated(std::string_view file) {
+  constexpr std::size_t length_with_the_hash = 52;
+  const std::string_view name = file.substr(file.rfind('/') + 1);
+  const bool has_a_hash =
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz234567") == length_with_the_hash;
+  return (name.starts_with('c') && has_a_hash) || file.starts_with("<eval_with_key");
+}
+
+/// Whether a file of Python belongs to the interpreter or to an installed package, or was made by
+/// one.
 inline bool is_installed(const std::string& file) {
   return file.find("/lib/python3") != std::string::npos ||
-         file.find("-packages/") != std::string::npos || file.starts_with("<frozen");
+         file.find("-packages/") != std::string::npos || file.starts_with("<frozen") ||
+         is_generated(file);
 }
 
 }  // namespace launchbench::timeline

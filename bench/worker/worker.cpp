@@ -55,7 +55,7 @@ Worker::Worker(std::map<std::string, Body> bodies) : bodies_{std::move(bodies)} 
 
 const Body& Worker::body_of(const Case& subject) const {
   if (const auto own = bodies_.find(subject.body); own != bodies_.end()) return own->second;
-  for (const Family& family : declared_families()) {
+  for (const Family& family : all_families()) {
     if (family.declaration.name == subject.body) return family.body;
   }
   throw std::runtime_error{"this program has no " + subject.body};

@@ -35,6 +35,16 @@ def upload():
 def allocate():
     cuda.cuMemAlloc_v2(byref(c_uint64()), c_size_t(256))
 """
+# It makes the real PyTorch launch a kernel for each of its products.
+OPERATORS = """\
+from torch.utils._python_dispatch import TorchDispatchMode
+from . import launch
+class Launching(TorchDispatchMode):
+    def __torch_dispatch__(self, operator, types, arguments, options=None):
+        if "mm" in str(operator):
+            launch(b"product", ns=max(each.numel() for each in arguments) * 100)
+        return operator(*arguments, **(options or {}))
+"""
 # The files by which a cause is told, each with a function that takes its time.
 SLOW_FILES = ["utils/data/loader", "serialization", "_dynamo/convert"]
 
@@ -43,19 +53,20 @@ SLOW_FILES = ["utils/data/loader", "serialization", "_dynamo/convert"]
 def advise(watch, tmp_path):
     """Runs the body as each of 300 steps. The result has `marks`, the line of each comment."""
 
-    def run(body, package="framework"):
+    def run(body, package="framework", setup="", ending="gpu.wait()"):
         packages = tmp_path / "site-packages"
         (packages / package).mkdir(parents=True)
         (packages / package / "__init__.py").write_text(FRAMEWORK)
+        (packages / package / "operators.py").write_text(OPERATORS)
         for name in SLOW_FILES if package == "torch" else []:
             path = packages / f"torch/{name}.py"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("import time\ndef run():\n    time.sleep(0.02)\n")
         text = (
-            'import random, sys, time; random.seed(1); sys.path.insert(0, "site-packages"); '
-            f"import {package} as gpu\n"
+            'import random, sys, time; random.seed(1); sys.path.insert(0, "site-packages")\n'
+            f"{textwrap.dedent(setup)}\nimport {package} as gpu\n"
             f"def step(n):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
-            "for n in range(300):\n    step(n)\n    gpu.wait()\n"
+            f"for n in range(300):\n    step(n)\n    {ending}\n"
         )
         (tmp_path / "model.py").write_text(text)
         done, (done.process,) = watch("model.py", program=sys.executable)
@@ -103,6 +114,47 @@ def test_branches_that_launch_alike_each_get_their_turns(advise):
     assert [launches[line] for line in done.marks.values()] == pytest.approx([0.5, 0.5], abs=0.2)
 
 
+def test_a_backward_kernel_has_its_forward_line_and_a_line_has_its_operator(advise):
+    pytest.importorskip("torch")
+    setup = """\
+        import torch
+        from framework.operators import Launching
+        x = torch.ones(4, 20, requires_grad=True)
+        small, large = torch.nn.Linear(20, 20), torch.ones(20, 200, requires_grad=True)
+        """
+    body = """\
+        with Launching():
+            y = small(x)  # linear
+            y = y @ large  # product
+            y.sum().backward()
+        """
+    done = advise(body, setup=setup)
+    by_line = {use["line"]: use for use in done.process["lines"]}
+    linear, product = (by_line[line] for line in done.marks.values())
+    assert (linear["launches"], product["launches"]) == pytest.approx((3, 3), rel=0.02)
+    assert product["gpu_ns"] > 4 * linear["gpu_ns"]
+    assert {"aten::linear", "aten::matmul"} < {each["name"] for each in done.process["operators"]}
+
+
+def test_code_that_torch_compile_wrote_is_no_line_of_the_users(advise, tmp_path):
+    name = "c" + "a7" * 25 + "b"
+    (tmp_path / f"{name}.py").write_text("def call(gpu):\n    gpu.launch()\n")
+    done = advise(f"{name}.call(gpu)  # compiled\n", setup=f"import {name}")
+    (use,) = [each for each in done.process["lines"] if each["launches"]]
+    assert use["line"] == done.marks["compiled"]
+
+
+def test_a_later_phase_has_its_lines_too(advise):
+    done = advise("""\
+        if n < 150:
+            for _ in range(40): gpu.launch()
+        else:
+            for name in b"abcd" * 10: gpu.launch(bytes([name, 95]))  # later
+        """)
+    launches = {use["line"]: use["launches"] for use in done.process["lines"]}
+    assert launches[done.marks["later"]] == pytest.approx(20, rel=0.1)
+
+
 AROUND = "for _ in range(8): gpu.launch(b'other')\n"
 OBSTACLES = {
     "wait": "gpu.wait()",
@@ -140,6 +192,24 @@ def test_a_step_that_can_be_captured_has_no_obstacle(advise, body):
     done = advise(body)
     assert obstacles_in(done) == {}
     assert "No obstacle to capture was seen" in done.stderr
+
+
+def test_the_only_wait_is_an_obstacle_where_it_lies_halfway(advise):
+    done = advise(f"gpu.upload()\n{AROUND}gpu.read()  # read\ngpu.launch(b'end')\n", ending="")
+    assert obstacles_in(done) == done.marks
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"gpu.launch(b'test'); gpu.read()\n{AROUND}",
+        f"gpu.upload()\n{AROUND}",
+        f"{AROUND}gpu.read()",
+    ],
+    ids=["a loop's condition", "an upload at the top", "a read at the bottom"],
+)
+def test_the_only_wait_is_none_at_either_end(advise, body):
+    assert obstacles_in(advise(body, ending="")) == {}
 
 
 def test_a_launch_in_some_steps_is_told_from_the_next_of_its_kernel(advise):
@@ -186,6 +256,13 @@ def test_the_cause_of_slow_steps_is_named_first_with_its_line(advise, cause, lin
     first = done.process["run"]["slow_causes"][0]
     assert (first["cause"], first["line"]) == (cause, done.marks["slow"])
     assert first["steps"] == pytest.approx(12, abs=3)
+
+
+def test_a_garbage_collection_is_named(advise):
+    setup = "import gc; kept = [[] for _ in range(400_000)]"
+    done = advise(f"{AROUND}if n % 25 == 24: gc.collect()\n{AROUND}", setup=setup)
+    first = done.process["run"]["slow_causes"][0]
+    assert (first["cause"], first["steps"]) == ("garbage_collection", pytest.approx(12, abs=3))
 
 
 def test_a_rare_long_kernel_is_the_cause_of_its_slow_steps(advise):

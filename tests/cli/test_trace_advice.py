@@ -18,7 +18,7 @@ def test_the_profilers_cost_is_said_and_is_no_gain(advise_on):
     assert (step["bound"], step["busy_ns"]) == ("launch-bound", pytest.approx(130_000))
     graphed_ns = graph["predictions"][0]["step_ns"]
     assert 130_000 < graphed_ns < 150_000
-    assert 1_249_000 / 1.7 < graph["run_gain"] * graphed_ns < 1_249_000 / 1.4
+    assert 1_249_000 / 2.8 < graph["run_gain"] * graphed_ns < 1_249_000 / 1.4
     assert graph["run_gain_low"] < graph["run_gain"] < graph["run_gain_high"]
     assert {"profiler_cost", "published_costs"} <= {*done.process["doubt_tags"]}
     assert "launchbench capture" not in done.text

@@ -2,9 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "advise/analysis.hpp"
-#include "made_timeline.hpp"
-
 namespace launchbench {
 namespace {
 
@@ -27,35 +24,12 @@ TEST(ParameterTypes, KeepTheirOwnCommas) {
   EXPECT_TRUE(parameter_types("plain").empty());
 }
 
-using Kinds = std::vector<advise::PatternKind>;
-
-Kinds patterns_in_steps_of(const std::vector<std::string>& kernels, timeline::Time ns) {
-  MadeTimeline made;
-  for (int step = 0; step < 100; ++step) {
-    for (const std::string& kernel : kernels) made.launch(kernel, ns);
-    made.wait();
-  }
-  const timeline::Timeline run = made.done();
-  Kinds kinds;
-  for (const auto& pattern : advise::analyse(run, advise::Costs::published()).patterns)
-    kinds.push_back(pattern.kind);
-  return kinds;
-}
-
-TEST(KernelPatterns, HaveFloat32ProductsUnlessTheyUseTensorCores) {
-  EXPECT_EQ(patterns_in_steps_of({"sm80_xmma_gemm_f32f32_f32f32_f32_tn_n"}, 100'000),
-            Kinds{advise::PatternKind::float32_products});
-  EXPECT_EQ(patterns_in_steps_of({"sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n"}, 100'000), Kinds{});
-  EXPECT_EQ(patterns_in_steps_of({"volta_fp16_sgemm_fp16_128x64_nn"}, 100'000), Kinds{});
-}
-
-TEST(KernelPatterns, HaveAChainOnlyOfSeveralLongKernelsInARow) {
-  const std::string add = "elementwise_kernel<add>";
-  EXPECT_EQ(patterns_in_steps_of({add, add, add, "other"}, 50'000),
-            Kinds{advise::PatternKind::elementwise_chains});
-  EXPECT_EQ(patterns_in_steps_of({add, add, "other", add}, 50'000), Kinds{});
-  EXPECT_EQ(patterns_in_steps_of({add, add, add, "other"}, 2000), Kinds{});
-  EXPECT_EQ(patterns_in_steps_of({"cupy_sum", "cupy_max", "cupy_take"}, 50'000), Kinds{});
+TEST(KernelName, HasNoReturnTypeOfAnyKind) {
+  EXPECT_EQ(name_without_parameters("std::enable_if<!(1 > 2), void>::type ns::k<int, A<2> >(int)"),
+            "ns::k<int, A<2> >");
+  EXPECT_EQ(name_without_parameters("unsigned int time<void (*)(int)>(int)"),
+            "time<void (*)(int)>");
+  EXPECT_EQ(name_without_parameters("k<unsigned int>(int)"), "k<unsigned int>");
 }
 
 }  // namespace

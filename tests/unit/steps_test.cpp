@@ -211,6 +211,18 @@ TEST(Shape, ALoopWithFewerKernelsTakesNoPartOfACountedStep) {
   EXPECT_NEAR(shape_of(run).main_loop()->step_count(), 200, 1);
 }
 
+TEST(Shape, AnAutotunersRoundsAreNotTheLoop) {
+  MadeTimeline made;
+  for (int round = 0; round < 6; ++round) {
+    made.think(300'000'000);
+    for (int step = 0; step < 100; ++step) made.step("flush", 1, 50'000);
+    for (int step = 0; step < 20; ++step) made.step("candidate" + std::to_string(round), 1, 50'000);
+  }
+  made.think(1'000'000'000);
+  for (int step = 0; step < 50; ++step) made.step("model", 4, 3'000'000);
+  EXPECT_NEAR(shape_of(made.done()).step_count(), 50, 1);
+}
+
 TEST(Lines, HoldAnyTimelineWhole) {
   std::mt19937 random{4};
   for (int trial = 0; trial < 20; ++trial) {

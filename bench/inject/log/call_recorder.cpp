@@ -176,7 +176,10 @@ timeline::Id CallRecorder::operation_id(const DriverCall& call, const Request& r
     if (const auto known = log_.find_operation(key)) return *known;
     thread.took_time = true;
     Operation operation = operation_of(call, request);
-    if (request.launch != nullptr) kernels_.describe(request.launch->function, operation);
+    if (request.launch != nullptr) {
+      kernels_.describe(request.launch->function, operation);
+      look_.note_kernel(key.any_size);
+    }
     if (request.kind == CallKind::copy || request.kind == CallKind::fill)
       operation.caller = calling_library();
     return log_.id_of(std::move(operation), key);

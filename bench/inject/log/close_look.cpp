@@ -4,6 +4,7 @@
 
 #include "inject/driver.hpp"
 #include "inject/log/native_stack.hpp"
+#include "inject/log/pytorch_calls.hpp"
 #include "inject/log/ranges.hpp"
 #include "timeline/call_context.hpp"
 
@@ -16,10 +17,22 @@ constexpr int growth = 4;
 // The first walk of a large library's stack takes far longer, but is not repeated.
 constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
 
+constexpr int new_families_in_a_phase = 3;
+constexpr int most_looks_at_new_phases = 8;
+constexpr std::size_t most_operators_sought = 4000;
+
 constexpr std::size_t most_pointers = 24;
+constexpr std::size_t largest_scalar_bytes = 16;
 constexpr std::size_t most_scalars = 32;
 constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
 constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
+
+std::uint32_t digest_of_second_half(std::span<const std::uint8_t> bytes) {
+  std::uint64_t word = 0;
+  const auto half = bytes.subspan(bytes.size() / 2);
+  std::memcpy(&word, half.data(), half.size());
+  return static_cast<std::uint32_t>(timeline::mixed(0, word + 1));
+}
 
 }  // namespace
 
@@ -27,6 +40,7 @@ constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
 void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& detail) {
   const auto facts = kernels_.of(launch.function);
   detail.scalars.reserve(std::min(facts->parameters.size(), most_scalars));
+  detail.second_halves.reserve(detail.scalars.capacity());
   std::uint64_t digest = 0;
   std::uint64_t of_values = 0;
   std::size_t pointers = 0;
@@ -44,8 +58,11 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
       }
     }
     of_values = timeline::mixed(of_values, own);
-    if (index < most_scalars)
-      detail.scalars.push_back(bytes.size() <= sizeof own ? static_cast<std::uint32_t>(own) : 0);
+    if (index >= most_scalars) continue;
+    const bool is_small = !bytes.empty() && bytes.size() <= largest_scalar_bytes;
+    detail.scalars.push_back(is_small ? static_cast<std::uint32_t>(own) : 0);
+    const bool has_halves = is_small && bytes.size() >= sizeof(float);
+    detail.second_halves.push_back(has_halves ? digest_of_second_half(bytes) : 0);
   }
   // Some of its pointers would pass for all of them.
   if (pointers > most_pointers) detail.accesses.clear();
@@ -59,15 +76,16 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
 timeline::Id CloseLook::site_of(const Request& request) {
   const std::uintptr_t thread = python_thread();
   if (const std::uint64_t key = python_.key_of_stack(thread); key != 0) {
-    const bool launches = request.kind == CallKind::launch;
-    const auto [entry, is_new] = python_sites_.try_emplace(key + (launches ? 1 : 0));
+    const bool is_a_kernel = request.kind == CallKind::launch;
+    const auto [entry, is_new] = python_sites_.try_emplace(key + (is_a_kernel ? 1 : 0));
     if (is_new) entry->second = log_.id_of(python_.site_of(thread));
-    if (is_new && launches) log_.add_callers(python_.callers_of_site(thread));
+    if (is_new && is_a_kernel) log_.add_callers(python_.callers_of_site(thread));
     return entry->second;
   }
   // Unwinding takes longer than a launch, and far longer in a framework, where it finds no line of
   // the user's. So there it is for the rarer calls that advice names.
-  if (request.kind == CallKind::launch && !has_python()) return log_.id_of(native_site());
+  const bool launches = request.kind == CallKind::launch || request.kind == CallKind::graph;
+  if (launches && !has_python()) return log_.id_of(native_site());
   const bool is_named_in_advice = request.kind == CallKind::wait ||
                                   request.kind == CallKind::copy ||
                                   request.kind == CallKind::allocate ||
@@ -75,10 +93,27 @@ timeline::Id CloseLook::site_of(const Request& request) {
   return is_named_in_advice ? log_.id_of(native_site()) : 0;
 }
 
+// One line launches one kernel for one operator, so the stack is walked once for each such pair.
+timeline::Id CloseLook::operator_of(timeline::Id site, std::uint64_t family) {
+  const std::uint64_t key = timeline::mixed(family, site);
+  if (const auto known = operators_.find(key); known != operators_.end()) return known->second;
+  if (operators_.size() == most_operators_sought) return 0;
+  return operators_[key] = log_.id_of_label(pytorch_operator());
+}
+
+void CloseLook::note_kernel(std::uint64_t family) {
+  const std::scoped_lock lock{mutex_};
+  if (looks_at_new_phases_ == most_looks_at_new_phases || !families_.insert(family).second) return;
+  if (is_looking_ || ++new_families_ < new_families_in_a_phase) return;
+  ++looks_at_new_phases_;
+  is_looking_ = true;
+}
+
 void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t now_ns) {
   const bool is_a_wait = request.kind == CallKind::wait || request.is_synchronous;
   if (!length_.ends_with(family, is_a_wait)) return;
   length_ = {};
+  new_families_ = 0;
   allocations_.forget();
   python_sites_.clear();
   is_looking_ = false;
@@ -99,10 +134,20 @@ void CloseLook::record(const Request& request, std::uint64_t family, std::int64_
   }
   const std::scoped_lock lock{mutex_};
   detail.site = site_of(request);
+  if (queues_work(request.kind)) {
+    const AutogradPlace place = autograd_place();
+    detail.sequence = place.sequence;
+    detail.is_backward = place.is_backward;
+  }
+  // The walk is not repeated, so it does not put off the next look.
+  const std::int64_t walk_start_ns = monotonic_ns();
+  if (request.kind == CallKind::launch)
+    detail.framework_operator = operator_of(detail.site, family);
+  const std::int64_t walk_ns = monotonic_ns() - walk_start_ns;
   log_.add(std::move(detail));
   count(request, family, start_ns);
   const std::int64_t cost_ns = monotonic_ns() - start_ns;
-  allowance_.spend(std::min(cost_ns, most_charged_for_a_call_ns), start_ns);
+  allowance_.spend(std::min(cost_ns - walk_ns, most_charged_for_a_call_ns), start_ns);
   log_.observer_ns += cost_ns;
 }
 

@@ -1,6 +1,8 @@
 // Now and then, a few steps' calls are recorded with their sites, ranges and addresses.
 #pragma once
 
+#include <unordered_set>
+
 #include "inject/log/allowance.hpp"
 #include "inject/log/kernel_facts.hpp"
 #include "inject/log/known_allocations.hpp"
@@ -27,12 +29,15 @@ class CloseLook {
     is_looking_ = true;
     return true;
   }
+  /// Several new kernels mean a new phase of the program, which gets a look at once.
+  void note_kernel(std::uint64_t family);
   /// After a call that it wanted, which began at `call_ns`. `family` is a key for its kernel.
   void record(const Request& request, std::uint64_t family, std::int64_t call_ns);
 
  private:
   void read_parameters(const LaunchCall& launch, timeline::Detail& detail);
   timeline::Id site_of(const Request& request);
+  timeline::Id operator_of(timeline::Id site, std::uint64_t family);
   void count(const Request& request, std::uint64_t family, std::int64_t now_ns);
 
   EventLog& log_;
@@ -49,6 +54,10 @@ class CloseLook {
   std::mutex mutex_;  // For the rest.
   PythonStack python_{PythonStack::Of::own_thread};
   std::unordered_map<std::uint64_t, timeline::Id> python_sites_;
+  std::unordered_map<std::uint64_t, timeline::Id> operators_;  // By site and family.
+  std::unordered_set<std::uint64_t> families_;
+  int new_families_{0};  // Since the last look.
+  int looks_at_new_phases_{0};
   LookLength length_;
 };
 

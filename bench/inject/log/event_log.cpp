@@ -17,6 +17,8 @@ constexpr std::size_t most_sizes_in_a_family = 512;
 constexpr std::size_t most_keys = 4 * most_operations;
 constexpr std::size_t most_streams = 4096;
 constexpr std::size_t most_sites = 20'000;
+// They still come after watching has ended, when no piece is taken.
+constexpr std::size_t most_collections_in_a_piece = 1000;
 
 std::uint64_t hash_of(const std::string& text) {
   return std::hash<std::string>{}(text);
@@ -69,6 +71,12 @@ void EventLog::add(timeline::Detail detail) {
 void EventLog::add(const timeline::HostSample& sample) {
   const std::scoped_lock lock{mutex_};
   pending_.samples.push_back(sample);
+}
+
+void EventLog::add(const timeline::Collection& collection) {
+  const std::scoped_lock lock{mutex_};
+  if (pending_.collections.size() < most_collections_in_a_piece)
+    pending_.collections.push_back(collection);
 }
 
 void EventLog::add_callers(const std::vector<timeline::Frame>& callers) {
@@ -125,6 +133,13 @@ Id EventLog::id_of(const timeline::Site& site) {
   if (sites_.size() == most_sites) return 0;
   pending_.sites.push_back(site);
   return sites_.emplace(site, static_cast<Id>(sites_.size())).first->second;
+}
+
+Id EventLog::id_of_label(const std::string& label) {
+  const std::scoped_lock lock{mutex_};
+  const auto [entry, is_new] = labels_.try_emplace(label, static_cast<Id>(labels_.size()));
+  if (is_new) pending_.labels.push_back(label);
+  return entry->second;
 }
 
 Id EventLog::id_of(const timeline::Gpu& gpu) {

@@ -26,6 +26,7 @@ class EventLog {
   void add(timeline::NodeTimings timings);
   void add(timeline::Detail detail);
   void add(const timeline::HostSample& sample);
+  void add(const timeline::Collection& collection);
   /// Each is kept once.
   void add_callers(const std::vector<timeline::Frame>& callers);
   /// Only the first note with a tag is kept.
@@ -35,6 +36,7 @@ class EventLog {
   timeline::Id id_of(Operation operation, const std::optional<CallKey>& key = std::nullopt);
   std::optional<timeline::Id> find_operation(const CallKey& key);
   timeline::Id id_of(const timeline::Site& site);
+  timeline::Id id_of_label(const std::string& label);
   /// It also brings what is known of that GPU up to date.
   timeline::Id id_of(const timeline::Gpu& gpu);
   std::optional<timeline::Id> find_stream(std::uint64_t key);
@@ -63,12 +65,13 @@ class EventLog {
   CallQueue calls_;
 
   std::mutex mutex_;  // For the rest.
-  timeline::Timeline pending_{.sites = {timeline::Site{}}};
+  timeline::Timeline pending_{.sites = {timeline::Site{}}, .labels = {""}};
   std::unordered_map<std::uint64_t, timeline::Id> by_key_;
   std::unordered_map<std::uint64_t, timeline::Id> by_content_;
   std::unordered_map<std::uint64_t, Family> families_;
   std::unordered_map<std::uint64_t, timeline::Id> streams_;
   std::map<timeline::Site, timeline::Id> sites_{{timeline::Site{}, 0}};
+  std::map<std::string, timeline::Id> labels_{{"", 0}};
   std::set<timeline::Frame> callers_;
   std::vector<timeline::Gpu> gpus_;
   std::vector<std::string> noted_;

@@ -11,6 +11,7 @@
 
 #include "inject/driver.hpp"
 #include "inject/log/call_recorder.hpp"
+#include "inject/log/collections.hpp"
 #include "inject/log/log_writer.hpp"
 #include "inject/log/ranges.hpp"
 #include "os/clock.hpp"
@@ -75,6 +76,7 @@ class Logger : public Tool {
       log_.note("old_loader",
                 "Before glibc 2.35, being watched slows every call between shared libraries.");
     }
+    log_collections(log_);
     // Beginning here misses none of the program's first calls.
     begin_if_due();
   }

@@ -25,6 +25,15 @@ bool is_plumbing(std::string_view module) {
       [&](const char* name) { return module.find(name) != std::string_view::npos; });
 }
 
+// Their frames are many, and none is a place that the user could change.
+bool is_a_system_library(std::string_view module) {
+  const std::string_view name = module.substr(module.rfind('/') + 1);
+  return std::ranges::any_of(
+      std::array{"libcublas", "libcudnn", "libcusparse", "libcusolver", "libcufft", "libcurand",
+                 "libnccl", "libc.so", "libstdc++.so"},
+      [&](const char* start) { return name.starts_with(start); });
+}
+
 const std::string& own_program() {
   std::error_code ignored;
   static const auto* const path =
@@ -62,17 +71,20 @@ Frame frame_at(std::uintptr_t address) {
   return entry->second;
 }
 
-timeline::Site innermost_frames(std::size_t count) {
+using IsLeftOut = bool (*)(std::string_view module);
+
+timeline::Site innermost_frames(std::size_t count, IsLeftOut is_left_out) {
   struct Walk {
     std::size_t count;
+    IsLeftOut is_left_out;
     timeline::Site frames{};
-  } walk{count};
+  } walk{count, is_left_out};
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* data) {
         Walk& own = *static_cast<Walk*>(data);
         // One byte back lies in the call itself, and so on its line.
         Frame frame = frame_at(_Unwind_GetIP(context) - 1);
-        if (!frame.module.empty() && !is_plumbing(frame.module))
+        if (!frame.module.empty() && !own.is_left_out(frame.module))
           own.frames.push_back(std::move(frame));
         return own.frames.size() < own.count ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
@@ -83,11 +95,13 @@ timeline::Site innermost_frames(std::size_t count) {
 }  // namespace
 
 timeline::Site native_site() {
-  return innermost_frames(most_frames);
+  return innermost_frames(most_frames, [](std::string_view module) {
+    return is_plumbing(module) || is_a_system_library(module);
+  });
 }
 
 std::string calling_library() {
-  const timeline::Site site = innermost_frames(1);
+  const timeline::Site site = innermost_frames(1, is_plumbing);
   if (site.empty() || site.front().module == own_program()) return "";
   return std::filesystem::path{site.front().module}.filename();
 }

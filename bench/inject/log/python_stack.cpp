@@ -202,7 +202,8 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
       .function = text_at(name),
       .first_line = field_of<int>(header, layout.first_line),
       .line_table = bytes_at(table + content_of_bytes, std::min(table_bytes, longest_line_table))};
-  code.is_installed = timeline::is_installed(code.file);
+  const bool is_inductors = code.file == "<string>" && code.function == "launcher";
+  code.is_installed = timeline::is_installed(code.file) || is_inductors;
   return &code;
 }
 

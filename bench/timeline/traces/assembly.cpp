@@ -260,9 +260,9 @@ Timeline assemble(TraceEvents events, const std::string& step_range) {
   if (events.work.empty()) throw NoUsableTrace{"none of the GPU's work in it has a possible time"};
   const Time end_ns = move_to_the_start(events);
   Timeline timeline{.process = std::move(events.process),
+                    .labels = events.labels.texts(),
                     .profiler = std::move(events.profiler),
                     .activities = std::move(events.activities),
-                    .labels = events.labels.texts(),
                     .notes = std::move(events.notes),
                     .end_ns = end_ns,
                     .is_finished = true};

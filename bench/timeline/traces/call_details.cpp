@@ -89,6 +89,7 @@ void add_call_details(Timeline& timeline) {
     Detail detail{.call_ns = call.start_ns, .site = sites.of(open)};
     const Activity* const own = operator_among(open, timeline);
     const bool is_backward = detail.site == 0 && is_in_a_backward_pass(open, timeline);
+    detail.is_backward = is_backward;
     if (detail.site != 0) users_thread = call.thread;
     const Activity* const named = own != nullptr ? own : innermost(open, ActivityKind::range);
     if (named != nullptr && !timeline.labels[named->name].starts_with(profiler_step)) {

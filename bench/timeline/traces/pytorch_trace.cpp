@@ -266,6 +266,7 @@ class Reader {
     // "<built-in method add of Tensor object at 0x7f3a>" would be a new name for each tensor.
     std::string_view name = event_.name;
     if (name.starts_with("<built-in")) name = name.substr(0, name.find(" at 0x"));
+    events_.profiler.has_operators |= kind == ActivityKind::framework_operator;
     events_.profiler.has_stacks |= kind == ActivityKind::function || !event_.stack.empty();
     const auto from_zero = number_in(event_.sequence);
     const std::uint32_t sequence = from_zero ? static_cast<std::uint32_t>(*from_zero) + 1 : 0;

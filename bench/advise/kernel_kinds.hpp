@@ -1,0 +1,28 @@
+// What a library's kernel does, told by its name.
+#pragma once
+
+#include "advise/changes.hpp"
+
+namespace launchbench::advise {
+
+enum class KernelKind : std::uint8_t {
+  other,
+  float32_product,  ///< This and the next leave the tensor cores idle.
+  float32_convolution,
+  tf32_product,  ///< Or convolution.
+  float32_attention,
+  layout_conversion,
+  elementwise,
+  reduction,  ///< Also a normalisation or a softmax.
+  pooling,    ///< Also what else works on images, channel by channel.
+};
+
+KernelKind kind_of(const Operation& operation);
+/// One for each of the timeline's operations.
+std::vector<KernelKind> kinds_in(const timeline::Timeline& timeline);
+
+/// Kernels that follow one another, and that one kernel could replace.
+using Chain = std::vector<ActionId>;
+std::vector<Chain> chains_in(const Baseline& baseline);
+
+}  // namespace launchbench::advise

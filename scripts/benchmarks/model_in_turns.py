@@ -1,0 +1,30 @@
+"""Runs a torchvision model for a short turn at each line of input, and prints its mean step."""
+
+import sys
+import time
+
+import torch
+import torchvision
+
+TURN_NS = 25e6
+
+
+def main() -> None:
+    model = torchvision.models.get_model(sys.argv[1]).eval().cuda()
+    image = torch.rand(1, 3, 224, 224, device="cuda")
+    for _ in range(3):
+        model(image)
+    torch.cuda.synchronize()
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        steps = 0
+        start = time.perf_counter_ns()
+        while (took := time.perf_counter_ns() - start) < TURN_NS:
+            model(image)
+            torch.cuda.synchronize()
+            steps += 1
+        print(took / steps, flush=True)
+
+
+with torch.inference_mode():
+    main()

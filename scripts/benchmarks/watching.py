@@ -1,0 +1,65 @@
+"""What being watched costs a loop of many small kernels.
+
+A virtual machine's speed can change by a third from one second to the next, which hides a few
+percent. So a watched process and a plain one take short turns.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.advice import MODELS, UNSEEN_MODELS
+from benchmarks.commands import LAUNCHBENCH
+
+MODEL_IN_TURNS = Path(__file__).with_name("model_in_turns.py")
+PAIRS = 3
+# They add up to half a second, so what watching costs once still shows.
+TURNS = 20
+
+
+class _Player:
+    def __init__(self, command: list[str | Path]) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True, bufsize=1
+        )
+
+    def read(self) -> str:
+        assert self.process.stdout is not None
+        if line := self.process.stdout.readline():
+            return str(line)
+        raise RuntimeError("a model ended early")
+
+    def take_a_turn(self) -> float:
+        assert self.process.stdin is not None
+        self.process.stdin.write("\n")
+        return float(self.read())
+
+
+def _pair(model: str, folder: Path) -> tuple[_Player, _Player]:
+    command: list[str | Path] = [sys.executable, MODEL_IN_TURNS, model]
+    return _Player(command), _Player([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
+
+
+def watching(out: Path) -> None:
+    """Seven models, watched and not, in short turns. Needs torchvision and 64 GB of memory."""
+    pairs = {
+        model: [_pair(model, out / f"{model}-{number}") for number in range(PAIRS)]
+        for model in (*MODELS, *UNSEEN_MODELS)
+    }
+    players = [player for own in pairs.values() for pair in own for player in pair]
+    for player in players:
+        player.read()
+    print("model,plain_step_ns,slowed_by,least,most")
+    for model, own in pairs.items():
+        turns_ns = [[[each.take_a_turn() for each in pair] for _ in range(TURNS)] for pair in own]
+        plain_ns, watched_ns = np.mean(turns_ns, axis=1).T
+        least, median, most = np.percentile(watched_ns / plain_ns, [0, 50, 100])
+        print(f"{model},{np.median(plain_ns):.0f},{median:.3f},{least:.3f},{most:.3f}", flush=True)
+    for player in players:
+        assert player.process.stdin is not None
+        player.process.stdin.close()
+    for player in players:
+        player.process.wait()

@@ -1,0 +1,72 @@
+#include <gtest/gtest.h>
+
+#include "advise/analysis.hpp"
+#include "advise/changing_numbers.hpp"
+#include "made_timeline.hpp"
+
+namespace launchbench::advise {
+namespace {
+
+const std::string product = "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n";
+const std::string add = "elementwise_kernel<add>";
+
+// Small products gain nothing. From 1 ms, TF32 is 5 times as fast and half precision 10 times.
+Costs with_made_up_rates() {
+  constexpr std::array times_ns{1e3, 1e4, 1e5, 1e6, 1e7,  //
+                                1e3, 1e4, 1e5, 2e5, 2e6,  //
+                                1e3, 1e4, 1e5, 1e5, 1e6};
+  std::map<std::string, double> medians = Costs::published().medians();
+  const std::vector<std::string> names = ProductRates::needed_cases();
+  for (std::size_t i = 0; i < names.size(); ++i) medians[names[i]] = times_ns.at(i);
+  return Costs{medians};
+}
+
+timeline::Timeline steps_of(const std::vector<std::string>& kernels, timeline::Time ns) {
+  MadeTimeline made;
+  for (int step = 0; step < 100; ++step) {
+    for (const std::string& kernel : kernels) made.launch(kernel, ns);
+    made.wait();
+  }
+  return made.done();
+}
+
+double gain_of(ChangeKind kind, const std::vector<std::string>& kernels, timeline::Time ns) {
+  const timeline::Timeline run = steps_of(kernels, ns);
+  const std::vector<Advice> advice = analyse(run, with_made_up_rates()).advice;
+  const auto own = std::ranges::find(advice, kind, &Advice::kind);
+  return own == advice.end() ? 1 : own->gain;
+}
+
+TEST(Tf32, GainsByTheRatesOfProductsThatTakeAsLong) {
+  EXPECT_NEAR(gain_of(ChangeKind::tf32, {product, "other"}, 4'000'000), 2 / 1.2, 0.02);
+  EXPECT_EQ(gain_of(ChangeKind::tf32, {product, "other"}, 90'000), 1);
+}
+
+TEST(Tf32, IsNotAdvisedWhereTheTensorCoresWork) {
+  for (const char* name : {"sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n", "volta_fp16_sgemm_fp16_nn"})
+    EXPECT_EQ(gain_of(ChangeKind::tf32, {name}, 4'000'000), 1) << name;
+}
+
+TEST(Tf32, HasNoFigureWithoutRates) {
+  const timeline::Timeline run = steps_of({product}, 4'000'000);
+  const Findings findings = analyse(run, Costs::published());
+  EXPECT_TRUE(findings.advice.empty());
+  ASSERT_EQ(findings.patterns.size(), 1);
+  EXPECT_EQ(findings.patterns[0].kind, PatternKind::float32_products);
+}
+
+TEST(Fusion, NeedsLongKernelsInARow) {
+  EXPECT_GT(gain_of(ChangeKind::fusion, {add, add, add, "other"}, 500'000), 1.5);
+  EXPECT_EQ(gain_of(ChangeKind::fusion, {add, "other", add, "other"}, 500'000), 1);
+  EXPECT_EQ(gain_of(ChangeKind::fusion, {add, add, add, "other"}, 2000), 1);
+}
+
+TEST(ChangedNumber, IsToldFromPaddingInPyTorchsFunctors) {
+  const std::string symbol = "k(int, at::native::AUnaryFunctor<float>, Unknown)";
+  const timeline::Detail before{.scalars = {1, 2, 3}, .second_halves = {1, 2, 3}};
+  EXPECT_EQ(changed_number(symbol, before, {.scalars = {1, 9, 3}, .second_halves = {1, 9, 3}}), 2);
+  EXPECT_FALSE(changed_number(symbol, before, {.scalars = {1, 9, 9}, .second_halves = {1, 2, 9}}));
+}
+
+}  // namespace
+}  // namespace launchbench::advise
