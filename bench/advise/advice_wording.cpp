@@ -104,7 +104,7 @@ WordedAdvice for_faster_kernels(const Advice& advice, const Findings& findings) 
           .action = "Fuse the chains of elementwise kernels",
           .use = std::string{means.fusion},
           .needs = "nothing else needs the results within a chain",
-          .evidence = {"Each goes through memory, and together they " + cost}};
+          .evidence = {"Each goes through memory. The kernels that would be replaced " + cost}};
 }
 
 WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
-
 namespace launchbench::advise {
 namespace {
 
@@ -142,8 +140,7 @@ class PinnedRates {
     if (baseline_.timeline.spans.empty()) return INFINITY;
     const auto bytes = static_cast<double>(copy.bytes);
     const double as_the_quickest_ns = bytes / bytes_a_ns_.at(copy.direction);
-    const std::string& gpu = baseline_.timeline.gpus.front().name;
-    if (!contains(gpu, "H100") && !contains(gpu, "H200")) return as_the_quickest_ns;
+    if (!has_a_published_gpu(baseline_.timeline)) return as_the_quickest_ns;
     return std::min(as_the_quickest_ns, baseline_.costs.pinned_copy(copy.direction, bytes));
   }
 

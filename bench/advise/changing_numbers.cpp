@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "advise/framework.hpp"
 #include "base/kernel_name.hpp"
@@ -11,7 +12,7 @@ namespace launchbench::advise {
 namespace {
 
 // Which bytes of a parameter are surely numbers.
-enum class Numbers : std::uint8_t { none, plain, whole_struct, second_half };
+enum class Numbers : std::uint8_t { none, plain, whole_struct, second_half, captures };
 
 // PyTorch passes a Python number in a functor or a lambda.
 Numbers numbers_in(const std::string& type) {
@@ -23,32 +24,49 @@ Numbers numbers_in(const std::string& type) {
   if (!type.starts_with("at::native::")) return Numbers::none;
   const std::string name = type.substr(0, type.find('<'));
   if (name.ends_with("UnaryFunctor")) return Numbers::second_half;
-  const bool holds_only_numbers = contains(name, "CUDAFunctor") || name.ends_with("FillFunctor") ||
-                                  (type.ends_with('}') && !contains(name, "gpu_kernel"));
-  return holds_only_numbers ? Numbers::whole_struct : Numbers::none;
+  if (contains(name, "CUDAFunctor") || name.ends_with("FillFunctor")) return Numbers::whole_struct;
+  return type.ends_with('}') ? Numbers::captures : Numbers::none;
 }
 
-bool differs(const std::vector<std::uint32_t>& before, const std::vector<std::uint32_t>& now,
-             std::size_t index) {
-  return index < std::min(before.size(), now.size()) && before[index] != now[index];
+std::span<const std::uint32_t> words_of(const timeline::Detail& detail, std::size_t parameter) {
+  constexpr std::size_t heading = 2;
+  std::span rest{detail.small_parameters};
+  while (rest.size() >= heading && rest[1] <= rest.size() - heading) {
+    if (rest[0] == parameter) return rest.subspan(heading, rest[1]);
+    rest = rest.subspan(heading + rest[1]);
+  }
+  return {};
+}
+
+std::span<const std::uint32_t> numbers_among(std::span<const std::uint32_t> words,
+                                             Numbers numbers) {
+  // nvcc puts a pointer of the host's after a lambda's captures, and padding may lie before it.
+  constexpr std::size_t after_captures = 3;
+  switch (numbers) {
+    case Numbers::whole_struct: return words;
+    // The first half holds an empty struct.
+    case Numbers::second_half: return words.subspan(words.size() / 2);
+    case Numbers::captures:
+      return words.first(words.size() - std::min(words.size(), after_captures));
+    default: return {};
+  }
 }
 
 }  // namespace
 
 std::optional<std::size_t> changed_number(const std::string& symbol, const timeline::Detail& before,
                                           const timeline::Detail& now) {
-  if (before.scalars == now.scalars) return std::nullopt;
+  if (before.scalars == now.scalars && before.small_parameters == now.small_parameters)
+    return std::nullopt;
   const std::vector<std::string> types = parameter_types(symbol);
-  for (std::size_t i = 0; i < now.scalars.size(); ++i) {
-    if (!differs(before.scalars, now.scalars, i)) continue;
+  for (std::size_t i = 0; i < std::min(before.scalars.size(), now.scalars.size()); ++i) {
     // A symbol that has no types is taken to have no small structs.
-    if (types.empty()) return i + 1;
-    const Numbers numbers = i < types.size() ? numbers_in(types[i]) : Numbers::none;
-    // An empty struct has one byte of padding, and no halves.
-    const bool is_empty = i >= now.second_halves.size() || now.second_halves[i] == 0;
-    if (numbers == Numbers::plain || (numbers == Numbers::whole_struct && !is_empty)) return i + 1;
-    if (numbers == Numbers::second_half && differs(before.second_halves, now.second_halves, i))
-      return i + 1;
+    Numbers numbers = types.empty() ? Numbers::plain : Numbers::none;
+    if (i < types.size()) numbers = numbers_in(types[i]);
+    if (numbers == Numbers::plain && before.scalars[i] != now.scalars[i]) return i + 1;
+    const auto earlier = numbers_among(words_of(before, i), numbers);
+    const auto later = numbers_among(words_of(now, i), numbers);
+    if (earlier.size() == later.size() && !std::ranges::equal(earlier, later)) return i + 1;
   }
   return std::nullopt;
 }

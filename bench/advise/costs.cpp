@@ -155,7 +155,8 @@ Costs::Costs(std::map<std::string, double> medians) : medians_{std::move(medians
 }
 
 Costs Costs::published() {
-  // As `advise` measured them on an H100 80GB HBM3 with CUDA 13.0.
+  // As `advise` measured them with CUDA 13.0: the products on an H200, and the rest on an H100
+  // 80GB HBM3.
   Costs costs{{
       {"event/between/flags:no_event/timer:event", 1774},
       {"graph/break_even/against:wait_each/nodes:100/timer:host", 391547},
@@ -166,6 +167,21 @@ Costs Costs::published() {
       {"graph/replay/via:stream/nodes:1/timer:enqueue", 4100},
       {"graph/replay/via:stream/nodes:1/timer:host", 9699},
       {"kernel/spin/us:0/timer:kernel", 896},
+      {"rates/product/precision:float32/n:1024/timer:kernel", 57728},
+      {"rates/product/precision:float32/n:2048/timer:kernel", 351423},
+      {"rates/product/precision:float32/n:256/timer:kernel", 6368},
+      {"rates/product/precision:float32/n:4096/timer:kernel", 2721978},
+      {"rates/product/precision:float32/n:512/timer:kernel", 13024},
+      {"rates/product/precision:half/n:1024/timer:kernel", 5568},
+      {"rates/product/precision:half/n:2048/timer:kernel", 24192},
+      {"rates/product/precision:half/n:256/timer:kernel", 2528},
+      {"rates/product/precision:half/n:4096/timer:kernel", 217012},
+      {"rates/product/precision:half/n:512/timer:kernel", 3136},
+      {"rates/product/precision:tf32/n:1024/timer:kernel", 11888},
+      {"rates/product/precision:tf32/n:2048/timer:kernel", 45664},
+      {"rates/product/precision:tf32/n:256/timer:kernel", 4448},
+      {"rates/product/precision:tf32/n:4096/timer:kernel", 397341},
+      {"rates/product/precision:tf32/n:512/timer:kernel", 5184},
       {"sync/mode/mode:block/wait:stream/us:10/timer:host", 53702},
       {"sync/mode/mode:block/wait:stream/us:100/timer:host", 145562},
       {"sync/mode/mode:block/wait:stream/us:1000/timer:host", 1120672},
@@ -227,6 +243,11 @@ Costs costs_with_products(const std::string& gpu_uuid, Executor& executor, bool 
   Costs costs{medians};
   add_to_the_cache(device, costs);
   return costs;
+}
+
+bool has_a_published_gpu(const timeline::Timeline& timeline) {
+  const std::string name = timeline.gpus.empty() ? "" : timeline.gpus.front().name;
+  return contains(name, "H100") || contains(name, "H200");
 }
 
 std::string gpu_whose_costs_count(const timeline::Timeline& timeline) {

@@ -62,6 +62,9 @@ Costs costs_with_products(const std::string& gpu_uuid, Executor& executor, bool 
 /// The medians of each GPU, by its UUID.
 using CostsByGpu = std::map<std::string, std::map<std::string, double>>;
 
+/// Whether its GPU is of the kind that the published costs were measured on.
+bool has_a_published_gpu(const timeline::Timeline& timeline);
+
 /// The GPUs of one process are nearly always alike, so the first one's costs serve for all.
 std::string gpu_whose_costs_count(const timeline::Timeline& timeline);
 

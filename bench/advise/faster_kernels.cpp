@@ -7,6 +7,30 @@
 namespace launchbench::advise {
 namespace {
 
+// Float32 attention against flash attention in half precision, on an H200.
+constexpr double attention_speedup = 5;
+// Autocast converts each product's input, weights and bias, with a kernel for each.
+constexpr double casts_for_a_product = 3;
+// What one costs the host with its dispatch, in bare launches.
+constexpr double launches_for_a_cast = 3;
+constexpr double share_of_casts_in_a_product = 0.1;
+
+// The published rates hold only for the GPUs that they were measured on.
+const ProductRates* rates_for(const Baseline& baseline) {
+  const std::optional<ProductRates>& rates = baseline.costs.products;
+  const bool are_its_own =
+      !baseline.costs.are_published() || has_a_published_gpu(baseline.timeline);
+  return rates && are_its_own ? &*rates : nullptr;
+}
+
+// Autocast turns these operators off, and what runs in their place cannot be foreseen.
+bool has_a_fused_transformer(const timeline::Timeline& timeline) {
+  return std::ranges::any_of(timeline.labels, [](const std::string& label) {
+    return label == "aten::_native_multi_head_attention" ||
+           label == "aten::_transformer_encoder_layer_fwd";
+  });
+}
+
 bool is_a_wide_product(KernelKind kind) {
   return kind == KernelKind::float32_product || kind == KernelKind::float32_convolution ||
          kind == KernelKind::tf32_product;
@@ -19,7 +43,8 @@ bool has_wide_products(const timeline::Timeline& timeline) {
 }
 
 std::optional<Change> use_tf32(const Baseline& baseline, Framework framework) {
-  if (!baseline.costs.products) return std::nullopt;
+  const ProductRates* const rates = rates_for(baseline);
+  if (rates == nullptr) return std::nullopt;
   const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
   return edit_each(baseline, ChangeKind::tf32, [&](Action& action) {
     const KernelKind kind = kinds[action.call->operation];
@@ -27,26 +52,37 @@ std::optional<Change> use_tf32(const Baseline& baseline, Framework framework) {
     const bool is_a_convolution =
         kind == KernelKind::float32_convolution && framework != Framework::pytorch;
     if (kind != KernelKind::float32_product && !is_a_convolution) return false;
-    action.work_ns =
-        baseline.costs.products->time_after(Precision::float32, Precision::tf32, action.work_ns);
+    action.work_ns = rates->time_after(Precision::float32, Precision::tf32, action.work_ns);
     return true;
   });
 }
 
-std::optional<Change> use_half_precision(const Baseline& baseline) {
-  if (!baseline.costs.products || !has_wide_products(baseline.timeline)) return std::nullopt;
-  const ProductRates& rates = *baseline.costs.products;
+std::optional<Change> use_half_precision(const Baseline& baseline, Framework framework) {
+  const ProductRates* const rates = rates_for(baseline);
+  if (rates == nullptr || !has_wide_products(baseline.timeline)) return std::nullopt;
+  if (has_a_fused_transformer(baseline.timeline)) return std::nullopt;
   const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
   return edit_each(baseline, ChangeKind::half_precision, [&](Action& action) {
     const KernelKind kind = kinds[action.call->operation];
+    // Other kernels are bound by their instructions, or stay in float32.
+    if (kind == KernelKind::streaming || kind == KernelKind::float32_attention) {
+      const double speedup = kind == KernelKind::streaming ? 2 : attention_speedup;
+      action.work_ns =
+          std::max(action.work_ns / speedup, std::min(action.work_ns, baseline.costs.least_kernel));
+      return true;
+    }
     if (!is_a_wide_product(kind)) return false;
     const Precision now = kind == KernelKind::tf32_product ? Precision::tf32 : Precision::float32;
-    action.work_ns = rates.time_after(now, Precision::half, action.work_ns);
+    action.work_ns = rates->time_after(now, Precision::half, action.work_ns);
+    if (framework == Framework::pytorch) {
+      action.work_ns *= 1 + share_of_casts_in_a_product;
+      action.call_ns += casts_for_a_product * launches_for_a_cast * baseline.costs.stream_launch;
+    }
     return true;
   });
 }
 
-std::optional<Change> fuse_chains(const Baseline& baseline) {
+std::optional<Change> fuse_chains(const Baseline& baseline, Framework framework) {
   const std::vector<Chain> chains = chains_in(baseline);
   if (chains.empty()) return std::nullopt;
   Change change{ChangeKind::fusion, baseline.graph};
@@ -58,6 +94,14 @@ std::optional<Change> fuse_chains(const Baseline& baseline) {
       if (id != kept) remove(change.graph.actions[id]);
       change.touched.push_back(id);
     }
+  }
+  // torch.compile also keeps images in the layout that cuDNN wants.
+  const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
+  for (ActionId id = 0; id < change.graph.actions.size() && framework == Framework::pytorch; ++id) {
+    Action& action = change.graph.actions[id];
+    if (kinds[action.call->operation] != KernelKind::layout_conversion) continue;
+    remove(action);
+    change.touched.push_back(id);
   }
   return change;
 }

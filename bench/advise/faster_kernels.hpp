@@ -10,7 +10,7 @@ namespace launchbench::advise {
 bool has_wide_products(const timeline::Timeline& timeline);
 
 std::optional<Change> use_tf32(const Baseline& baseline, Framework framework);
-std::optional<Change> use_half_precision(const Baseline& baseline);
-std::optional<Change> fuse_chains(const Baseline& baseline);
+std::optional<Change> use_half_precision(const Baseline& baseline, Framework framework);
+std::optional<Change> fuse_chains(const Baseline& baseline, Framework framework);
 
 }  // namespace launchbench::advise

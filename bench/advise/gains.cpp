@@ -227,8 +227,8 @@ void add_advice(const Baseline& baseline, const Played& played, double logged_st
   judge.consider(spin_in_waits(baseline));
   if (findings.keeps_the_gpu_busy()) {
     judge.consider(use_tf32(baseline, findings.framework));
-    judge.consider(use_half_precision(baseline));
-    judge.consider(fuse_chains(baseline));
+    judge.consider(use_half_precision(baseline, findings.framework));
+    judge.consider(fuse_chains(baseline, findings.framework));
   }
 
   Overlaps overlaps = overlaps_of(baseline);

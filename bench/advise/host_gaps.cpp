@@ -26,6 +26,7 @@ constexpr double least_own_work_ns = 40'000;
 // A pause this far beyond the usual one is something else, such as a compilation.
 constexpr double longest_dispatch_ns = 2e6;
 constexpr double longest_dispatch_factor = 5;
+constexpr std::size_t fewest_usual_gaps = 3;
 
 // Without samples, a gap is all dispatch up to the first figure. Of a longer one, the second is.
 struct DispatchRule {
@@ -83,7 +84,12 @@ class Explainer {
     }
     for (const Frame& caller : timeline.callers_of_launches)
       callers_.insert({caller.file, caller.line});
-    for (auto& [family, own] : gaps) usual_gap_ns_[family] = median(std::move(own));
+    for (auto& [family, own] : gaps) {
+      // The gap before a rare kernel's launch holds the loading or compiling of its code.
+      const double most_ns =
+          own.size() < fewest_usual_gaps ? of_a_framework.whole_up_to_ns : longest_dispatch_ns;
+      usual_gap_ns_[family] = std::min(most_ns, median(std::move(own)));
+    }
   }
 
   double run() {

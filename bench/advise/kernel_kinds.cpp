@@ -38,12 +38,10 @@ KernelKind kind_of(const Operation& operation) {
     return KernelKind::float32_attention;
   // CuPy puts the types after the name of a ufunc, and not after that of a reduction.
   const bool is_a_ufunc = name.starts_with("cupy_") && contains(name, "__");
-  if (is_a_ufunc || has_any(name, {"elementwise_kernel", "CatArrayBatchedCopy"}))
-    return KernelKind::elementwise;
-  if (has_any(name, {"native::reduce_kernel", "layer_norm", "softmax_warp", "SoftMax"}))
-    return KernelKind::reduction;
-  if (has_any(name, {"bn_fw", "bn_bw", "batch_norm", "_pool", "depthwise"}))
-    return KernelKind::pooling;
+  if (is_a_ufunc || contains(name, "vectorized_elementwise_kernel")) return KernelKind::streaming;
+  if (has_any(name, {"elementwise_kernel", "CatArrayBatchedCopy", "native::reduce_kernel",
+                     "layer_norm", "softmax_warp", "SoftMax", "bn_fw_inf", "_pool"}))
+    return KernelKind::fusible;
   return kind_of_a_product(name);
 }
 
@@ -65,7 +63,7 @@ std::vector<Chain> chains_in(const Baseline& baseline) {
       const Action& action = baseline.graph.actions[id];
       if (action.work_ns <= 0 && !action.blocks) continue;
       const KernelKind kind = kinds[action.call->operation];
-      if (kind != KernelKind::elementwise && kind != KernelKind::reduction) {
+      if (kind != KernelKind::streaming && kind != KernelKind::fusible) {
         end_chain();
       } else if (action.work_ns >= shortest_in_a_chain_ns) {
         chains.back().push_back(id);

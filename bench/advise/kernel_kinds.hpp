@@ -12,9 +12,8 @@ enum class KernelKind : std::uint8_t {
   tf32_product,  ///< Or convolution.
   float32_attention,
   layout_conversion,
-  elementwise,
-  reduction,  ///< Also a normalisation or a softmax.
-  pooling,    ///< Also what else works on images, channel by channel.
+  streaming,  ///< Elementwise, at the memory's full rate.
+  fusible,    ///< Any other elementwise kernel, reduction, normalisation or pooling.
 };
 
 KernelKind kind_of(const Operation& operation);

@@ -148,7 +148,7 @@ std::string slow_cause_tag(SlowCause cause) {
 std::string in_words(SlowCause cause, const timeline::Frame& line) {
   constexpr std::array names{
       "allocating or freeing",
-      "the launch of a rare kernel, whose code may have been loaded then",
+      "loading the code of a new or rare kernel",
       "compiling",
       "building a graph",
       "waiting for a loader, or for another thread or process",

@@ -17,6 +17,7 @@ constexpr std::size_t most_slow_steps_kept = 200;
 // Other programs on the host hold any step up by less than this now and then.
 constexpr double least_excess_ns = 200e3;
 constexpr double least_share_of_the_excess = 0.25;
+constexpr double least_share_of_a_clue = 0.1;
 
 // What a thread is doing, by the file of Python that it is in.
 struct Clue {
@@ -41,14 +42,33 @@ constexpr auto clues = std::to_array<Clue>({
     {"/numba/core/", SlowCause::compilation},
 });
 
-SlowCause cause_of(const timeline::HostSample& sample, const timeline::Site& site) {
+bool is_in_a_library(const timeline::Site& site) {
+  return !site.empty() && timeline::is_installed(site.front().file);
+}
+
+std::optional<SlowCause> clue_in(const timeline::Site& site) {
   const auto* const clue = std::ranges::find_if(clues, [&](const Clue& each) {
-    return !site.empty() && timeline::is_installed(site.front().file) &&
-           contains(site.front().file, each.path);
+    return is_in_a_library(site) && contains(site.front().file, each.path);
   });
-  if (clue != clues.end()) return clue->cause;
-  if (sample.state == ThreadState::awaiting) return SlowCause::input;
-  return sample.state == ThreadState::sleeping ? SlowCause::sleep : SlowCause::host_work;
+  return clue != clues.end() ? std::optional{clue->cause} : std::nullopt;
+}
+
+// A compiler or a loader spends much of its time in Python's own library, as while it waits for a
+// child process. So a line that is often found in one of them is taken to be there then too.
+std::map<Frame, SlowCause> clues_by_line(const timeline::Timeline& timeline) {
+  std::map<Frame, double> in_libraries;
+  std::map<std::pair<Frame, SlowCause>, double> with_a_clue;
+  for (const timeline::HostSample& sample : timeline.samples) {
+    const timeline::Site& site = timeline.sites[sample.site];
+    if (!is_in_a_library(site)) continue;
+    ++in_libraries[line_of(site)];
+    if (const auto clue = clue_in(site)) ++with_a_clue[{line_of(site), *clue}];
+  }
+  std::map<Frame, SlowCause> by_line;
+  for (const auto& [key, samples] : with_a_clue) {
+    if (samples >= least_share_of_a_clue * in_libraries[key.first]) by_line.insert(key);
+  }
+  return by_line;
 }
 
 double call_ns_of(const Action& action) {
@@ -79,7 +99,11 @@ class LoopExplainer {
       : timeline_{baseline.timeline},
         graph_{baseline.graph},
         origins_{origins},
-        threads_{launching_threads(baseline.graph)} {}
+        threads_{launching_threads(baseline.graph)},
+        clues_by_line_{clues_by_line(baseline.timeline)} {
+    for (const timeline::Call& call : timeline_.calls)
+      first_calls_ns_.try_emplace(timeline_.operation_of(call).family, call.start_ns);
+  }
 
   // It is set beside a step of the usual length nearby.
   [[nodiscard]] Cause explain(const Stretch& slow, const Stretch& usual) const {
@@ -87,12 +111,17 @@ class LoopExplainer {
     std::map<Id, Usual> others = tally(usual);
     std::map<Cause, double> excess_ns;
     const Cause on_the_gpu = gpu_cause(slow, usual, own, others);
+    const std::set<Frame> loading = lines_with_new_kernels(slow);
     for (const auto& [family, each] : own) {
       const ActionId in_a_gap = longest(slow, family, [](const Action& a) { return a.gap_ns; });
       const ActionId in_a_call = longest(slow, family, call_ns_of);
       const Usual& other = others[family];
-      if (each.gaps_ns > other.gaps_ns)
-        excess_ns[gap_cause(in_a_gap)] += each.gaps_ns - other.gaps_ns;
+      if (each.gaps_ns > other.gaps_ns) {
+        Cause of_the_gap = gap_cause(in_a_gap);
+        if (of_the_gap.first == SlowCause::host_work && loading.contains(of_the_gap.second))
+          of_the_gap.first = SlowCause::loading;
+        excess_ns[of_the_gap] += each.gaps_ns - other.gaps_ns;
+      }
       const auto cause = call_cause(graph_.actions[in_a_call], other.in_a_step == 0);
       excess_ns[cause ? Cause{*cause, line_at(in_a_call)} : on_the_gpu] +=
           each.calls_ns - other.calls_ns;
@@ -126,8 +155,42 @@ class LoopExplainer {
     return best;
   }
 
+  [[nodiscard]] std::span<const timeline::HostSample> samples_in(timeline::Time start_ns,
+                                                                 timeline::Time end_ns) const {
+    const auto from = [&](timeline::Time ns) {
+      return std::ranges::lower_bound(timeline_.samples, ns, {}, &timeline::HostSample::at_ns);
+    };
+    return {from(start_ns), from(end_ns)};
+  }
+
+  // A rare call was seldom looked at, but a slow one has samples. A framework waits for its copy
+  // in the next call.
   [[nodiscard]] Frame line_at(ActionId id) const {
+    const Action& action = graph_.actions[id];
+    const bool is_waited_for = action.kind() == CallKind::copy && id + 1 < graph_.actions.size() &&
+                               graph_.actions[id + 1].kind() == CallKind::wait;
+    const timeline::Time end_ns = graph_.actions[is_waited_for ? id + 1 : id].call->end_ns;
+    const auto samples = samples_in(action.call->start_ns, end_ns);
+    const bool asks_the_samples = detail_of(timeline_, action) == nullptr && !samples.empty();
+    if (asks_the_samples) {
+      const timeline::HostSample& middle = samples[samples.size() / 2];
+      const timeline::Site& site = timeline_.sites[middle.site];
+      if (middle.thread == action.call->thread && users_frame(site) != nullptr)
+        return line_of(site);
+    }
     return line_of(timeline_.sites[origins_[id].site]);
+  }
+
+  // The runtime loads a kernel's code, or compiles it, before the driver sees the first launch.
+  [[nodiscard]] std::set<Frame> lines_with_new_kernels(const Stretch& stretch) const {
+    std::set<Frame> lines;
+    for (ActionId id = stretch.first; id < stretch.end; ++id) {
+      const Action& action = graph_.actions[id];
+      const bool is_new = first_calls_ns_.at(action.operation->family) == action.call->start_ns;
+      if (action.kind() == CallKind::launch && is_new) lines.insert(line_at(id));
+    }
+    lines.erase(Frame{});
+    return lines;
   }
 
   // Nothing for a call that only waited for the GPU.
@@ -167,6 +230,15 @@ class LoopExplainer {
     return total_ns;
   }
 
+  [[nodiscard]] SlowCause cause_of(const timeline::HostSample& sample) const {
+    const timeline::Site& site = timeline_.sites[sample.site];
+    if (const auto clue = clue_in(site)) return *clue;
+    const auto of_its_line = clues_by_line_.find(line_of(site));
+    if (is_in_a_library(site) && of_its_line != clues_by_line_.end()) return of_its_line->second;
+    if (sample.state == ThreadState::awaiting) return SlowCause::input;
+    return sample.state == ThreadState::sleeping ? SlowCause::sleep : SlowCause::host_work;
+  }
+
   // By where the launching threads were found during that very gap.
   [[nodiscard]] Cause gap_cause(ActionId id) const {
     const Action& action = graph_.actions[id];
@@ -176,14 +248,12 @@ class LoopExplainer {
     if (2 * collecting_ns(start_ns, end_ns) > end_ns - start_ns)
       return {SlowCause::garbage_collection, {}};
     std::map<Cause, int> samples;
-    auto sample =
-        std::ranges::lower_bound(timeline_.samples, start_ns, {}, &timeline::HostSample::at_ns);
-    for (; sample != timeline_.samples.end() && sample->at_ns < end_ns; ++sample) {
-      const timeline::Site& site = timeline_.sites[sample->site];
+    for (const timeline::HostSample& sample : samples_in(start_ns, end_ns)) {
+      const timeline::Site& site = timeline_.sites[sample.site];
       // A thread of the framework's that has nothing to do says nothing.
-      const bool is_telling = sample->thread == action.call->thread || !site.empty();
-      if (!threads_.contains(sample->thread) || !is_telling) continue;
-      ++samples[{cause_of(*sample, site), users_frame(site) != nullptr ? line_of(site) : Frame{}}];
+      const bool is_telling = sample.thread == action.call->thread || !site.empty();
+      if (!threads_.contains(sample.thread) || !is_telling) continue;
+      ++samples[{cause_of(sample), users_frame(site) != nullptr ? line_of(site) : Frame{}}];
     }
     if (!samples.empty())
       return std::ranges::max_element(samples, {}, [](const auto& each) { return each.second; })
@@ -198,6 +268,8 @@ class LoopExplainer {
   const DependencyGraph& graph_;
   const std::vector<Origin>& origins_;
   std::set<timeline::ThreadId> threads_;
+  std::map<Frame, SlowCause> clues_by_line_;
+  std::map<Id, timeline::Time> first_calls_ns_;  // By family.
 };
 
 // Where loops take turns, what lies before a step is the other loop, and no part of it.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "core/text.hpp"
 
@@ -38,6 +40,31 @@ class Body {
     return is_between_launches && jump != places.end() ? after.size() : 0;
   }
 
+  // A branch that is taken in every few rounds makes those rounds look like one step. They all wait
+  // at one line, and begin alike.
+  [[nodiscard]] std::vector<StepActions> rounds_in(const StepActions& step) const {
+    std::vector<StepActions> rounds{step};
+    std::set<timeline::Frame> waits;
+    std::set<Id> openings;
+    bool has_waited = true;
+    for (ActionId id = step.first; id < step.end; ++id) {
+      const Action& action = baseline_.graph.actions[id];
+      if (cuts_a_graph(id)) waits.insert(line_at(id));
+      has_waited |= cuts_a_graph(id);
+      if (!action.is_on_the_lane || !action.is_launch() || !std::exchange(has_waited, false))
+        continue;
+      if (!openings.empty()) {
+        rounds.back().end = id;
+        rounds.push_back({id, step.end, step.loop, step.step});
+      }
+      openings.insert(action.call->operation);
+    }
+    // In C++, that line may be in a helper that many places call.
+    const bool is_one_python_line =
+        waits.size() == 1 && waits.begin()->line > 0 && waits.begin()->module.empty();
+    return has_waited && is_one_python_line && openings.size() == 1 ? rounds : std::vector{step};
+  }
+
  private:
   // A wait at the top of a body, as for a loop's condition, comes round after the lines below it.
   static bool reads_what_its_line_launched(std::span<const Place> after,
@@ -48,21 +75,26 @@ class Body {
            *before != Place::below;
   }
 
+  [[nodiscard]] bool cuts_a_graph(ActionId id) const {
+    const Action& action = baseline_.graph.actions[id];
+    return action.is_on_the_lane && action.blocks;
+  }
+
   [[nodiscard]] timeline::Frame line_at(ActionId id) const {
     return line_of(baseline_.timeline.sites[origins_[id].site]);
   }
 
   // None if the step ends with no wait whose line is known.
   [[nodiscard]] std::vector<Place> places_in(const StepActions& step) const {
-    const auto actions = baseline_.graph.actions_of(step);
-    const auto closing = actions.subspan(closing_stalls(actions));
-    const auto stall = std::ranges::find_if(closing, stalls);
-    if (stall == closing.end()) return {};
-    const timeline::Frame wait = line_at(step.end - static_cast<ActionId>(closing.end() - stall));
+    const std::vector<ActionId> launches = launches_in(step);
+    ActionId cut = launches.empty() ? step.end : launches.back() + 1;
+    while (cut < step.end && !cuts_a_graph(cut)) ++cut;
+    if (cut == step.end) return {};
+    const timeline::Frame wait = line_at(cut);
     // Two lambdas have one name.
     if (wait.line == 0 || contains(wait.function, "lambda")) return {};
     std::vector<Place> places;
-    for (const ActionId id : launches_in(step)) {
+    for (const ActionId id : launches) {
       const timeline::Frame line = line_at(id);
       if (origins_[id].is_backward) {
         places.push_back(Place::backward_pass);
@@ -86,7 +118,9 @@ class Body {
 std::vector<StepActions> steps_in_source_order(const Baseline& baseline,
                                                const std::vector<Origin>& origins) {
   const Body body{baseline, origins};
-  const std::vector<StepActions>& steps = baseline.graph.steps;
+  std::vector<StepActions> steps;
+  for (const StepActions& step : baseline.graph.steps)
+    std::ranges::copy(body.rounds_in(step), std::back_inserter(steps));
   std::map<const steps::Loop*, std::map<std::size_t, int>> votes;
   for (const StepActions& step : steps) ++votes[step.loop][body.launches_after_the_wait(step)];
 

@@ -39,7 +39,7 @@ std::vector<Span> holes_in(const Window& window, std::vector<Span> spans) {
 
 double unexplained_wait_ns(const Window& window, const std::vector<Span>& spans, double waited_ns) {
   const auto is_outside = [&](const Span& span) {
-    return span.start_ns + window_slack_ns < window.start_ns ||
+    return span.stream != window.stream || span.start_ns + window_slack_ns < window.start_ns ||
            span.end_ns > window.end_ns + window_slack_ns;
   };
   // A wait can be long for other reasons, as when it writes out what a kernel has printed.

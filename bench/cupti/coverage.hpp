@@ -15,6 +15,7 @@ namespace launchbench::cupti {
 struct Window {
   std::uint64_t start_ns{0};
   std::uint64_t end_ns{0};
+  std::uint16_t stream{0};  ///< As a span's.
 };
 
 /// The stretches that no span covers, and that are too long to be the pauses between operations.

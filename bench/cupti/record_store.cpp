@@ -47,7 +47,8 @@ void add_gpu_work(const Record& work, const char* name, RecordStore& store) {
           {.start_ns = work.start,
            .end_ns = work.end,
            .correlation = work.correlationId,
-           .is_transfer = work.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL});
+           .is_transfer = work.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+           .stream = static_cast<std::uint16_t>(work.streamId)});
       if (store.keeps_origins)
         store.batch.spans.back().origin =
             place_of({name, size_of(work), work.streamId, static_cast<int>(work.deviceId)}, store);

@@ -15,6 +15,7 @@ struct Span {
   std::uint32_t correlation{0};  ///< The number of the API call that launched it.
   std::uint32_t origin{0};       ///< Its place among the batch's origins, where those are kept.
   bool is_transfer{false};       ///< A copy or a memset.
+  std::uint16_t stream{0};       ///< The low bits of its number.
 };
 
 /// What a span was, and where it ran.

@@ -14,24 +14,6 @@ namespace launchbench::inject {
 namespace {
 
 std::atomic<Tool*> current_tool{nullptr};
-// What the driver or a profiler calls from within a call is not the program's.
-thread_local bool is_in_a_call = false;
-
-int handle(const EntryPoint& entry, Arguments& arguments) {
-  Tool* const tool = current_tool;
-  if (tool == nullptr || is_in_a_call) return entry.call(arguments);
-  is_in_a_call = true;
-  DriverCall call{entry, arguments};
-  try {
-    tool->on_call(call);
-  } catch (const std::exception& error) {
-    stop_showing_calls();
-    tool->on_failure(error.what());
-  }
-  const int status = call.finish();
-  is_in_a_call = false;
-  return status;
-}
 
 // Unlike a handler given to atexit, this runs after all of the program's static destructors.
 [[gnu::destructor]] void before_the_end() {
@@ -53,7 +35,7 @@ void DriverCall::replace_argument(std::size_t index, const void* value) {
 EntryPoints* entry_points() {
   static EntryPoints* const table = [] {
     Dl_info own{};
-    dladdr(reinterpret_cast<void*>(handle), &own);
+    dladdr(reinterpret_cast<void*>(show_to_the_tool), &own);
     void* const found = dlsym(dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD), entry_points_symbol);
     const bool is_unanswered = found == reinterpret_cast<void*>(launchbench_entry_points);
     return is_unanswered ? nullptr : static_cast<EntryPoints*>(found);
@@ -70,11 +52,30 @@ void show_calls_to(Tool& tool) {
         "its calls cannot be seen, since LD_AUDIT did not reach this process or was ignored"};
   }
   wrap_linked_calls(*table);
-  table->handler = handle;
+  table->handler = show_to_the_tool;
 }
 
 void stop_showing_calls() {
   if (EntryPoints* const table = entry_points()) table->handler = nullptr;
+}
+
+int show_to_the_tool(const EntryPoint& entry, Arguments& arguments, ThreadSlot& slot) {
+  slot.shortcut = nullptr;
+  slot.era = entry_points()->era;
+  Tool* const tool = current_tool;
+  if (tool == nullptr) return entry.call(arguments);
+  DriverCall call{entry, arguments, slot};
+  try {
+    tool->on_call(call);
+  } catch (const std::exception& error) {
+    stop_showing_calls();
+    tool->on_failure(error.what());
+  }
+  return call.finish();
+}
+
+void end_shortcuts() {
+  if (EntryPoints* const table = entry_points()) ++table->era;
 }
 
 bool has_tool() {

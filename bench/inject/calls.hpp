@@ -15,13 +15,18 @@ namespace launchbench::inject {
 /// A call that the program is making.
 class DriverCall {
  public:
-  DriverCall(const EntryPoint& entry, Arguments& arguments)
-      : entry_{entry}, arguments_{arguments}, errno_place_{errno}, errno_{errno_place_} {}
+  DriverCall(const EntryPoint& entry, Arguments& arguments, ThreadSlot& slot)
+      : entry_{entry},
+        arguments_{arguments},
+        slot_{slot},
+        errno_place_{errno},
+        errno_{errno_place_} {}
 
   [[nodiscard]] const EntryPoint& entry() const { return entry_; }
   [[nodiscard]] Role role() const { return entry_.role; }
   [[nodiscard]] std::string_view name() const { return {entry_.name.data(), entry_.name_length}; }
 
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
   template <class Type>
   [[nodiscard]] Type argument(std::size_t index) const {
     if constexpr (std::is_pointer_v<Type>) {
@@ -51,9 +56,17 @@ class DriverCall {
   }
   [[nodiscard]] std::optional<int> status() const { return status_; }
 
+  /// The thread's next calls go to `shortcut`, until it passes one to show_to_the_tool() or
+  /// end_shortcuts() is called. If that was called since this call began, none does.
+  void offer_shortcut(Handler shortcut, void* state) {
+    slot_.shortcut = shortcut;
+    slot_.state = state;
+  }
+
  private:
   const EntryPoint& entry_;
   Arguments& arguments_;
+  ThreadSlot& slot_;
   std::optional<int> status_;
   int& errno_place_;
   int errno_;
@@ -76,6 +89,9 @@ EntryPoints* entry_points();
 /// Throws std::runtime_error if calls cannot be seen. A forked child has no tool.
 void show_calls_to(Tool& tool);
 void stop_showing_calls();
+int show_to_the_tool(const EntryPoint& entry, Arguments& arguments, ThreadSlot& slot);
+/// Those of all threads.
+void end_shortcuts();
 /// Whether this is the process that the tool was started in, and not a fork of it.
 bool has_tool();
 

@@ -99,6 +99,24 @@ constexpr Role role_of(std::string_view name) {
   return Role::none;
 }
 
+/// How the arguments of the commonest calls lie, so that no name need be compared for each.
+enum class Form : std::uint8_t {
+  other,
+  launch_by_words,
+  launch_by_config,
+  count_then_stream,  ///< Its third and fourth arguments, which alone decide what it is.
+  of_the_context,
+};
+
+/// `name` has no suffix.
+constexpr Form form_of(std::string_view name) {
+  if (name == "cuLaunchKernel") return Form::launch_by_words;
+  if (name == "cuLaunchKernelEx") return Form::launch_by_config;
+  if (name == "cuMemsetD8Async" || name == "cuMemsetD32Async" || name == "cuMemcpyDtoDAsync")
+    return Form::count_then_stream;
+  return name.starts_with("cuCtx") ? Form::of_the_context : Form::other;
+}
+
 /// Every call with a role takes only pointers and integers, and fewer than this many. So passing
 /// these words on passes its arguments on, whatever its signature.
 using Word = std::uintptr_t;
@@ -108,15 +126,16 @@ using AnyFunction = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word
 
 /// One address of one function. A name has several: one for each version, and for per-thread
 /// streams.
-struct EntryPoint {
-  std::array<char, 48> name;  ///< Without a suffix such as _v2 or _ptsz.
-  std::size_t name_length;
+struct alignas(64) EntryPoint {
+  AnyFunction original;
   Role role;
+  Form form;
   bool is_per_thread;  ///< To it, the null stream is the calling thread's own.
   /// The version of CUDA whose signature it has, where it was asked for by version; otherwise 0.
   int version;
   int suffix;  ///< The 2 of _v2, where it was asked for by its symbol; otherwise 0.
-  AnyFunction original;
+  std::size_t name_length;
+  std::array<char, 48> name;  ///< Without a suffix such as _v2 or _ptsz.
 
   [[nodiscard]] int call(const Arguments& a) const {
     return original(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
@@ -124,8 +143,23 @@ struct EntryPoint {
   }
 };
 
-struct EntryPoints {
-  std::atomic<int (*)(const EntryPoint&, Arguments&)> handler;
+struct ThreadSlot;
+using Handler = int (*)(const EntryPoint&, Arguments&, ThreadSlot&);
+
+/// The loader's part keeps one for each thread, since only its thread-local memory is quick to
+/// reach.
+struct ThreadSlot {
+  /// It takes the thread's calls in place of the handler, for as long as the table has this `era`.
+  Handler shortcut;
+  void* state;  ///< The shortcut's own.
+  std::uint32_t era;
+  /// What the driver or a profiler calls from within a call is not the program's.
+  bool is_in_a_call;
+};
+
+struct alignas(64) EntryPoints {
+  std::atomic<Handler> handler;
+  std::atomic<std::uint32_t> era;
   /// Gives what to call in place of the function with this symbol, which is at `address`.
   void* (*wrap)(const char* symbol, void* address);
   std::atomic<bool> has_run_out;  ///< Some function got no wrapper.

@@ -43,10 +43,12 @@ constexpr auto columns_of(const Access* /*type*/) {
   return std::tuple{&Access::address, &Access::bytes, &Access::allocation, &Access::parameter};
 }
 constexpr auto columns_of(const Detail* /*type*/) {
-  return std::tuple{
-      &Detail::call_ns,  &Detail::site,        &Detail::range,        &Detail::parameters,
-      &Detail::accesses, &Detail::values,      &Detail::scalars,      &Detail::framework_operator,
-      &Detail::sequence, &Detail::is_backward, &Detail::second_halves};
+  return std::tuple{&Detail::call_ns,         &Detail::site,
+                    &Detail::range,           &Detail::parameters,
+                    &Detail::accesses,        &Detail::values,
+                    &Detail::scalars,         &Detail::framework_operator,
+                    &Detail::sequence,        &Detail::is_backward,
+                    &Detail::small_parameters};
 }
 constexpr auto columns_of(const Collection* /*type*/) {
   return std::tuple{&Collection::start_ns, &Collection::end_ns};

@@ -114,9 +114,9 @@ struct Detail {
   Id shapes{0};
   std::uint32_t sequence{0};  ///< As an activity's.
   bool is_backward{false};
-  /// As `scalars`, for the second half of each that has four bytes or more. Where a struct begins
-  /// with an empty one, the first half is padding.
-  std::vector<std::uint32_t> second_halves{};
+  /// The parameters of 4 to 32 bytes that are not only addresses. Each is its index, its count of
+  /// 32-bit words, and those words. Only its type can tell a struct's numbers from its padding.
+  std::vector<std::uint32_t> small_parameters{};
 };
 
 /// One of Python's garbage collections.

@@ -48,7 +48,8 @@ RecordedCalls::Batch RecordedCalls::finish() {
     // The first event passes as the gate's kernel ends, which places both on CUPTI's clock.
     if (made.between_events_ns && of_the_gate.size() == 1) {
       const std::uint64_t start_ns = of_the_gate.front().end_ns;
-      call.window = {start_ns, start_ns + static_cast<std::uint64_t>(*made.between_events_ns)};
+      call.window = {start_ns, start_ns + static_cast<std::uint64_t>(*made.between_events_ns),
+                     of_the_gate.front().stream};
     }
     calls.push_back(std::move(call));
   }

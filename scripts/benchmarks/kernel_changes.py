@@ -32,9 +32,12 @@ def row_of(folder: Path) -> str:
     promised = {each["kind"]: each["run_gain"] for each in live["advice"]}
     cells = [(true_ns["plain"] / true_ns[change], promised.get(change, 1)) for change in CHANGES]
     timed([LAUNCHBENCH, "advise", "--from", folder / "trace.json.gz", "--out", folder / "traced"])
-    agreeing = _shares_by_function(live) & _shares_by_function(_process_in(folder / "traced"))
-    figures = [*(gain for pair in cells for gain in pair), agreeing.total()]
-    return ",".join([folder.name, *(f"{each:.3f}" for each in figures)])
+    traced = _process_in(folder / "traced")
+    agreeing = _shares_by_function(live) & _shares_by_function(traced)
+    gains = [f"{gain:.3f}" for pair in cells for gain in pair]
+    # A trace cannot tell an installed model's lines from the user's, so the two differ there.
+    is_installed = any("torchvision" in line["file"] for line in traced["lines"])
+    return ",".join([folder.name, *gains, "" if is_installed else f"{agreeing.total():.3f}"])
 
 
 def kernel_changes(out: Path) -> None:

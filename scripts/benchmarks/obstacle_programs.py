@@ -31,7 +31,7 @@ def step(n):
 """
 LOOP = """
 for n in range(300):
-    number.fill_(n)
+    number += 1
     step(n).item()
 """
 

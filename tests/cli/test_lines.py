@@ -212,6 +212,11 @@ def test_the_only_wait_is_none_at_either_end(advise, body):
     assert obstacles_in(advise(body, ending="")) == {}
 
 
+def test_a_branch_of_every_third_step_is_named_and_not_the_wait(advise):
+    done = advise(f"{AROUND}if n % 3 == 0: gpu.launch()  # changing_launches\n{AROUND}")
+    assert obstacles_in(done) == done.marks
+
+
 def test_a_launch_in_some_steps_is_told_from_the_next_of_its_kernel(advise):
     done = advise(
         f"{AROUND}if random.random() < 0.4: gpu.launch()  # changing_launches\n"
@@ -256,6 +261,14 @@ def test_the_cause_of_slow_steps_is_named_first_with_its_line(advise, cause, lin
     first = done.process["run"]["slow_causes"][0]
     assert (first["cause"], first["line"]) == (cause, done.marks["slow"])
     assert first["steps"] == pytest.approx(12, abs=3)
+
+
+def test_the_time_before_a_new_kernel_is_its_loading_and_no_gain(advise):
+    slow = "if n % 50 == 49: gpu.work(0.05); gpu.launch(names[n // 50])"
+    done = advise(f"{AROUND}{slow}  # slow\n{AROUND}", setup="names = b'aa bb cc dd ee ff'.split()")
+    first = done.process["run"]["slow_causes"][0]
+    assert (first["cause"], first["line"]) == ("loading", done.marks["slow"])
+    assert done.process["advice"][0]["predictions"][0]["step_ns"] > 0.05e9 / 50
 
 
 def test_a_garbage_collection_is_named(advise):

@@ -70,8 +70,10 @@ def test_trace_holds_ranges_calls_and_kernels(launchbench, tmp_path):
     inside = [e for e in events if span["ts"] < e.get("ts", -1) < span["ts"] + span["dur"]]
     calls = {e["args"]["correlation"] for e in inside if e["name"] == "cudaLaunchKernel"}
     kernels = [e for e in events if e.get("cat") == "gpu" and e["args"]["correlation"] in calls]
-    assert len(calls) == len(kernels) == 5
-    assert all("spin_kernel" in kernel["name"] and kernel["dur"] > 10 for kernel in kernels)
+    assert len(calls) == len(kernels)
+    # The gate holds the first launch, while its record is checked against events.
+    spins = [kernel for kernel in kernels if "gate" not in kernel["name"]]
+    assert ["spin_kernel" in each["name"] and each["dur"] > 10 for each in spins] == [True] * 5
 
 
 @pytest.mark.slow

@@ -38,6 +38,8 @@ TEST(Coverage, ALongWaitCountsOnlyForACallOnAnotherStream) {
   const Window window{500 * us, 508 * us};
   EXPECT_GT(unexplained_wait_ns(window, {{490 * us, 496 * us}}, 300 * us), 100 * us);
   EXPECT_EQ(unexplained_wait_ns(window, {{502 * us, 507 * us}}, 300 * us), 0);
+  const Span elsewhere{.start_ns = 502 * us, .end_ns = 507 * us, .stream = 9};
+  EXPECT_GT(unexplained_wait_ns(window, {elsewhere}, 300 * us), 100 * us);
   EXPECT_EQ(unexplained_wait_ns(window, {{490 * us, 10'490 * us}}, 10'400 * us), 0);
 }
 

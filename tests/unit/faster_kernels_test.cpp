@@ -47,7 +47,7 @@ TEST(Tf32, IsNotAdvisedWhereTheTensorCoresWork) {
     EXPECT_EQ(gain_of(ChangeKind::tf32, {name}, 4'000'000), 1) << name;
 }
 
-TEST(Tf32, HasNoFigureWithoutRates) {
+TEST(Tf32, HasNoFigureFromAnotherGpusRates) {
   const timeline::Timeline run = steps_of({product}, 4'000'000);
   const Findings findings = analyse(run, Costs::published());
   EXPECT_TRUE(findings.advice.empty());
@@ -61,11 +61,19 @@ TEST(Fusion, NeedsLongKernelsInARow) {
   EXPECT_EQ(gain_of(ChangeKind::fusion, {add, add, add, "other"}, 2000), 1);
 }
 
-TEST(ChangedNumber, IsToldFromPaddingInPyTorchsFunctors) {
-  const std::string symbol = "k(int, at::native::AUnaryFunctor<float>, Unknown)";
-  const timeline::Detail before{.scalars = {1, 2, 3}, .second_halves = {1, 2, 3}};
-  EXPECT_EQ(changed_number(symbol, before, {.scalars = {1, 9, 3}, .second_halves = {1, 9, 3}}), 2);
-  EXPECT_FALSE(changed_number(symbol, before, {.scalars = {1, 9, 9}, .second_halves = {1, 2, 9}}));
+std::optional<std::size_t> changed_in(const std::string& type, std::size_t changed_word) {
+  const timeline::Detail before{.scalars = {1, 0}, .small_parameters = {1, 4, 10, 11, 12, 13}};
+  timeline::Detail now = before;
+  ++now.small_parameters.at(2 + changed_word);
+  return changed_number("k(int, " + type + ")", before, now);
+}
+
+TEST(ChangedNumber, IsToldFromPaddingByItsStructsType) {
+  EXPECT_EQ(changed_in("at::native::AUnaryFunctor<double>", 2), 2);
+  EXPECT_FALSE(changed_in("at::native::AUnaryFunctor<double>", 0));
+  EXPECT_EQ(changed_in("at::native::power()::{lambda(float)#1}", 0), 2);
+  EXPECT_FALSE(changed_in("at::native::power()::{lambda(float)#1}", 2));
+  EXPECT_FALSE(changed_in("Unknown", 0));
 }
 
 }  // namespace

@@ -23,10 +23,11 @@ enum class Library : std::uint8_t { other, driver, cupti, ours };
 
 void* wrap_symbol(const char* symbol, void* address);
 
-EntryPoints shared{nullptr, wrap_symbol, false, 0};
+EntryPoints shared{nullptr, 0, wrap_symbol, false, 0};
 std::array<EntryPoint, most_wrappers> entry_points{};
 std::array<std::atomic<bool>, most_wrappers> is_filled{};
 std::atomic<std::size_t> used{0};
+[[gnu::tls_model("initial-exec")]] thread_local ThreadSlot own_slot{};
 
 void* wrap(const EntryPoint& wanted);
 
@@ -35,6 +36,7 @@ EntryPoint entry_point_named(std::string_view symbol, void* address) {
   entry.name_length =
       symbol.substr(0, symbol.find('_')).copy(entry.name.data(), entry.name.size() - 1);
   entry.role = role_of(symbol);
+  entry.form = form_of({entry.name.data(), entry.name_length});
   entry.is_per_thread = symbol.ends_with("_ptsz") || symbol.ends_with("_ptds");
   if (const std::size_t at = symbol.find("_v"); at != std::string_view::npos)
     std::from_chars(symbol.data() + at + 2, symbol.data() + symbol.size(), entry.suffix);
@@ -43,7 +45,7 @@ EntryPoint entry_point_named(std::string_view symbol, void* address) {
 }
 
 // The runtime gets nearly all of its functions from cuGetProcAddress(name, result, version, flags).
-int look_up(const EntryPoint& entry, const Arguments& arguments) {
+[[gnu::noinline]] int look_up(const EntryPoint& entry, const Arguments& arguments) {
   const int status = entry.call(arguments);
   const auto* const name = std::bit_cast<const char*>(arguments[0]);
   auto** const result = std::bit_cast<void**>(arguments[1]);
@@ -59,7 +61,14 @@ int look_up(const EntryPoint& entry, const Arguments& arguments) {
   const EntryPoint& entry = entry_points[index];
   if (entry.role == Role::lookup) return look_up(entry, arguments);
   const auto handler = shared.handler.load(std::memory_order_acquire);
-  return handler != nullptr ? handler(entry, arguments) : entry.call(arguments);
+  ThreadSlot& slot = own_slot;
+  if (handler == nullptr || slot.is_in_a_call) [[unlikely]]
+    return entry.call(arguments);
+  const bool has_a_shortcut = slot.shortcut != nullptr && slot.era == shared.era;
+  slot.is_in_a_call = true;
+  const int status = (has_a_shortcut ? slot.shortcut : handler)(entry, arguments, slot);
+  slot.is_in_a_call = false;
+  return status;
 }
 
 template <std::size_t Index, class... Words>

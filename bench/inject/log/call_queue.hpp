@@ -44,12 +44,12 @@ class CallQueue {
   std::uint64_t take_lost() { return lost_.exchange(0); }
 
  private:
-  struct Slot {
+  struct alignas(64) Slot {
     timeline::Call call{};
     std::atomic<std::uint64_t> filled_by{0};
   };
 
-  std::atomic<std::uint64_t> pushed_{0};
+  alignas(64) std::atomic<std::uint64_t> pushed_{0};
   std::atomic<std::uint64_t> taken_{0};
   std::atomic<std::uint64_t> lost_{0};
   // A fifth of a second of the quickest launches.

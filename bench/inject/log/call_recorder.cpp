@@ -15,6 +15,8 @@ constexpr std::int64_t gpu_cost_of_a_timing_ns = 4000;
 constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
 constexpr std::uint32_t least_polls_in_a_wait = 2;
 constexpr std::int64_t most_between_polls_ns = 100'000;
+// Where one place was due for timing, the next ones may be too.
+constexpr int calls_to_stay_alert = 16;
 constexpr std::int64_t follow_again_after_ns = 100'000'000;
 
 // Its call waits for the GPU, which a shut gate would keep it from.
@@ -25,76 +27,65 @@ bool may_wait(const Request& request) {
 }  // namespace
 
 CallRecorder::CallRecorder(EventLog& log, HostSampler& sampler, std::int64_t start_ns)
-    : log_{log}, sampler_{sampler}, look_{log, kernels_, start_ns} {
-  pthread_key_create(&at_thread_end_, [](void* recorder) {
-    if (has_tool()) static_cast<CallRecorder*>(recorder)->log_unclocked_calls();
-  });
-}
+    : log_{log}, sampler_{sampler}, look_{log, kernels_, start_ns} {}
 
-// Flattening keeps the quick way's code together, in few cache lines.
-[[gnu::flatten]] void CallRecorder::on_call(DriverCall& call) {
+void CallRecorder::on_call(DriverCall& call) {
   if (!record_if_familiar(call)) handle_in_full(call);
 }
 
-bool CallRecorder::record_if_familiar(DriverCall& call) {
-  const std::uint64_t of_arguments = fingerprint_of(call);
-  if (of_arguments == 0 || open_captures_ > 0 || !is_watching) return false;
-  CallingThread& thread = calling_thread();
+std::uint64_t CallRecorder::fingerprint_in_context(const DriverCall& call, CallingThread& thread) {
   // Only a call that is not familiar can have switched it.
   if (thread.cuda_context == nullptr) LB_DRIVER(cuCtxGetCurrent, &thread.cuda_context);
-  const std::uint64_t fingerprint = thread.in_its_context(of_arguments + generation_);
-  FamiliarCall& known = thread.slot_for(fingerprint);
-  if (known.fingerprint != fingerprint) return false;
-  if (known.kind == CallKind::wait || !thread.unclocked.has_room())
-    return record_with_clock(call, known, thread);
-  thread.context.next(known.key.exact, known.key.any_size);
-  if (call.make()) thread.unclocked.add(known);
-  return true;
+  thread.quick.seed = timeline::mixed(generation_, word_of(thread.cuda_context));
+  return fingerprint_of(call.entry(), call.arguments(), thread.quick.seed);
 }
 
-[[gnu::noinline]] bool CallRecorder::record_with_clock(DriverCall& call, FamiliarCall& known,
-                                                       CallingThread& thread) {
+[[gnu::flatten]] bool CallRecorder::record_if_familiar(DriverCall& call) {
+  const bool can_be_familiar = fingerprint_of(call.entry(), call.arguments(), 0) != 0;
+  if (!can_be_familiar || open_captures_ > 0 || !is_watching) return false;
+  CallingThread& thread = calling_thread();
+  thread.pick.reset();
+  const FamiliarCall* const known =
+      thread.quick.familiar.find(fingerprint_in_context(call, thread));
   const std::int64_t start_ns = monotonic_ns();
-  thread.unclocked.log_all(start_ns, thread.id, log_);
-  if (start_ns >= thread.follow_again_at_ns) return false;
-  timeline::CallContext context = thread.context;
-  const std::uint64_t place = context.next(known.key.exact, known.key.any_size);
-  const bool keeps_calls = log_.keeps_calls;
-  if (keeps_calls) {
-    if (known.kind == CallKind::launch && !schedule_.rests(place, start_ns)) return false;
-    if (known.kind == CallKind::wait && timer_.has_readings_due()) return false;
+  if (known == nullptr || start_ns >= thread.follow_again_at_ns) return false;
+  timeline::CallContext context = thread.quick.context;
+  const std::uint64_t place = context.next(known->key.exact, known->key.any_size);
+  bool rests = true;
+  if (log_.keeps_calls) {
+    if (known->kind == CallKind::wait && timer_.has_readings_due()) return false;
     if (look_.wants(start_ns)) return false;
+    rests = queues_work(known->kind) && schedule_.rests(place, start_ns);
+    if (queues_work(known->kind) && !rests) {
+      thread.pick = schedule_.pick(place, known->key.any_size, start_ns);
+      if (thread.pick != TimingSchedule::Pick::no) return false;
+      thread.pick.reset();
+    }
   }
-  thread.context = context;
+  thread.quick.context = context;
   thread.failed_polls = 0;
   if (!call.make()) return true;
-  const timeline::Call logged{start_ns,    monotonic_ns(), known.operation,          known.stream,
-                              known.event, thread.id,      thread.take_observer_ns()};
+  const timeline::Call logged{start_ns,     monotonic_ns(), known->operation,         known->stream,
+                              known->event, thread.id,      thread.take_observer_ns()};
   log_.add(logged);
-  known.note_length(logged.end_ns - start_ns);
-  thread.unclocked.follow(logged, known.kind == CallKind::wait,
-                          !keeps_calls || schedule_.rests(start_ns));
+  thread.calls_since_a_timing = std::min(thread.calls_since_a_timing + 1, calls_to_stay_alert);
+  if (rests && thread.calls_since_a_timing == calls_to_stay_alert) {
+    thread.quick.queue = &log_.calls();
+    thread.quick.thread = thread.id;
+    thread.quick.offer(call, logged.end_ns);
+  }
   return true;
 }
 
-void CallRecorder::log_unclocked_calls() {
-  CallingThread& thread = calling_thread();
-  thread.unclocked.log_all(monotonic_ns(), thread.id, log_);
-}
-
-void CallRecorder::remember(const DriverCall& call, FamiliarCall known, CallingThread& thread) {
-  const std::uint64_t of_arguments = fingerprint_of(call);
-  const bool awaits_timing = known.kind == CallKind::launch && log_.keeps_calls &&
-                             !schedule_.has_timed(known.key.any_size);
-  if (of_arguments == 0 || awaits_timing) return;
-  LB_DRIVER(cuCtxGetCurrent, &thread.cuda_context);
-  known.fingerprint = thread.in_its_context(of_arguments + generation_);
-  FamiliarCall& slot = thread.slot_for(known.fingerprint);
-  if (slot.fingerprint != known.fingerprint) slot = known;
+void CallRecorder::remember(const DriverCall& call, const FamiliarCall& known,
+                            CallingThread& thread) {
+  const bool awaits_timing =
+      queues_work(known.kind) && log_.keeps_calls && !schedule_.has_timed(known.key.any_size);
+  if (awaits_timing || fingerprint_of(call.entry(), call.arguments(), 0) == 0) return;
+  thread.quick.familiar.add(fingerprint_in_context(call, thread), known);
 }
 
 [[gnu::noinline]] void CallRecorder::handle_in_full(DriverCall& call) {
-  log_unclocked_calls();
   CallingThread& thread = calling_thread();
   thread.cuda_context = nullptr;
   if (!follow(call)) return;
@@ -116,6 +107,7 @@ bool CallRecorder::follow(DriverCall& call) {
     case Role::begin_capture:
       // It is counted first, so that no other thread sets out to time something meanwhile.
       ++open_captures_;
+      end_shortcuts();
       if (!call.make()) --open_captures_;
       return false;
     case Role::end_capture: {
@@ -131,6 +123,7 @@ bool CallRecorder::follow(DriverCall& call) {
     case Role::destroy_stream:
       call.make();
       ++generation_;
+      end_shortcuts();
       return false;
     case Role::unload_code:
       call.make();
@@ -145,6 +138,7 @@ void CallRecorder::forget_code() {
   kernels_.forget();
   log_.forget_keys();
   ++generation_;
+  end_shortcuts();
 }
 
 void CallRecorder::end_context(DriverCall& call) {
@@ -178,7 +172,7 @@ timeline::Id CallRecorder::operation_id(const DriverCall& call, const Request& r
     Operation operation = operation_of(call, request);
     if (request.launch != nullptr) {
       kernels_.describe(request.launch->function, operation);
-      look_.note_kernel(key.any_size);
+      thread.has_a_new_kernel = look_.note_kernel(key.any_size);
     }
     if (request.kind == CallKind::copy || request.kind == CallKind::fill)
       operation.caller = calling_library();
@@ -199,7 +193,9 @@ void CallRecorder::record(DriverCall& call, const Request& request, CallingThrea
   // While a graph is captured, a call of ours could spoil it.
   const bool may_time = log_.keeps_calls && open_captures_ == 0;
   const CallKey key = key_of(call, request);
-  const std::uint64_t place = thread.context.next(key.exact, key.any_size);
+  const std::uint64_t place = thread.quick.context.next(key.exact, key.any_size);
+
+  const auto picked = std::exchange(thread.pick, std::nullopt);
 
   Graphs::Launch graph;
   if (request.kind == CallKind::graph)
@@ -208,12 +204,14 @@ void CallRecorder::record(DriverCall& call, const Request& request, CallingThrea
   if (graph.twin != nullptr) {
     call.replace_argument(0, graph.twin);
   } else if (may_time && queues_work(request.kind) && request.stream != nullptr) {
-    const auto pick = schedule_.pick(place, key.any_size, entry_ns);
+    const auto pick = picked ? *picked : schedule_.pick(place, key.any_size, entry_ns);
     const bool wants_gate =
         pick == TimingSchedule::Pick::yes && !may_wait(request) && !graph.may_wait;
     if (pick != TimingSchedule::Pick::no)
       bracket = begin_timing(request.stream, wants_gate, thread);
   }
+
+  if (bracket) thread.calls_since_a_timing = 0;
 
   const bool was_delayed = bracket || request.kind == CallKind::graph;
   timeline::Call logged{.start_ns = was_delayed ? monotonic_ns() : entry_ns};
@@ -239,9 +237,7 @@ void CallRecorder::record(DriverCall& call, const Request& request, CallingThrea
   logged.operation =
       request.kind == CallKind::graph ? graph.operation : operation_id(call, request, key, thread);
   add(request, key, logged, thread);
-  FamiliarCall known{0, key, logged.operation, logged.stream, logged.event, request.kind};
-  known.note_length(logged.end_ns - logged.start_ns);
-  remember(call, known, thread);
+  remember(call, {key, logged.operation, logged.stream, logged.event, request.kind}, thread);
 }
 
 // A loop of polls that ends in success is logged as one wait.
@@ -275,18 +271,16 @@ void CallRecorder::add(const Request& request, const CallKey& key, timeline::Cal
   logged.observer_ns = thread.take_observer_ns();
   log_.add(logged);
   thread.failed_polls = 0;
-  thread.unclocked.follow(logged, request.kind == CallKind::wait || may_wait(request), false);
 
   if (logged.end_ns >= thread.follow_again_at_ns) {
     thread.follow_again_at_ns = logged.end_ns + follow_again_after_ns;
     sampler_.follow_this_thread(thread.id);
-    thread.unclocked.look_again();
-    pthread_setspecific(at_thread_end_, this);
     // The program may have changed how its context waits.
     if (place.is_of_this_context) log_.id_of(current_gpu());
     thread.took_time = true;
   }
-  if (log_.keeps_calls && look_.wants(logged.end_ns)) {
+  const bool is_new = std::exchange(thread.has_a_new_kernel, false);
+  if (log_.keeps_calls && (is_new || look_.wants(logged.end_ns))) {
     look_.record(request, key.any_size, logged.start_ns);
     thread.took_time = true;
   }
@@ -295,7 +289,6 @@ void CallRecorder::add(const Request& request, const CallKey& key, timeline::Cal
 
 void CallRecorder::on_step_range(bool begins) {
   if (!is_watching) return;
-  log_unclocked_calls();
   const CallKind kind = begins ? CallKind::step_start : CallKind::step_end;
   const timeline::Id mark = log_.id_of({.kind = kind, .api = begins ? "range start" : "range end"});
   CallingThread& thread = calling_thread();

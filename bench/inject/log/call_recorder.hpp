@@ -1,8 +1,6 @@
 // Writes each of the program's calls into the log, on the program's own thread.
 #pragma once
 
-#include <pthread.h>
-
 #include "inject/gpu_timer.hpp"
 #include "inject/log/calling_thread.hpp"
 #include "inject/log/close_look.hpp"
@@ -20,8 +18,6 @@ class CallRecorder {
   void on_call(DriverCall& call);
   /// The range that starts each step begins or ends.
   void on_step_range(bool begins);
-  /// Those of the calling thread, which its next call would have logged.
-  void log_unclocked_calls();
   GpuTimer& timer() { return timer_; }
   Graphs& graphs() { return graphs_; }
 
@@ -29,11 +25,11 @@ class CallRecorder {
   std::atomic<bool> is_watching{false};
 
  private:
-  /// The quick way. False if the call needs the full one, and then it has not been made.
+  /// False if the call needs to be handled in full, and then it has not been made.
   bool record_if_familiar(DriverCall& call);
-  bool record_with_clock(DriverCall& call, FamiliarCall& known, CallingThread& thread);
+  std::uint64_t fingerprint_in_context(const DriverCall& call, CallingThread& thread);
   void handle_in_full(DriverCall& call);
-  void remember(const DriverCall& call, FamiliarCall known, CallingThread& thread);
+  void remember(const DriverCall& call, const FamiliarCall& known, CallingThread& thread);
   /// False for a call that needs nothing more.
   bool follow(DriverCall& call);
   void forget_code();
@@ -50,7 +46,6 @@ class CallRecorder {
   std::atomic<int> open_captures_{0};
   /// Grows when code, a stream or a context goes, since its handle may come back for another.
   std::atomic<std::uint64_t> generation_{0};
-  pthread_key_t at_thread_end_{};
   EventLog& log_;
   HostSampler& sampler_;
   KernelFacts kernels_;

@@ -1,7 +1,8 @@
 // What the recorder keeps for each of the program's threads.
 #pragma once
 
-#include "inject/log/unclocked_calls.hpp"
+#include "inject/log/quick_calls.hpp"
+#include "inject/log/timing_schedule.hpp"
 
 namespace launchbench::inject {
 
@@ -36,9 +37,10 @@ struct StreamPlace {
 /// run.
 struct CallingThread {
   timeline::ThreadId id{0};
-  timeline::CallContext context{};
-  CUcontext cuda_context{nullptr};  // Null where it may have changed.
-  UnclockedCalls unclocked{};
+  CUcontext cuda_context{nullptr};             // Null where it may have changed.
+  std::optional<TimingSchedule::Pick> pick{};  // For the call that it is in, once it has asked.
+  int calls_since_a_timing{0};
+  bool has_a_new_kernel{false};  // In this call.
   std::int64_t follow_again_at_ns{0};
   std::int64_t observer_ns{0};  // Since its last call.
   bool took_time{false};        // Over this call, more than the usual few nanoseconds.
@@ -50,19 +52,13 @@ struct CallingThread {
 
   Recent<StreamPlace, 64> places{};
   Recent<timeline::Id, 256> operations{};
-  std::array<FamiliarCall, 1024> familiar{};
+  QuickCalls quick{};
 
   /// A null stands for the default stream. Places of an earlier `generation` are looked up again.
   StreamPlace place_of(CUstream stream, std::uint64_t generation, EventLog& log);
   std::uint32_t take_observer_ns() {
     return static_cast<std::uint32_t>(
         std::min<std::int64_t>(std::exchange(observer_ns, 0), UINT32_MAX));
-  }
-  [[nodiscard]] std::uint64_t in_its_context(std::uint64_t fingerprint) const {
-    return timeline::mixed(fingerprint, word_of(cuda_context));
-  }
-  FamiliarCall& slot_for(std::uint64_t fingerprint) {
-    return familiar[fingerprint % familiar.size()];
   }
 };
 

@@ -19,19 +19,24 @@ constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
 
 constexpr int new_families_in_a_phase = 3;
 constexpr int most_looks_at_new_phases = 8;
+constexpr std::size_t most_families = 20'000;
 constexpr std::size_t most_operators_sought = 4000;
 
+constexpr std::size_t usual_pointers = 4;
+constexpr std::size_t usual_small_words = 24;
 constexpr std::size_t most_pointers = 24;
-constexpr std::size_t largest_scalar_bytes = 16;
+constexpr std::size_t largest_small_parameter_bytes = 32;
 constexpr std::size_t most_scalars = 32;
 constexpr std::uint64_t lowest_address = std::uint64_t{1} << 32U;
 constexpr std::uint64_t highest_address = std::uint64_t{1} << 48U;
 
-std::uint32_t digest_of_second_half(std::span<const std::uint8_t> bytes) {
-  std::uint64_t word = 0;
-  const auto half = bytes.subspan(bytes.size() / 2);
-  std::memcpy(&word, half.data(), half.size());
-  return static_cast<std::uint32_t>(timeline::mixed(0, word + 1));
+void add_small_parameter(std::size_t index, std::span<const std::uint8_t> bytes,
+                         std::vector<std::uint32_t>& words) {
+  const std::size_t count = bytes.size() / sizeof(std::uint32_t);
+  if (count == 0 || bytes.size() > largest_small_parameter_bytes) return;
+  words.insert(words.end(), {static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(count)});
+  words.resize(words.size() + count);
+  std::memcpy(&words[words.size() - count], bytes.data(), count * sizeof(std::uint32_t));
 }
 
 }  // namespace
@@ -40,7 +45,8 @@ std::uint32_t digest_of_second_half(std::span<const std::uint8_t> bytes) {
 void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& detail) {
   const auto facts = kernels_.of(launch.function);
   detail.scalars.reserve(std::min(facts->parameters.size(), most_scalars));
-  detail.second_halves.reserve(detail.scalars.capacity());
+  detail.small_parameters.reserve(usual_small_words);
+  detail.accesses.reserve(usual_pointers);
   std::uint64_t digest = 0;
   std::uint64_t of_values = 0;
   std::size_t pointers = 0;
@@ -59,10 +65,8 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
     }
     of_values = timeline::mixed(of_values, own);
     if (index >= most_scalars) continue;
-    const bool is_small = !bytes.empty() && bytes.size() <= largest_scalar_bytes;
-    detail.scalars.push_back(is_small ? static_cast<std::uint32_t>(own) : 0);
-    const bool has_halves = is_small && bytes.size() >= sizeof(float);
-    detail.second_halves.push_back(has_halves ? digest_of_second_half(bytes) : 0);
+    detail.scalars.push_back(bytes.size() <= sizeof own ? static_cast<std::uint32_t>(own) : 0);
+    if (own != 0) add_small_parameter(index, bytes, detail.small_parameters);
   }
   // Some of its pointers would pass for all of them.
   if (pointers > most_pointers) detail.accesses.clear();
@@ -101,12 +105,15 @@ timeline::Id CloseLook::operator_of(timeline::Id site, std::uint64_t family) {
   return operators_[key] = log_.id_of_label(pytorch_operator());
 }
 
-void CloseLook::note_kernel(std::uint64_t family) {
+bool CloseLook::note_kernel(std::uint64_t family) {
   const std::scoped_lock lock{mutex_};
-  if (looks_at_new_phases_ == most_looks_at_new_phases || !families_.insert(family).second) return;
-  if (is_looking_ || ++new_families_ < new_families_in_a_phase) return;
-  ++looks_at_new_phases_;
-  is_looking_ = true;
+  if (families_.size() == most_families || !families_.insert(family).second) return false;
+  const bool may_start = !is_looking_ && looks_at_new_phases_ < most_looks_at_new_phases;
+  if (may_start && ++new_families_ >= new_families_in_a_phase) {
+    ++looks_at_new_phases_;
+    is_looking_ = true;
+  }
+  return true;
 }
 
 void CloseLook::count(const Request& request, std::uint64_t family, std::int64_t now_ns) {
@@ -145,7 +152,7 @@ void CloseLook::record(const Request& request, std::uint64_t family, std::int64_
     detail.framework_operator = operator_of(detail.site, family);
   const std::int64_t walk_ns = monotonic_ns() - walk_start_ns;
   log_.add(std::move(detail));
-  count(request, family, start_ns);
+  if (is_looking_) count(request, family, start_ns);
   const std::int64_t cost_ns = monotonic_ns() - start_ns;
   allowance_.spend(std::min(cost_ns - walk_ns, most_charged_for_a_call_ns), start_ns);
   log_.observer_ns += cost_ns;

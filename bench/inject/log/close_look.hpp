@@ -29,8 +29,9 @@ class CloseLook {
     is_looking_ = true;
     return true;
   }
-  /// Several new kernels mean a new phase of the program, which gets a look at once.
-  void note_kernel(std::uint64_t family);
+  /// True for a new kernel, whose launch it then wants. Several of those mean a new phase of the
+  /// program, which gets a whole look at once.
+  bool note_kernel(std::uint64_t family);
   /// After a call that it wanted, which began at `call_ns`. `family` is a key for its kernel.
   void record(const Request& request, std::uint64_t family, std::int64_t call_ns);
 

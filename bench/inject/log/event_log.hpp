@@ -22,6 +22,7 @@ struct CallKey {
 class EventLog {
  public:
   void add(const timeline::Call& call) { calls_.push(call); }
+  CallQueue& calls() { return calls_; }
   void add(const timeline::Timing& timing);
   void add(timeline::NodeTimings timings);
   void add(timeline::Detail detail);

@@ -14,42 +14,69 @@ namespace launchbench::inject {
 
 /// All that the log needs of a call, but for its times.
 struct FamiliarCall {
-  std::uint64_t fingerprint{0};
   CallKey key{};
   timeline::Id operation{0};
   timeline::Id stream{0};
   std::uint32_t event{0};
   CallKind kind{CallKind::launch};
-  std::uint16_t usual_ns{1000};
-
-  /// One slow call moves it little.
-  void note_length(std::int64_t ns) {
-    const std::int64_t before_ns = usual_ns;
-    const std::int64_t sum_ns = 3 * before_ns + std::min(ns, 4 * before_ns);
-    usual_ns = static_cast<std::uint16_t>(std::clamp<std::int64_t>(sum_ns / 4, 50, UINT16_MAX));
-  }
 };
 
-/// A hash of the arguments that decide those members, within one context. It is 0 for a call whose
-/// meaning depends on more, as a copy's does on its memory.
-inline std::uint64_t fingerprint_of(const DriverCall& call) {
+class FamiliarCalls {
+ public:
+  [[nodiscard]] const FamiliarCall* find(std::uint64_t fingerprint) const {
+    const std::size_t first = first_place_for(fingerprint);
+    for (std::size_t place = first; place < first + places_for_each; ++place) {
+      if (fingerprints_[place] == fingerprint) return &calls_[place];
+    }
+    return nullptr;
+  }
+
+  void add(std::uint64_t fingerprint, const FamiliarCall& call) {
+    if (find(fingerprint) != nullptr) return;
+    const std::size_t place = first_place_for(fingerprint) + added_++ % places_for_each;
+    const auto own =
+        std::span{fingerprints_}.subspan(first_place_for(fingerprint), places_for_each);
+    const auto free = std::ranges::find(own, 0);
+    std::uint64_t& taken = free != own.end() ? *free : fingerprints_[place];
+    taken = fingerprint;
+    calls_[static_cast<std::size_t>(&taken - fingerprints_.data())] = call;
+  }
+
+ private:
+  static constexpr std::size_t places = 2048;
+  // Two calls of one step that shared a single place would evict each other in every step.
+  static constexpr std::size_t places_for_each = 4;
+
+  static std::size_t first_place_for(std::uint64_t fingerprint) {
+    return fingerprint % places / places_for_each * places_for_each;
+  }
+
+  alignas(64) std::array<std::uint64_t, places> fingerprints_{};
+  std::array<FamiliarCall, places> calls_{};
+  std::size_t added_{0};
+};
+
+/// A hash of the arguments that decide a familiar call's members, and of `seed`. It is 0 for a call
+/// whose meaning depends on more, as that of most copies does on their memory.
+[[gnu::always_inline]] inline std::uint64_t fingerprint_of(const EntryPoint& entry,
+                                                           const Arguments& words,
+                                                           std::uint64_t seed) {
   using timeline::mixed;
-  const auto word = [&](std::size_t index) { return call.argument<std::uint64_t>(index); };
-  const auto extent = [&](std::size_t index) { return call.argument<unsigned>(index); };
-  const auto pair = [](std::uint64_t high, unsigned low) { return high << 32U | low; };
+  // The upper half of a word that holds a 32-bit argument is arbitrary.
+  const auto pair = [](Word high, Word low) { return high << 32U | static_cast<unsigned>(low); };
   const auto hash = [&](auto... values) {
-    std::uint64_t all = mixed(0, std::bit_cast<std::uint64_t>(&call.entry()));
+    std::uint64_t all = mixed(seed, std::bit_cast<std::uint64_t>(&entry));
     ((all = mixed(all, values)), ...);
     return all;
   };
-  if (call.name() == "cuLaunchKernel") {
-    return hash(word(0), pair(extent(1), extent(2)), pair(extent(3), extent(4)),
-                pair(extent(5), extent(6)), extent(7), word(8));
+  if (entry.form == Form::launch_by_words) {
+    return hash(words[0], pair(words[1], words[2]), pair(words[3], words[4]),
+                pair(words[5], words[6]), pair(0, words[7]), words[8]);
   }
-  if (call.name() == "cuLaunchKernelEx" && word(0) != 0) {
-    const auto& given = *call.argument<const CUlaunchConfig*>(0);
+  if (entry.form == Form::launch_by_config && words[0] != 0) {
+    const auto& given = *std::bit_cast<const CUlaunchConfig*>(words[0]);
     std::uint64_t all =
-        hash(word(1), pair(given.gridDimX, given.gridDimY), pair(given.gridDimZ, given.blockDimX),
+        hash(words[1], pair(given.gridDimX, given.gridDimY), pair(given.gridDimZ, given.blockDimX),
              pair(given.blockDimY, given.blockDimZ), given.sharedMemBytes,
              std::bit_cast<std::uint64_t>(given.hStream));
     for (const auto& each : std::span{given.attrs, given.attrs != nullptr ? given.numAttrs : 0}) {
@@ -59,9 +86,10 @@ inline std::uint64_t fingerprint_of(const DriverCall& call) {
     }
     return all;
   }
-  if (call.role() == Role::record_event || call.role() == Role::await_event)
-    return hash(word(0), word(1));
-  if (call.role() == Role::wait) return hash(call.name().starts_with("cuCtx") ? 0 : word(0));
+  if (entry.form == Form::count_then_stream) return hash(words[2], words[3]);
+  if (entry.role == Role::record_event || entry.role == Role::await_event)
+    return hash(words[0], words[1]);
+  if (entry.role == Role::wait) return hash(entry.form == Form::of_the_context ? 0 : words[0]);
   return 0;
 }
 

@@ -102,10 +102,7 @@ class Logger : public Tool {
     finish(Ending::of_watching);
   }
 
-  void on_exit() override {
-    recorder_.log_unclocked_calls();
-    finish(Ending::of_the_process);
-  }
+  void on_exit() override { finish(Ending::of_the_process); }
 
  private:
   template <class Work>
@@ -167,6 +164,7 @@ class Logger : public Tool {
     const std::scoped_lock lock{writing_};
     if (is_finished_.exchange(true)) return;
     recorder_.is_watching = false;
+    end_shortcuts();
     // A twin keeps alive what its graph owns, so it must still go when the graph does.
     if (ending == Ending::of_the_process || !recorder_.graphs().holds_twins()) stop_showing_calls();
     recorder_.timer().open_overdue_gate(INT64_MAX / 2);

@@ -28,8 +28,6 @@ class TimingSchedule {
     const Turn turn = places_[place % places_.size()].load(std::memory_order_relaxed);
     return now_ns < rests_until_ns_[turn.timings].load(std::memory_order_relaxed);
   }
-  /// The same for every place that it knows well.
-  [[nodiscard]] bool rests(std::int64_t now_ns) const { return now_ns < rests_until_ns_.back(); }
   [[nodiscard]] bool has_timed(std::uint64_t family) const {
     return uses_of_family_[family % uses_of_family_.size()] >= 2;
   }
