@@ -78,9 +78,12 @@ sources_in(advise)
 launchbench_layer(advise SOURCES ${sources} USES launchbench_steps launchbench_program
   launchbench_trace HEADER_ONLY ${json})
 
+sources_in(swapping)
+launchbench_layer(swapping SOURCES ${sources} USES launchbench_program HEADER_ONLY ${json})
+
 sources_in(cli)
 launchbench_layer(launchbench SOURCES ${sources} USES launchbench_tune launchbench_advise
-  HEADER_ONLY CLI11::CLI11)
+  launchbench_swapping HEADER_ONLY CLI11::CLI11)
 target_include_directories(launchbench_launchbench SYSTEM PRIVATE "${LAUNCHBENCH_TOML_INCLUDE}")
 target_include_directories(launchbench_launchbench INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/launchbench")
 set(layers base os core instruments cuda cupti timing google run worker output trace timeline
-  program steps advise tune launchbench main)
+  program steps advise swapping tune launchbench main)
 list(TRANSFORM layers PREPEND launchbench_)
 install(TARGETS ${layers} EXPORT launchbench-targets)
 install(DIRECTORY include/launchbench TYPE INCLUDE)

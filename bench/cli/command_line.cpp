@@ -54,6 +54,7 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
   if (options->subcommand == Subcommand::list) return list_command(*options);
   if (options->subcommand == Subcommand::debug) return debug_command(*options);
   if (options->subcommand == Subcommand::capture) return capture_command(*options);
+  if (options->subcommand == Subcommand::trial) return try_command(*options);
   if (options->subcommand == Subcommand::advise) {
     // The program's signals and children are its own.
     Supervisor supervisor;

@@ -21,9 +21,10 @@ ExitCode list_command(const Options& options);
 ExitCode devices_command(Executor& executor);
 ExitCode selfcheck_command(const Options& options, Executor& executor);
 ExitCode tune_command(const Options& options, Executor& executor);
-/// These two return the watched program's own exit status.
+/// These three return the watched program's own exit status.
 ExitCode advise_command(const Options& options, Executor& executor);
 ExitCode capture_command(const Options& options);
+ExitCode try_command(const Options& options);
 ExitCode debug_command(const Options& options);
 
 /// One line on stderr, after the program's name.

@@ -25,7 +25,7 @@ struct Described {
   const char* purpose;
 };
 
-constexpr std::array<Described, 9> subcommands{{
+constexpr std::array<Described, 10> subcommands{{
     {Subcommand::run, "run", "Measure the selected cases (the default)"},
     {Subcommand::list, "list", "Print one case name a line; needs no GPU"},
     {Subcommand::devices, "devices", "Show each GPU, and whether this binary has code for it"},
@@ -34,6 +34,7 @@ constexpr std::array<Described, 9> subcommands{{
     {Subcommand::tune, "tune", "Sweep the launch configurations of your own kernel"},
     {Subcommand::advise, "advise", "Watch a program, and say what would make it faster"},
     {Subcommand::capture, "capture", "Lift one launch out of a program, for tune"},
+    {Subcommand::trial, "try", "Swap tune's winner into the program, and measure what it gains"},
     {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
 }};
 
@@ -230,6 +231,23 @@ void add_capturing(CLI::App& app, Options& options) {
       ->check(between(1e-3, 1e6, false));
 }
 
+void add_trying(CLI::App& app, Options& options) {
+  swapping::Options& trial = options.trial;
+  app.footer(
+      "The program and its arguments follow --. Its input, output and exit status pass through.");
+  app.add_option("--from", trial.from, "The results of tune --capture; may be given several times")
+      ->type_name("DIR")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->required();
+  app.add_option("--out", options.out, "Results folder (default results/<time>)")->type_name("DIR");
+  CLI::Option* keep = app.add_flag("--keep", trial.keeps, "Swap every launch, and measure nothing");
+  app.add_option("--runners-up", trial.runners_up,
+                 "Also try this many of the next best (default 0)")
+      ->check(between(0, 3, true))
+      ->excludes(keep);
+  app.add_option("--seed", trial.seed, "Sets the order of the sides and the checks");
+}
+
 void add_options(CLI::App& app, Options& options, bool& list_only) {
   const Subcommand subcommand = options.subcommand;
   if (subcommand == Subcommand::devices) return;
@@ -239,6 +257,10 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
   }
   if (subcommand == Subcommand::capture) {
     add_capturing(app, options);
+    return;
+  }
+  if (subcommand == Subcommand::trial) {
+    add_trying(app, options);
     return;
   }
   if (subcommand == Subcommand::tune) {
@@ -369,13 +391,14 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     rest.erase(rest.begin());
   }
   // A watched program's arguments are not ours to parse.
-  const bool takes_a_program =
-      described->subcommand == Subcommand::advise || described->subcommand == Subcommand::capture;
+  const bool takes_a_program = described->subcommand == Subcommand::advise ||
+                               described->subcommand == Subcommand::capture ||
+                               described->subcommand == Subcommand::trial;
   const auto dashes = takes_a_program ? std::ranges::find(rest, "--") : rest.end();
   auto options = parse_for(*described, {rest.begin(), dashes});
   if (options) {
     if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());
-    options->capture.command = options->advise.command;
+    options->capture.command = options->trial.command = options->advise.command;
     options->arguments = arguments;
     options->tune.timeout_s = options->timeout_s;
     options->tune.repeat_command = repeat_command(arguments, *options);
@@ -383,6 +406,7 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     for (std::size_t i = 1; i < arguments.size(); ++i) {
       options->command_line += " " + quoted_for_shell(arguments[i]);
     }
+    options->trial.command_line = options->command_line;
   }
   return options;
 }

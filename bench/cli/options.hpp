@@ -8,6 +8,7 @@
 #include "advise/options.hpp"
 #include "core/selection.hpp"
 #include "program/capturing.hpp"
+#include "swapping/options.hpp"
 #include "tune/job/options.hpp"
 
 namespace launchbench {
@@ -21,6 +22,7 @@ enum class Subcommand : std::uint8_t {
   tune,
   advise,
   capture,
+  trial,
   debug
 };
 
@@ -53,6 +55,7 @@ struct Options {
   tune::Options tune{};
   advise::Options advise{};
   program::CaptureOptions capture{};
+  swapping::Options trial{};
 };
 
 /// Nothing when it has already answered, as for --help. Throws UsageError.

@@ -33,6 +33,9 @@ ExitCode tune_command(const Options& given, Executor& executor) {
   print_totals(run.results, console);
   console.line("Results are in " + folder.string());
   if (tuning.standings().is_final) {
+    if (!options.tune.capture.empty())
+      console.line("To prove it in the program: launchbench try --from " +
+                   quoted_for_shell(folder) + " -- PROGRAM ARGUMENTS");
     WithProgress with_progress{executor};
     trace_run(with_progress, tuning.plan(), run, tracing, console);
   } else {

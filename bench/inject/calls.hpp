@@ -48,6 +48,8 @@ class DriverCall {
     }
     return status_ == CUDA_SUCCESS;
   }
+  /// The tool has done its work in its place.
+  void answer(int status) { status_ = status; }
   /// Makes it, and leaves errno as the driver did.
   int finish() {
     make();

@@ -49,6 +49,15 @@ std::string_view ElfFile::contents(const Elf64_Shdr& section) const {
   return slice(image_, section.sh_offset, section.sh_size);
 }
 
+std::string ElfFile::code_of(const std::string& symbol) const {
+  std::string code;
+  for (const Elf64_Shdr& section : sections_) {
+    const std::string name = name_of(section);
+    if (name == ".text." + symbol || name == ".nv.constant2." + symbol) code += contents(section);
+  }
+  return code;
+}
+
 std::string_view ElfFile::initial_value(const ElfSymbol& variable) const {
   const Elf64_Shdr& section = sections_.at(variable.entry.st_shndx);
   if (section.sh_type != SHT_PROGBITS) return {};

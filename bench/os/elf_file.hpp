@@ -29,6 +29,8 @@ class ElfFile {
 
   [[nodiscard]] std::string name_of(const Elf64_Shdr& section) const;
   [[nodiscard]] std::string_view contents(const Elf64_Shdr& section) const;
+  /// A kernel's instructions and their literals.
+  [[nodiscard]] std::string code_of(const std::string& symbol) const;
   /// Empty for a variable that is all zeros, which takes no room in the file.
   [[nodiscard]] std::string_view initial_value(const ElfSymbol& variable) const;
   /// Those of a section of type SHT_REL or SHT_RELA; none for any other.

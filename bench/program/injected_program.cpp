@@ -7,6 +7,7 @@
 #include "inject/capture/format.hpp"
 #include "inject/entry_points.hpp"
 #include "inject/log/orders.hpp"
+#include "inject/swap/format.hpp"
 #include "os/errors.hpp"
 
 namespace launchbench::program {
@@ -63,6 +64,14 @@ ForegroundProgram start_with(const capture_format::CaptureOrders& orders,
   const std::string preallocates = "XLA_PYTHON_CLIENT_PREALLOCATE";
   if (!environment(preallocates.c_str())) variables.push_back(preallocates + "=false");
   return start(command, variables);
+}
+
+// They may be too long for a variable.
+ForegroundProgram start_with(const swap_format::SwapOrders& orders,
+                             const std::vector<std::string>& command) {
+  const fs::path path = fs::path{orders.work} / "orders.json";
+  write_file(path, dump(orders));
+  return start(command, {fmt::format("{}={}", swap_format::swap_variable, path.string())});
 }
 
 }  // namespace launchbench::program

@@ -14,6 +14,10 @@ namespace launchbench::capture_format {
 struct CaptureOrders;
 }
 
+namespace launchbench::swap_format {
+struct SwapOrders;
+}
+
 namespace launchbench::program {
 
 /// The program could not be started.
@@ -28,6 +32,8 @@ struct CannotStart : std::runtime_error {
 ForegroundProgram start_with(const inject::LogOrders& orders,
                              const std::vector<std::string>& command);
 ForegroundProgram start_with(const capture_format::CaptureOrders& orders,
+                             const std::vector<std::string>& command);
+ForegroundProgram start_with(const swap_format::SwapOrders& orders,
                              const std::vector<std::string>& command);
 
 }  // namespace launchbench::program

@@ -11,6 +11,7 @@
 #include "tune/job/axes.hpp"
 #include "tune/verdict/follow_up.hpp"
 #include "tune/verdict/report.hpp"
+#include "tune/verdict/swap_file.hpp"
 #include "tune/verdict/verdict_files.hpp"
 
 namespace launchbench::tune {
@@ -152,6 +153,8 @@ void Tuning::save_all() {
       fs::remove(run_.folder / name);
     }
   }
+  if (standings_.is_final && experiment_.options().captured)
+    write_swap_file(standings_, run_.folder);
 }
 
 Plan Tuning::plan() const {

@@ -47,6 +47,7 @@ def _plot(options: argparse.Namespace) -> int:
     if len(advised) == len(files):
         return 0
     runs = load_all([path for path in files if path not in advised])
+    from launchbench_report.charts.trial import draw_trial, is_a_trial
     from launchbench_report.page import MAX_RUNS, write_report
     from launchbench_report.plot_output import headlines
 
@@ -54,6 +55,10 @@ def _plot(options: argparse.Namespace) -> int:
         raise InputError(f"that is {len(runs)} runs, and a report holds {MAX_RUNS}; try fleet")
     print(headlines(write_report(runs, options.out)))
     print(f"The report is {options.out / 'index.html'}")
+    for number, trial in enumerate(each for each in options.results if is_a_trial(each)):
+        chart = options.out / f"trial{number or ''}.png"
+        if draw_trial(trial, chart):
+            print(f"The sides of the trial over time are in {chart}")
     if any(run.tuning for run in runs):
         print(f"The verdict and its charts are in {options.out / 'tune.html'}")
     return 0

@@ -8,8 +8,8 @@ from programs import ROOT
 ORDER = [
     *("base", "os", "core", "cuda", "cupti", "timing", "google", "run", "worker", "output"),
     *("trace", "suites", "timeline", "timeline/traces"),
-    *("inject", "inject/loader", "inject/log", "inject/capture", "inject/start"),
-    *("program", "steps", "advise"),
+    *("inject", "inject/loader", "inject/log", "inject/capture", "inject/swap", "inject/start"),
+    *("program", "steps", "advise", "swapping"),
     *("tune/job", "tune/compile", "tune/candidates", "tune/device", "tune/search", "tune/verdict"),
     *("tune", "cli"),
 ]
@@ -17,6 +17,8 @@ WITHOUT_CUDA = {"base", "os", "core", "run", "output", "trace", "tune/search", "
 WITHOUT_CUDA |= {"timeline", "timeline/traces", "inject/loader", "program", "steps", "advise"}
 # All that the code outside a user's program knows of the code inside it.
 SHARED_BY_INJECT = {"inject/entry_points.hpp", "inject/log/orders.hpp", "inject/capture/format.hpp"}
+SHARED_BY_INJECT |= {"inject/swap/format.hpp"}
+WITHOUT_CUDA |= {"swapping"}
 CUDA = re.compile(
     r"(cuda|cupti|nvrtc|nvtx|timing/|worker/|kernels/(?!scalar|allowance)|tune/device/"
     r"|launchbench/(?!benchmark|measurement|random))"

@@ -3,6 +3,7 @@
 
 #include "core/text.hpp"
 #include "fake_executor.hpp"
+#include "inject/swap/format.hpp"
 #include "run/selfcheck.hpp"
 #include "support.hpp"
 #include "tune/compile/cubin.hpp"
@@ -33,6 +34,8 @@ class Deciding : public testing::Test {
     tuning.run({.folder = folder.path()});
     rows = tuning.finished().results.rows;
     verdict = join(words_in(read_file(folder.path() / "verdict.txt", 1U << 20U)), " ");
+    if (!options.capture.empty())
+      swap = Json::parse(read_file(folder.path() / swap_format::swap_file, 1U << 20U));
   }
 
   [[nodiscard]] std::string outcomes() const {
@@ -53,6 +56,7 @@ class Deciding : public testing::Test {
   std::set<std::int64_t> blocks_launched;
   std::vector<Summary> rows;
   std::string verdict;
+  swap_format::Swap swap;
 
  private:
   Behaviour behaviour_of(const Launch& launch) {
@@ -144,6 +148,19 @@ TEST_F(DecidingOnACapture, TheProgramsLaunchIsTheBaseline) {
   by_block = {{1, {.ns = 9'000}}};
   tune("2,4");
   EXPECT_TRUE(mentions(verdict, "Nothing here is faster than what your program launches"));
+}
+
+TEST_F(DecidingOnACapture, OnlyVerifiedRowsAreLeftForATrial) {
+  by_block = {{1, {.ns = 14'000}}, {4, {.ns = 20'000}}, {8, {.ns = 1000, .crashes = true}}};
+  tune("2,4,8");
+  ASSERT_EQ(swap.replacements.size(), 2);
+  EXPECT_EQ(swap.replacements[0].edit, "change the block from 1 to 2");
+  EXPECT_EQ(swap.ns, 14'000);
+  ASSERT_EQ(swap.outputs.size(), 1);
+  EXPECT_EQ(swap.outputs[0].parameter, 1);
+  found.weak_outputs = 1;
+  tune("2");
+  EXPECT_TRUE(swap.replacements.empty());
 }
 
 TEST_F(DecidingOnACapture, ACacheStateThatWasNotChosenIsNamed) {

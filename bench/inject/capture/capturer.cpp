@@ -9,6 +9,7 @@
 
 #include "base/kernel_name.hpp"
 #include "base/pattern.hpp"
+#include "inject/capture/known_code.hpp"
 #include "inject/capture/launch_times.hpp"
 #include "inject/capture/module_feed.hpp"
 #include "inject/capture/snapshot.hpp"
@@ -24,12 +25,6 @@ constexpr std::uint64_t neighbours = 32;
 constexpr std::size_t fewest_usual_times = 3;
 constexpr std::size_t enough_usual_times = 5;
 constexpr Likeness captured_itself = 0;
-
-fs::path new_folder_in(const std::string& work) {
-  std::string path = work + "/XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) throw std::system_error{errno, std::generic_category()};
-  return path;
-}
 
 // The manifest goes last, so a folder that has one is complete.
 void move_capture(const fs::path& from, const fs::path& out) {
@@ -55,15 +50,12 @@ class Capturer : public Tool {
       : orders_{std::move(orders)},
         folder_{new_folder_in(orders_.work)},
         pattern_{orders_.kernel},
-        modules_{folder_} {
+        code_{folder_} {
     save_report();
   }
 
-  // The driver may hold a lock of its own here, so this one is never held over a call to it.
   void note_module(std::string_view cubin) {
-    if (is_done_ || !has_tool()) return;
-    const std::scoped_lock lock{modules_mutex_};
-    modules_.add(cubin);
+    if (!is_done_ && has_tool()) code_.note_module(cubin);
   }
 
   void on_call(DriverCall& call) override {
@@ -73,10 +65,10 @@ class Capturer : public Tool {
     } else if (call.role() == Role::launch) {
       if (const auto launch = launch_of(call)) on_launch(call, *launch);
     } else if (call.role() == Role::load_module) {
-      on_load(call);
+      code_.load(call);
     } else if (call.role() == Role::end_context) {
       times_.end_context(call);
-      forget_kernels();
+      code_.forget_kernels();
     } else {
       note_outcome(call, call.make());
     }
@@ -132,7 +124,7 @@ class Capturer : public Tool {
 
   void on_launch(DriverCall& call, const LaunchCall& launch) {
     const std::string symbol = kernel_symbol(launch.function);
-    const bool is_first = !is_done_ && note_kernel(launch.function, symbol);
+    const bool is_first = !is_done_ && code_.note_kernel(launch.function, symbol);
     std::unique_lock lock{mutex_};
     if (!is_a_match(symbol, launch)) return;
     const std::uint64_t number = report_.matches - 1;
@@ -150,26 +142,6 @@ class Capturer : public Tool {
     times_.time(call, launch.stream, likeness_of(launch));
   }
 
-  // True at a kernel's first launch, which is when its module is loaded if that was put off.
-  bool note_kernel(CUfunction handle, const std::string& symbol) {
-    std::unique_lock lock{modules_mutex_};
-    if (symbol.empty() || !kernels_seen_.insert(handle).second) return false;
-    const std::size_t count_before = modules_.count();
-    lock.unlock();
-    CUmodule module = nullptr;
-    const CaptureSafety safety;
-    if (LB_DRIVER(cuFuncGetModule, &module, loaded_function(handle)) != CUDA_SUCCESS) return true;
-    lock.lock();
-    modules_.note_kernel(module, symbol, count_before);
-    return true;
-  }
-
-  void forget_kernels() {
-    const std::scoped_lock lock{modules_mutex_};
-    kernels_seen_.clear();
-    modules_.note_unloading();
-  }
-
   void capture(DriverCall& call, const LaunchCall& launch, const std::string& symbol,
                bool is_first) {
     if (open_graphs_ > 0)
@@ -182,7 +154,7 @@ class Capturer : public Tool {
     save_report();
     fs::create_directory(folder_ / "capture");
     loaded_function(launch.function);
-    Snapshot snapshot{folder_ / "capture", symbol, launch, modules_so_far(), textures_, orders_};
+    Snapshot snapshot{folder_ / "capture", symbol, launch, code_.modules(), textures_, orders_};
     likeness_ = likeness_of(launch);
     if (!times_.time(call, launch.stream, captured_itself))
       throw std::runtime_error{"the driver refused that launch"};
@@ -220,19 +192,9 @@ class Capturer : public Tool {
                fs::path{orders_.out} / capture_format::manifest_file);
   }
 
-  // All of these calls begin with where the handle goes.
-  void on_load(DriverCall& call) {
-    std::unique_lock lock{modules_mutex_};
-    const std::size_t before = modules_.count();
-    lock.unlock();
-    if (!call.make()) return;
-    lock.lock();
-    if (modules_.count() == before + 1) modules_.match_latest(*call.argument<CUmodule*>(0));
-  }
-
   void note_outcome(const DriverCall& call, bool has_succeeded) {
     const Role role = call.role();
-    if (role == Role::unload_code) forget_kernels();
+    if (role == Role::unload_code) code_.forget_kernels();
     const std::scoped_lock lock{mutex_};
     if (role == Role::end_capture) open_graphs_ = std::max(0, open_graphs_ - 1);
     if (!has_succeeded) return;
@@ -242,11 +204,6 @@ class Capturer : public Tool {
     if (role == Role::destroy_texture) textures_.erase(call.argument<CUtexObject>(0));
   }
 
-  LoadedModules modules_so_far() {
-    const std::scoped_lock lock{modules_mutex_};
-    return modules_;
-  }
-
   capture_format::CaptureOrders orders_;
   fs::path folder_;
   Pattern pattern_;
@@ -254,9 +211,7 @@ class Capturer : public Tool {
   std::atomic<bool> wants_times_{false};  // Of launches after the captured one.
   LaunchTimes times_;
 
-  std::mutex modules_mutex_;
-  LoadedModules modules_;
-  std::set<CUfunction> kernels_seen_;
+  KnownCode code_;
 
   std::mutex mutex_;  // For the rest.
   std::map<std::string, bool> wanted_;

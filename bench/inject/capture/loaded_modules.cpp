@@ -13,18 +13,6 @@ std::size_t hash_of(const std::string& symbol) {
   return std::hash<std::string>{}(symbol);
 }
 
-// Its instructions and their literals.
-std::string code_of(std::string_view cubin, const std::string& symbol) {
-  const ElfFile elf{cubin};
-  std::string code;
-  for (const Elf64_Shdr& section : elf.sections()) {
-    const std::string name = elf.name_of(section);
-    if (name == ".text." + symbol || name == ".nv.constant2." + symbol)
-      code += elf.contents(section);
-  }
-  return code;
-}
-
 }  // namespace
 
 void LoadedModules::add(std::string_view cubin) {
@@ -94,9 +82,9 @@ std::string LoadedModules::cubin_of(CUmodule handle, const std::string& symbol) 
   }
   std::string latest = read(cubins.back());
   // A kernel from a header is in every file that launches it, and then any of them serves.
-  const std::string code = code_of(latest, symbol);
-  if (std::ranges::all_of(cubins,
-                          [&](std::size_t each) { return code_of(read(each), symbol) == code; }))
+  const std::string code = ElfFile{latest}.code_of(symbol);
+  if (std::ranges::all_of(
+          cubins, [&](std::size_t each) { return ElfFile{read(each)}.code_of(symbol) == code; }))
     return latest;
   throw std::runtime_error{
       "different kernels of that name were loaded together, and the driver does not tell which "

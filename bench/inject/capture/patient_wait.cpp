@@ -13,12 +13,11 @@ namespace {
 constexpr double longest_for_own_stream_s = 10;
 constexpr double longest_for_others_s = 2;
 constexpr std::chrono::microseconds between_polls{100};
+constexpr std::chrono::milliseconds longest_spin{20};
 
 [[noreturn]] void give_up(const std::string& which) {
-  throw std::runtime_error{
-      "a kernel on " + which +
-      " did not end, as when it waits for the host or for a later launch. Capture another launch "
-      "with --skip, or if the kernel is only long, give --max-wait SECONDS"};
+  throw NeverIdle{"a kernel on " + which +
+                  " did not end, as when it waits for the host or for a later launch"};
 }
 
 void require_success(CUresult status) {
@@ -31,7 +30,8 @@ void wait_for_stream(CUstream stream, double longest_s) {
   CUresult status = LB_DRIVER(cuStreamQuery, stream);
   while (status == CUDA_ERROR_NOT_READY) {
     if (seconds_since(start) > longest_s) give_up("its stream");
-    std::this_thread::sleep_for(between_polls);
+    // A sleep may last far longer than asked, and most waits are short.
+    if (Clock::now() - start > longest_spin) std::this_thread::sleep_for(between_polls);
     status = LB_DRIVER(cuStreamQuery, stream);
   }
   require_success(status);
@@ -52,6 +52,10 @@ void wait_for_context(double longest_s) {
 }
 
 }  // namespace
+
+void wait_for_the_stream(CUstream stream) {
+  wait_for_stream(stream, longest_for_own_stream_s);
+}
 
 void wait_for_the_gpu(CUstream own_stream, double longest_s) {
   wait_for_stream(own_stream, longest_s > 0 ? longest_s : longest_for_own_stream_s);

@@ -20,6 +20,16 @@ int capability_of_the_gpu() {
   return 10 * major + minor;
 }
 
+void wait_or_advise(CUstream stream, double longest_s) {
+  try {
+    wait_for_the_gpu(stream, longest_s);
+  } catch (const NeverIdle& cause) {
+    throw std::runtime_error{std::string{cause.what()} +
+                             ". Capture another launch with --skip, or if the kernel is only long, "
+                             "give --max-wait SECONDS"};
+  }
+}
+
 std::vector<capture_format::RawBytes> parameter_bytes(const LaunchCall& launch) {
   std::vector<capture_format::RawBytes> values;
   for (const ParameterPlace& place : parameter_places(launch.function)) {
@@ -61,7 +71,7 @@ Snapshot::Snapshot(fs::path folder, const std::string& symbol, const LaunchCall&
   CUfunction function = loaded_function(launch.function);
   take_attributes(launch, function, capture_);
   take_code(modules, function);
-  wait_for_the_gpu(stream_, longest_wait_s_);
+  wait_or_advise(stream_, longest_wait_s_);
   add_allocations(capture_, textures, orders.most_bytes);
   require_within(orders.most_bytes);
   OutputFile before{folder_ / capture_format::before_file};
@@ -100,7 +110,7 @@ void Snapshot::require_within(std::uint64_t most_bytes) const {
 }
 
 capture_format::Capture Snapshot::finish() && {
-  wait_for_the_gpu(stream_, longest_wait_s_);
+  wait_or_advise(stream_, longest_wait_s_);
   OutputFile after{folder_ / capture_format::after_file};
   read_memory([&](capture_format::Memory& memory, const std::string& chunk) {
     const std::uint64_t checksum = capture_format::checksum_of(chunk);

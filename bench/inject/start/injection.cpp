@@ -2,19 +2,25 @@
 // runs on.
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "inject/capture/capturer.hpp"
 #include "inject/log/logger.hpp"
+#include "inject/swap/swapper.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   namespace inject = launchbench::inject;
   namespace capture_format = launchbench::capture_format;
+  namespace swap_format = launchbench::swap_format;
   try {
     if (const char* log = std::getenv(inject::log_variable)) {
       inject::start_logging(nlohmann::json::parse(log).get<inject::LogOrders>());
     } else if (const char* capture = std::getenv(capture_format::capture_variable)) {
       inject::start_capturing(nlohmann::json::parse(capture).get<capture_format::CaptureOrders>());
+    } else if (const char* path = std::getenv(swap_format::swap_variable)) {
+      inject::start_swapping(
+          nlohmann::json::parse(std::ifstream{path}).get<swap_format::SwapOrders>());
     }
   } catch (const std::exception& error) {
     // The tool has no file yet to say it in.

@@ -14,12 +14,6 @@
 namespace launchbench::tune {
 namespace {
 
-std::uint64_t word_at(const capture_format::RawBytes& bytes, std::size_t offset = 0) {
-  std::uint64_t word = 0;
-  if (offset + sizeof word <= bytes.size()) std::memcpy(&word, &bytes[offset], sizeof word);
-  return word;
-}
-
 Kernel kernel_in(const fs::path& code, const capture_format::Capture& capture) {
   const Cubin cubin = read_cubin(read_file(code, max_code_bytes));
   const auto found = cubin.kernels.find(capture.symbol);
@@ -49,6 +43,12 @@ std::string plain_name(const std::string& symbol) {
 }
 
 }  // namespace
+
+std::uint64_t word_at(const capture_format::RawBytes& bytes, std::size_t offset) {
+  std::uint64_t word = 0;
+  if (offset + sizeof word <= bytes.size()) std::memcpy(&word, &bytes[offset], sizeof word);
+  return word;
+}
 
 CapturedLaunch::CapturedLaunch(const fs::path& folder)
     : folder_{fs::absolute(folder)}, stored_{read_manifest(folder)} {
@@ -176,9 +176,9 @@ std::vector<Buffer> CapturedLaunch::pieces() const {
   return pieces;
 }
 
-std::vector<Buffer> CapturedLaunch::variables_for(const Binary& binary) const {
-  std::vector<Buffer> variables;
-  std::size_t offset = bytes_in(stored_.allocations);
+std::vector<std::pair<const capture_format::Memory*, std::string>>
+CapturedLaunch::variables_shared_with(const Binary& binary) const {
+  std::vector<std::pair<const capture_format::Memory*, std::string>> shared;
   for (const capture_format::Memory& variable : stored_.variables) {
     const auto is_it = [&](const auto& own) {
       return plain_name(own.first) == plain_name(variable.symbol);
@@ -188,20 +188,29 @@ std::vector<Buffer> CapturedLaunch::variables_for(const Binary& binary) const {
       own = std::ranges::find_if(binary.variable_bytes, is_it);
     // The compiler's own, such as string literals, are numbered anew in each file.
     const bool is_named = is_identifier(plain_name(variable.symbol).substr(0, 1));
-    if (own != binary.variable_bytes.end() && is_named) {
-      if (own->second != variable.bytes) {
-        throw UsageError{fmt::format("the variable {} has {} bytes, and the captured one {}",
-                                     shorten(plain_name(variable.symbol)), own->second,
-                                     variable.bytes)};
-      }
-      variables.push_back({.label = own->first,
-                           .scalar = Scalar::u8,
-                           .count = variable.bytes,
-                           .fill = {.kind = Fill::Kind::file,
-                                    .file = folder_ / capture_format::before_file,
-                                    .offset = offset}});
+    if (own == binary.variable_bytes.end() || !is_named) continue;
+    if (own->second != variable.bytes) {
+      throw UsageError{fmt::format("the variable {} has {} bytes, and the captured one {}",
+                                   shorten(plain_name(variable.symbol)), own->second,
+                                   variable.bytes)};
     }
-    offset += variable.bytes;
+    shared.emplace_back(&variable, own->first);
+  }
+  return shared;
+}
+
+std::vector<Buffer> CapturedLaunch::variables_for(const Binary& binary) const {
+  std::vector<Buffer> variables;
+  for (const auto& [variable, symbol] : variables_shared_with(binary)) {
+    std::size_t offset = bytes_in(stored_.allocations);
+    for (const capture_format::Memory& earlier : std::span{stored_.variables.data(), variable})
+      offset += earlier.bytes;
+    variables.push_back({.label = symbol,
+                         .scalar = Scalar::u8,
+                         .count = variable->bytes,
+                         .fill = {.kind = Fill::Kind::file,
+                                  .file = folder_ / capture_format::before_file,
+                                  .offset = offset}});
   }
   return variables;
 }

@@ -11,6 +11,9 @@ namespace launchbench::tune {
 /// The name of the variant that is the program's own launch.
 inline constexpr const char* captured_name = "captured";
 
+/// 0 where the parameter has no eight bytes.
+std::uint64_t word_at(const capture_format::RawBytes& bytes, std::size_t offset = 0);
+
 /// Everything throws UsageError.
 class CapturedLaunch {
  public:
@@ -24,6 +27,11 @@ class CapturedLaunch {
   [[nodiscard]] Shape grid() const;
   /// captured.threads, captured.arg1 and the like.
   [[nodiscard]] AxisPoint facts() const;
+
+  [[nodiscard]] bool is_in_memory(std::uint64_t address) const;
+  /// Each captured variable that the binary has too, with its symbol there.
+  [[nodiscard]] std::vector<std::pair<const capture_format::Memory*, std::string>>
+  variables_shared_with(const Binary& binary) const;
 
   /// Refuses a signature that does not fit, and learns the types that the program's did not give.
   void take_types(const Kernel& variant);
@@ -41,7 +49,6 @@ class CapturedLaunch {
 
  private:
   [[nodiscard]] std::vector<Parameter> fitting_parameters(const Kernel& variant) const;
-  [[nodiscard]] bool is_in_memory(std::uint64_t address) const;
   [[nodiscard]] std::vector<Buffer> pieces() const;
   [[nodiscard]] std::vector<Buffer> variables_for(const Binary& binary) const;
 

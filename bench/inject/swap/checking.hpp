@@ -1,0 +1,15 @@
+// Runs a replacement and the program's own launch from the same memory, and compares what they did.
+#pragma once
+
+#include "inject/swap/loaded_replacement.hpp"
+
+namespace launchbench::inject {
+
+/// Makes the call. Gives where the two differ, or nothing. The program goes on with its own
+/// launch's output either way. No other thread may give the GPU work meanwhile. Throws
+/// std::runtime_error.
+std::string check_replacement(DriverCall& call, const LaunchCall& launch,
+                              const std::vector<ParameterPlace>& places,
+                              const swap_format::Swap& swap, LoadedReplacement& replacement);
+
+}  // namespace launchbench::inject

@@ -1,0 +1,70 @@
+#include "inject/swap/matching.hpp"
+
+#include <algorithm>
+
+namespace launchbench::inject {
+namespace {
+
+// A kernel may load this many bytes at once from a pointer that allows it.
+constexpr std::uint64_t widest_load_bytes = 16;
+
+// Such a word differs from run to run, be it one of the host's or what was left in padding.
+bool looks_like_an_address(std::uint64_t word) {
+  return word >= std::uint64_t{1} << 40U && word < std::uint64_t{1} << 48U;
+}
+
+bool has_the_same_numbers(const swap_format::Parameter& captured,
+                          std::span<const std::uint8_t> given) {
+  for (std::size_t offset = 0; offset < given.size(); offset += sizeof(std::uint64_t)) {
+    const std::uint64_t then = word_at(captured.bytes, offset);
+    const std::uint64_t now = word_at(given, offset);
+    const bool is_an_address = std::ranges::count(captured.pointer_offsets, offset) > 0 ||
+                               (looks_like_an_address(then) && looks_like_an_address(now));
+    if (!is_an_address && then != now) return false;
+  }
+  return true;
+}
+
+bool is_as_aligned(std::uint64_t then, std::uint64_t now) {
+  return now != 0 && std::countr_zero(now) >= std::countr_zero(then | widest_load_bytes);
+}
+
+}  // namespace
+
+std::uint64_t word_at(std::span<const std::uint8_t> parameter, std::size_t offset) {
+  std::uint64_t word = 0;
+  if (offset < parameter.size())
+    std::memcpy(&word, &parameter[offset], std::min(sizeof word, parameter.size() - offset));
+  return word;
+}
+
+std::string difference_from(const swap_format::Swap& swap, const LaunchCall& launch,
+                            const std::vector<ParameterPlace>& places) {
+  const LaunchShape& shape = launch.shape;
+  if (shape.grid != swap.shape.grid || shape.block != swap.shape.block ||
+      shape.shared_bytes != swap.shape.shared_bytes || places.size() != swap.parameters.size())
+    return "have another shape";
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> pointers;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const swap_format::Parameter& captured = swap.parameters[i];
+    const auto given = launch.parameter(i, places[i]);
+    if (captured.is_fixed && !has_the_same_numbers(captured, given))
+      return "have another value in argument " + std::to_string(i + 1);
+    for (const std::size_t offset : captured.pointer_offsets) {
+      const std::uint64_t then = word_at(captured.bytes, offset);
+      const std::uint64_t now = word_at(given, offset);
+      if (!is_as_aligned(then, now))
+        return "have a null or less aligned pointer in argument " + std::to_string(i + 1);
+      // A kernel that is right with two buffers may be wrong in place.
+      const auto is_shared_otherwise = [&](const auto& other) {
+        return (other.first == then) != (other.second == now);
+      };
+      if (std::ranges::any_of(pointers, is_shared_otherwise))
+        return "pass one buffer twice where the captured one did not, or the reverse";
+      pointers.emplace_back(then, now);
+    }
+  }
+  return "";
+}
+
+}  // namespace launchbench::inject

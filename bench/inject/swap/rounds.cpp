@@ -1,0 +1,119 @@
+#include "inject/swap/rounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "inject/capture/patient_wait.hpp"
+#include "inject/driver.hpp"
+#include "inject/gpu_timer.hpp"
+
+namespace launchbench::inject {
+namespace {
+
+// Short blocks let a drift of the host or the clock cancel between the sides.
+constexpr double block_ns = 8e6;
+constexpr double fewest_steps_in_a_block = 2;
+// After a switch, the queue and the caches need this long to be as the side would have them.
+constexpr double settling_ns = 1.5e6;
+
+// It stops on the interval's width, or far beyond any doubt. So stopping favours no verdict.
+constexpr double fewest_rounds = 40;
+constexpr double most_rounds = 4000;
+constexpr double narrow_enough = 0.002;
+constexpr double narrow_beside_the_gain = 0.01;
+
+CUevent new_event() {
+  CUevent event = nullptr;
+  if (LB_DRIVER(cuEventCreate, &event, CU_EVENT_DEFAULT) != CUDA_SUCCESS)
+    throw std::runtime_error{"the driver could not make an event"};
+  return event;
+}
+
+}  // namespace
+
+Rounds::Rounds(std::size_t sides, std::size_t launches_in_a_step, std::uint64_t seed,
+               std::int64_t start_ns)
+    : launches_in_a_step_{launches_in_a_step},
+      start_ns_{start_ns},
+      random_{seed},
+      order_(sides),
+      step_ns_(sides, block_ns),
+      start_{new_event()},
+      stop_{new_event()},
+      sums_(sides),
+      squares_(sides) {
+  std::iota(order_.begin(), order_.end(), 0);
+}
+
+std::size_t Rounds::launches_lasting(double ns, double fewest_steps) const {
+  const double step_ns = step_ns_[order_[blocks_.size() % order_.size()]];
+  return launches_in_a_step_ *
+         static_cast<std::size_t>(std::max(fewest_steps, std::ceil(ns / step_ns)));
+}
+
+void Rounds::begin_block(bool wants_a_check) {
+  if (blocks_.size() % order_.size() == 0) std::ranges::shuffle(order_, random_);
+  // A check gets a step of its own, and any launch of it.
+  check_at_ = wants_a_check ? std::optional{random_() % launches_in_a_step_} : std::nullopt;
+  timed_from_ = (wants_a_check ? launches_in_a_step_ : 0) + launches_lasting(settling_ns, 1);
+  end_ = timed_from_ + launches_lasting(block_ns, fewest_steps_in_a_block);
+  launches_ = 0;
+}
+
+// The GPU's clock shows the program's pace even where the host runs ahead. The host then waits, so
+// that the next side inherits no queued work.
+void Rounds::end_block(CUstream stream, std::int64_t waited_ns) {
+  LB_DRIVER(cuEventRecord, stop_, stream);
+  const std::int64_t queued_ns = monotonic_ns();
+  wait_for_the_stream(stream);
+  const auto ns = ns_between_events(start_, stop_);
+  if (!ns) throw std::runtime_error{"a block of steps could not be timed"};
+  const std::size_t side = order_[blocks_.size() % order_.size()];
+  const std::size_t steps = (end_ - timed_from_) / launches_in_a_step_;
+  blocks_.push_back({.round = static_cast<int>(blocks_.size() / order_.size()),
+                     .side = static_cast<int>(side),
+                     .start_ns = static_cast<double>(timed_from_ns_ - start_ns_),
+                     .steps = static_cast<double>(steps),
+                     .ns = static_cast<double>(std::max<std::int64_t>(*ns, 1)),
+                     .waiting_ns = static_cast<double>(waited_ns - waited_before_ns_ +
+                                                       monotonic_ns() - queued_ns)});
+  step_ns_[side] = blocks_.back().ns / blocks_.back().steps;
+  if (blocks_.size() % order_.size() == 0) note_round();
+}
+
+void Rounds::note_round() {
+  for (std::size_t side = 0; side < step_ns_.size(); ++side) {
+    const double change = std::log(step_ns_[side] / step_ns_.front());
+    sums_[side] += change;
+    squares_[side] += change * change;
+  }
+}
+
+Rounds::Turn Rounds::next(CUstream stream, bool wants_a_check, std::int64_t waited_ns) {
+  const bool is_at_an_end = launches_ == end_;
+  if (is_at_an_end && end_ > 0) end_block(stream, waited_ns);
+  if (is_at_an_end) begin_block(wants_a_check);
+  if (launches_ == timed_from_) {
+    LB_DRIVER(cuEventRecord, start_, stream);
+    timed_from_ns_ = monotonic_ns();
+    waited_before_ns_ = waited_ns;
+  }
+  const std::size_t place = blocks_.size() % order_.size();
+  return {order_[place], launches_++ == check_at_, is_at_an_end && place == 0};
+}
+
+bool Rounds::is_settled() const {
+  const double rounds =
+      std::floor(static_cast<double>(blocks_.size()) / static_cast<double>(order_.size()));
+  if (rounds < fewest_rounds) return false;
+  for (std::size_t side = 0; side < sums_.size() && rounds < most_rounds; ++side) {
+    const double mean = sums_[side] / rounds;
+    const double variance = std::max(0.0, squares_[side] / rounds - mean * mean);
+    const double half_width = 2 * std::sqrt(variance / rounds);
+    if (half_width > std::max(narrow_enough, narrow_beside_the_gain * std::abs(mean))) return false;
+  }
+  return true;
+}
+
+}  // namespace launchbench::inject

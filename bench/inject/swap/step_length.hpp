@@ -1,0 +1,61 @@
+// A block of the trial must hold whole steps, so this finds how many matching launches a step has.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace launchbench::inject {
+
+class StepLength {
+ public:
+  /// What came between one matching launch and the next.
+  struct Gap {
+    std::uint64_t calls{0};
+    std::uint64_t waits{0};
+    std::size_t swap{0};
+
+    bool operator==(const Gap&) const = default;
+  };
+
+  /// Gives the launches in a step once they are known, and 0 if they have no pattern.
+  std::optional<std::size_t> add(const Gap& gap, std::int64_t now_ns) {
+    gaps_.push_back(gap);
+    times_ns_.push_back(now_ns);
+    if (gaps_.size() < next_look_) return std::nullopt;
+    next_look_ += next_look_ / 4;
+    // The first half may be a warm-up.
+    const std::size_t first = gaps_.size() / 2;
+    const std::span later = std::span{gaps_}.subspan(first);
+    const auto waits = std::ranges::count_if(later, [](const Gap& each) { return each.waits > 0; });
+    // Without waits, what repeats may be only the layers of one step.
+    const bool has_seen_enough = waits >= std::ptrdiff_t{repeats} || later.size() >= most_layers ||
+                                 now_ns - times_ns_[first] >= longest_look_ns;
+    if (!has_seen_enough) return std::nullopt;
+    for (std::size_t length = 1; repeats * length <= later.size(); ++length) {
+      if (std::ranges::equal(later.subspan(length), later.first(later.size() - length)))
+        return length;
+    }
+    const bool gives_up = later.size() >= repeats * most_layers || waits >= most_waits;
+    return gives_up ? std::optional<std::size_t>{0} : std::nullopt;
+  }
+
+  /// Of one swap, in the latest step of this length.
+  [[nodiscard]] double launches_of(std::size_t swap, std::size_t length) const {
+    return static_cast<double>(std::ranges::count(std::span{gaps_}.last(length), swap, &Gap::swap));
+  }
+
+ private:
+  static constexpr std::size_t repeats = 3;
+  static constexpr std::size_t most_layers = 512;
+  static constexpr std::ptrdiff_t most_waits = 64;
+  static constexpr std::int64_t longest_look_ns = 1'000'000'000;
+
+  std::vector<Gap> gaps_;
+  std::vector<std::int64_t> times_ns_;
+  std::size_t next_look_{8};
+};
+
+}  // namespace launchbench::inject

@@ -1,0 +1,129 @@
+#include "inject/swap/swapping.hpp"
+
+#include "inject/driver.hpp"
+#include "inject/swap/checking.hpp"
+
+namespace launchbench::inject {
+namespace {
+
+// Of the run. With --keep, the user is after the program's speed.
+constexpr double share_for_checks_in_a_trial = 0.4;
+constexpr double share_for_checks_when_kept = 0.01;
+
+}  // namespace
+
+Swapping::Swapping(const swap_format::SwapOrders& orders, swap_format::SwapReport& report,
+                   Alone alone)
+    : orders_{orders}, report_{report}, alone_{std::move(alone)}, start_ns_{monotonic_ns()} {
+  double replacements = 0;
+  for (const auto& swap : orders.swaps)
+    replacements += static_cast<double>(swap.replacements.size());
+  const double share = orders.keeps ? share_for_checks_when_kept : share_for_checks_in_a_trial;
+  std::uint64_t seed = orders.seed;
+  for (const swap_format::Swap& swap : orders.swaps) {
+    auto& own = schedules_.emplace_back();
+    while (own.size() < swap.replacements.size()) own.emplace_back(share / replacements, ++seed);
+  }
+}
+
+LoadedReplacement& Swapping::loaded(const Match& match, int index) {
+  const auto& replacement = orders_.swaps[match.swap].replacements.begin()[index];
+  return match.kernel.replacements
+      .try_emplace({match.swap, index}, replacement, match.kernel.function)
+      .first->second;
+}
+
+// Nothing runs in the program's place before it has been checked there.
+void Swapping::run(const Match& match, int index) {
+  if (index == swap_format::as_it_is || !schedules_[match.swap].begin()[index].has_begun()) {
+    match.call.answer(launch_as_it_is(match.launch, match.kernel.function));
+    return;
+  }
+  loaded(match, index).launch(match.launch);
+  match.call.answer(CUDA_SUCCESS);
+  ++report_.counts[match.swap].swapped;
+}
+
+std::optional<int> Swapping::due_for_a_check(std::size_t swap) const {
+  const std::vector<CheckSchedule>& own = schedules_[swap];
+  const auto due = std::ranges::find_if(own, [&](const CheckSchedule& each) {
+    return each.is_due(report_.counts[swap].matched, monotonic_ns());
+  });
+  return due != own.end() ? std::optional{static_cast<int>(due - own.begin())} : std::nullopt;
+}
+
+bool Swapping::check_if_due(const Match& match) {
+  const std::optional<int> index = due_for_a_check(match.swap);
+  if (!index) return false;
+  const swap_format::Swap& swap = orders_.swaps[match.swap];
+  swap_format::Counts& counts = report_.counts[match.swap];
+  const std::int64_t start_ns = monotonic_ns();
+  std::string difference;
+  const bool was_alone = alone_([&] {
+    difference = check_replacement(match.call, match.launch, match.kernel.places, swap,
+                                   loaded(match, *index));
+  });
+  if (!was_alone) return false;
+  ++counts.checked;
+  schedules_[match.swap].begin()[*index].note_check(counts.matched, start_ns, monotonic_ns());
+  if (!difference.empty()) {
+    report_.mismatch = "with " + swap.replacements.begin()[*index].label + ", at matching launch " +
+                       std::to_string(counts.matched) + ", " + difference;
+  }
+  return true;
+}
+
+// A node keeps one kernel for good, and cannot be checked or have its variables copied.
+void Swapping::in_a_graph(const Match& match) {
+  const bool can_swap = orders_.keeps && match.kernel.replacements.contains({match.swap, 0}) &&
+                        loaded(match, 0).variables().empty();
+  if (can_swap) {
+    run(match, 0);
+  } else {
+    ++report_.counts[match.swap].passed["went into a graph"];
+  }
+}
+
+void Swapping::find_the_step(const Match& match, const Progress& progress) {
+  const Progress before = std::exchange(before_, progress);
+  const auto length = step_length_.add(
+      {progress.calls - before.calls, progress.waits - before.waits, match.swap}, monotonic_ns());
+  if (!length) return;
+  report_.has_steps = *length > 0;
+  for (std::size_t swap = 0; swap < report_.counts.size(); ++swap)
+    report_.counts[swap].in_a_step = step_length_.launches_of(swap, *length);
+  rounds_.emplace(orders_.sides.size(), std::max<std::size_t>(*length, 1), orders_.seed, start_ns_);
+}
+
+bool Swapping::take_a_turn(const Match& match, Rounds& rounds, const Progress& progress) {
+  bool wants_a_check = false;
+  for (std::size_t swap = 0; swap < schedules_.size(); ++swap)
+    wants_a_check |= report_.counts[swap].matched > 0 && due_for_a_check(swap).has_value();
+  const Rounds::Turn turn = rounds.next(match.launch.stream, wants_a_check, progress.waited_ns);
+  if (turn.is_between_rounds) {
+    report_.blocks.insert(report_.blocks.end(),
+                          rounds.blocks().begin() + std::ssize(report_.blocks),
+                          rounds.blocks().end());
+    is_settled_ = rounds.is_settled();
+  }
+  if (!turn.may_check || !check_if_due(match)) run(match, orders_.sides[turn.side][match.swap]);
+  return turn.is_between_rounds;
+}
+
+bool Swapping::on_match(DriverCall& call, const LaunchCall& launch, std::size_t swap,
+                        MatchingKernel& kernel, const Progress& progress) {
+  const Match match{call, launch, swap, kernel};
+  if (progress.builds_a_graph) {
+    // A wait of ours would spoil that graph, on whichever stream it is built.
+    if (is_being_captured(launch.stream)) in_a_graph(match);
+    return false;
+  }
+  ++report_.counts[swap].matched;
+  if (rounds_ && !is_settled_) return take_a_turn(match, *rounds_, progress);
+  const bool was_checked = check_if_due(match);
+  if (orders_.keeps && !was_checked) run(match, 0);
+  if (!orders_.keeps && !rounds_) find_the_step(match, progress);
+  return was_checked;
+}
+
+}  // namespace launchbench::inject

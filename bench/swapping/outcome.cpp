@@ -1,0 +1,198 @@
+#include "swapping/outcome.hpp"
+
+#include <fmt/format.h>
+
+#include "base/kernel_name.hpp"
+#include "core/text.hpp"
+
+namespace launchbench::swapping {
+namespace {
+
+using swap_format::Counts;
+
+// Beyond these, what the step saves is not simply what the kernel does.
+constexpr double least_share_of_the_saving = 0.75;
+constexpr double most_share_of_the_saving = 1.25;
+constexpr double most_waiting_when_launch_bound = 0.15;
+
+std::string name_of(const swap_format::Swap& swap) {
+  return shorten(readable_name(swap.symbol), 60);
+}
+
+std::string in_words(const PairedGain& paired, const TrialOutcome& outcome) {
+  const std::string steps = fmt::format(
+      "{} takes {} instead of {}", outcome.report.has_steps ? "a step" : "one launch to the next",
+      format_duration(paired.swapped_step_ns), format_duration(paired.step_ns));
+  if (!paired.interval) return steps + ": undecided, since the run is too short for an interval.";
+  // A small gain needs more digits.
+  const int digits = std::abs(paired.gain() - 1) < 0.1 ? 3 : 2;
+  return fmt::format("{}: {}, {:.{}f}× as fast ({:.{}f} to {:.{}f}).{}", steps, paired.verdict(),
+                     paired.gain(), digits, paired.interval->low, digits, paired.interval->high,
+                     digits,
+                     paired.verdict() == "undecided" ? " A longer run would settle it." : "");
+}
+
+std::string beside_the_kernels_own(const PairedGain& paired, const TrialOutcome& outcome) {
+  double expected_ns = 0;
+  double kernels_ns = 0;
+  std::vector<std::string> gains;
+  for (std::size_t i = 0; i < outcome.orders.swaps.size(); ++i) {
+    const swap_format::Swap& swap = outcome.orders.swaps[i];
+    const double winner_ns = swap.replacements.front().ns;
+    if (swap.ns <= 0 || winner_ns <= 0) return "";
+    kernels_ns += outcome.report.counts[i].in_a_step * swap.ns;
+    expected_ns += outcome.report.counts[i].in_a_step * (swap.ns - winner_ns);
+    gains.push_back(fmt::format("{} is {:.2f}× as fast", name_of(swap), swap.ns / winner_ns));
+  }
+  std::string text = "Alone, " + join(gains) + ".";
+  if (expected_ns <= 0 || !paired.interval) return text;
+  text +=
+      fmt::format(" That work is {:.0f}% of the step, so it would save {}.",
+                  100 * std::min(1.0, kernels_ns / paired.step_ns), format_duration(expected_ns));
+  const auto saved_ns = [&](double gain) { return paired.step_ns * (1 - 1 / gain); };
+  if (saved_ns(paired.interval->low) > most_share_of_the_saving * expected_ns)
+    return text + " It saves more, as when the program has its data in another state of the cache.";
+  if (saved_ns(paired.interval->high) >= least_share_of_the_saving * expected_ns) return text;
+  if (paired.waiting_share < most_waiting_when_launch_bound) {
+    return text +
+           " It saves less, since the host hardly waits for the GPU: the step is launch-bound or "
+           "host-bound. launchbench advise says what would help.";
+  }
+  return text +
+         " It saves less, since the host or other work becomes the limit, or the cache is in "
+         "another state.";
+}
+
+void print_counts(const TrialOutcome& outcome, Console& console) {
+  for (std::size_t i = 0; i < outcome.orders.swaps.size(); ++i) {
+    const Counts& counts = outcome.report.counts[i];
+    const std::string name = name_of(outcome.orders.swaps[i]);
+    if (counts.matched == 0 && counts.passed.empty()) {
+      console.paragraph(fmt::format("{} was never launched{}.", name,
+                                    outcome.report.replays_graphs ? ", unless inside a graph" : ""),
+                        Style::warning);
+      continue;
+    }
+    std::string text = fmt::format("Swapped {} of the {} of {} that match the capture.",
+                                   counts.swapped, counted(counts.matched, "call"), name);
+    for (const auto& [difference, launches] : counts.passed)
+      text += fmt::format(" Left alone: {} that {}.", launches, difference);
+    if (counts.checked > 0 && outcome.report.mismatch.empty())
+      text += fmt::format(" Outputs agreed in the {} that were checked.", counts.checked);
+    console.paragraph(text, counts.matched == 0 ? Style::warning : Style::plain);
+    if (counts.passed.contains("went into a graph") && !outcome.orders.keeps) {
+      console.paragraph(
+          "A kernel inside a graph cannot take turns. Run the step without the graph, or give "
+          "--keep and time the program yourself.",
+          Style::warning);
+    }
+  }
+}
+
+void print_gains(const TrialOutcome& outcome, Console& console) {
+  const PairedGain all = paired_gain(outcome.report.blocks, 1);
+  console.paragraph(fmt::format("With {}, {}", outcome.name_of_side(1), in_words(all, outcome)),
+                    Style::bold);
+  if (const std::string text = beside_the_kernels_own(all, outcome); !text.empty())
+    console.paragraph(text);
+  for (std::size_t side = 2; side < outcome.orders.sides.size(); ++side) {
+    const PairedGain own = paired_gain(outcome.report.blocks, static_cast<int>(side));
+    console.paragraph(
+        fmt::format("With {}, {}", outcome.name_of_side(side), in_words(own, outcome)));
+  }
+}
+
+}  // namespace
+
+std::uint64_t TrialOutcome::total(std::uint64_t Counts::* count) const {
+  std::uint64_t sum = 0;
+  for (const Counts& each : report.counts) sum += each.*count;
+  return sum;
+}
+
+std::uint64_t TrialOutcome::passed() const {
+  std::uint64_t sum = 0;
+  for (const Counts& each : report.counts) {
+    for (const auto& [difference, launches] : each.passed) sum += launches;
+  }
+  return sum;
+}
+
+bool TrialOutcome::has_succeeded() const {
+  const bool has_swapped_all = std::ranges::count(report.counts, 0, &Counts::swapped) == 0;
+  return report.mismatch.empty() && report.failure.empty() && has_swapped_all &&
+         (orders.keeps || !report.blocks.empty());
+}
+
+std::string TrialOutcome::name_of_side(std::size_t side) const {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < orders.swaps.size(); ++i) {
+    const int index = orders.sides[side][i];
+    if (index == swap_format::as_it_is) continue;
+    const std::string& label = orders.swaps[i].replacements.begin()[index].label;
+    parts.push_back(orders.swaps.size() > 1 ? label + " for " + name_of(orders.swaps[i]) : label);
+  }
+  return parts.empty() ? "as it is" : join(parts, " and ");
+}
+
+TrialOutcome outcome_of(const swap_format::SwapOrders& orders,
+                        const std::vector<swap_format::SwapReport>& reports) {
+  TrialOutcome outcome{
+      orders, {.counts = std::vector<Counts>(orders.swaps.size())}, !reports.empty()};
+  swap_format::SwapReport& all = outcome.report;
+  for (const swap_format::SwapReport& own : reports) {
+    const bool has_the_most = own.blocks.size() > all.blocks.size();
+    if (has_the_most) all.blocks = own.blocks;
+    if (has_the_most) all.has_steps = own.has_steps;
+    all.replays_graphs |= own.replays_graphs;
+    if (all.mismatch.empty()) all.mismatch = own.mismatch;
+    if (all.failure.empty()) all.failure = own.failure;
+    for (std::size_t i = 0; i < std::min(own.counts.size(), all.counts.size()); ++i) {
+      Counts& sum = all.counts[i];
+      sum.matched += own.counts[i].matched;
+      sum.swapped += own.counts[i].swapped;
+      sum.checked += own.counts[i].checked;
+      for (const auto& [difference, launches] : own.counts[i].passed)
+        sum.passed[difference] += launches;
+      if (has_the_most) sum.in_a_step = own.counts[i].in_a_step;
+    }
+  }
+  return outcome;
+}
+
+void print(const TrialOutcome& outcome, Console& console) {
+  const swap_format::SwapReport& report = outcome.report;
+  const auto complain = [&](const std::string& text) {
+    console.paragraph("launchbench try: " + text, Style::bad);
+  };
+  console.line();
+  if (!outcome.has_started_cuda) {
+    complain("the program did not start CUDA, or nothing could be written.");
+    return;
+  }
+  if (!report.mismatch.empty()) {
+    complain(fmt::format("a replacement is wrong: {}. Swapping stopped there.{}", report.mismatch,
+                         outcome.total(&Counts::swapped) > 0
+                             ? " Launches before it were swapped unchecked, so do not trust this "
+                               "run's results."
+                             : ""));
+  } else if (!report.failure.empty()) {
+    complain("swapping stopped: " + report.failure + ".");
+  } else if (std::ranges::count(report.counts, 0, &Counts::matched) > 0) {
+    complain("no launch matches the capture, so there is no verdict.");
+  } else if (!outcome.has_succeeded()) {
+    complain("the program ended too soon for a verdict; give it more steps.");
+  } else if (!outcome.orders.keeps) {
+    print_gains(outcome, console);
+  }
+  print_counts(outcome, console);
+  const bool is_worth_keeping =
+      outcome.orders.keeps || paired_gain(report.blocks, 1).verdict() == "faster";
+  if (!outcome.has_succeeded() || !is_worth_keeping) return;
+  for (const swap_format::Swap& swap : outcome.orders.swaps) {
+    console.paragraph(fmt::format("To make it permanent, where {} is launched: {}.", name_of(swap),
+                                  swap.replacements.front().edit));
+  }
+}
+
+}  // namespace launchbench::swapping

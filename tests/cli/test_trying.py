@@ -1,0 +1,180 @@
+"""`try` in real processes on the stand-in driver, where a block takes a nanosecond."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from programs import BUILD, NO_GPU, read_csv, strict_json
+
+SAMPLER = BUILD / "tests/pretend/launchbench_pretend_sampler"
+SAMPLES = BUILD / "tests/sample_kernels.cubin"
+FIRST = "_Z5firstPKfPf"
+
+
+def checksum_of(data):
+    total = len(data)
+    whole = len(data) // 8 * 8
+    words = [int.from_bytes(data[at : at + 8], "little") for at in range(0, whole, 8)]
+    for word in [*words, *data[whole:]]:
+        product = (total ^ word) * 0x9E3779B97F4A7C15 % 2**64
+        total = (product << 29 | product >> 35) % 2**64
+    return total
+
+
+def code_of(symbol):
+    """A kernel's instructions, as the ELF file's own tables give them."""
+    table = subprocess.check_output(
+        ["readelf", "-SW", SAMPLES], text=True, stderr=subprocess.DEVNULL
+    )
+    (line,) = [each for each in table.splitlines() if f" .text.{symbol} " in each]
+    offset, size = (int(word, 16) for word in line.partition("PROGBITS")[2].split()[1:3])
+    return SAMPLES.read_bytes()[offset : offset + size]
+
+
+def shape(blocks):
+    return {"grid": [blocks, 1, 1], "block": [1, 1, 1], "cluster": [0, 0, 0], "shared_bytes": 0}
+
+
+def replacement(blocks, symbol=""):
+    return {
+        "label": f"{symbol or 'own'} blocks={blocks}",
+        "edit": f"change the grid to {blocks}",
+        "ns": blocks,
+        "code_file": "swap-1.cubin" if symbol else "",
+        "code_checksum": checksum_of(SAMPLES.read_bytes()),
+        "symbol": symbol,
+        "shape": shape(blocks),
+        "cooperative": False,
+        "variables": [],
+    }
+
+
+@pytest.fixture
+def tuned(tmp_path):
+    """Makes a folder as `tune` would, for the launches of that many blocks."""
+
+    def make(*replacements, blocks=100_000, name="tuned", **changes):
+        pointers = [
+            {"bytes": list(at.to_bytes(8, "little")), "is_fixed": True, "pointer_offsets": [0]}
+            for at in (0x7F0000001000, 0x7F0000002000)
+        ]
+        output = {"label": "argument 2", "parameter": 1, "offset": 0, "distance": 0, "count": 1}
+        output |= {"scalar": 11, "relative_tolerance": 1e-4, "absolute_tolerance": 0}
+        swap = {"format_version": 1, "symbol": FIRST, "capability": 90, "shape": shape(blocks)}
+        swap |= {"code_checksum": checksum_of(code_of(FIRST)), "ns": blocks, "refusal": ""}
+        swap |= {"parameters": pointers, "outputs": [output], "replacements": replacements}
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "swap.json").write_text(json.dumps(swap | changes))
+        shutil.copy(SAMPLES, tmp_path / name / "swap-1.cubin")
+
+    return make
+
+
+@pytest.fixture
+def trial(launchbench, tmp_path):
+    def run(*deeds, options=()):
+        command = ["--from", "tuned", "--out", "out", "--seed", 1, *options, "--", SAMPLER, *deeds]
+        done = launchbench("try", *command, env=NO_GPU)
+        done.stderr = " ".join(done.stderr.split())
+        if (tmp_path / "out/trial.json").exists():
+            done.trial = strict_json((tmp_path / "out/trial.json").read_text())
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize("symbol", ["", "_Z7trustedPKfPf"], ids=["shape", "code"])
+def test_the_steps_gain_is_measured_and_other_sizes_pass(tuned, trial, report, tmp_path, symbol):
+    tuned(replacement(20_000, symbol))
+    done = trial("steps").expect(0)
+    assert done.stdout == "2998\n"
+    assert (done.trial["verdict"], done.trial["passed"]) == ("faster", 1500)
+    assert done.trial["gain"] == pytest.approx(400 / 240, rel=0.1)
+    assert done.trial["gain_low"] < done.trial["gain"] < done.trial["gain_high"]
+    assert done.trial["kernels"][0]["in_a_step"] == 2
+    assert "Alone, first is 5.00× as fast" in done.stderr
+    assert "change the grid to 20000" in done.stderr
+    assert [row["outcome"] for row in read_csv(tmp_path / "out/results.csv")] == ["measured"] * 2
+    report("plot", tmp_path / "out", "--out", tmp_path / "page").expect(0)
+    assert (tmp_path / "page/trial.png").stat().st_size > 0
+
+
+def test_a_slower_replacement_gets_no_edit(tuned, trial):
+    tuned(replacement(150_000))
+    done = trial("steps").expect(0)
+    assert done.trial["verdict"] == "slower"
+    assert "permanent" not in done.stderr
+
+
+def test_a_kernel_that_gains_in_a_step_that_does_not_is_explained(tuned, trial):
+    tuned(replacement(20_000))
+    done = trial("host_bound").expect(0)
+    assert done.trial["gain"] == pytest.approx(1, abs=0.08)
+    assert "launch-bound or host-bound" in done.stderr
+
+
+@pytest.mark.parametrize("deed", ["late", "tenth"])
+def test_a_replacement_that_is_wrong_on_some_data_has_no_gain(tuned, trial, deed):
+    tuned(replacement(20_000, "_Z4errsPKfPf"))
+    done = trial(deed).expect(1)
+    assert done.trial["gain"] is None
+    assert "element 0 of argument 2 is 0, and the program's own kernel gives -2" in done.stderr
+    assert "as fast" not in done.stderr
+
+
+def test_several_folders_each_get_their_share_and_a_runner_up_its_turn(tuned, trial):
+    tuned(replacement(50_000), replacement(75_000))
+    tuned(replacement(40_000), blocks=200_000, name="more")
+    done = trial("steps", "steps", options=["--from", "more", "--runners-up", 1]).expect(0)
+    gains = [side["gain"] for side in done.trial["sides"][1:]]
+    assert gains == pytest.approx([400 / 140, 400 / 300, 400 / 350, 400 / 240], rel=0.12)
+
+
+def test_keep_swaps_every_launch_but_those_that_it_checks(tuned, trial):
+    tuned(replacement(20_000))
+    done = trial("steps", options=["--keep"]).expect(0)
+    assert done.trial["swapped"] + done.trial["checked"] == 3000
+    assert done.trial["gain"] is None
+    assert "change the grid to 20000" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("deeds", "changes", "words"),
+    [
+        (["steps"], {"code_checksum": 1}, "have other code, as after a rebuild"),
+        (["count"], {}, "5 that have another shape"),
+        (["in_place", "steps"], {}, "pass one buffer twice"),
+        (["trusted"], {}, "first was never launched"),
+        (["graph"], {"shape": shape(6)}, "cannot take turns"),
+        (["count"], {"shape": shape(6)}, "ended too soon"),
+    ],
+)
+def test_no_swap_is_never_reported_as_the_same(tuned, trial, deeds, changes, words):
+    tuned(replacement(3), **changes)
+    done = trial(*deeds).expect(1)
+    assert words in done.stderr
+    assert done.trial["verdict"] is None
+
+
+def test_a_crash_passes_through_and_leaves_the_rounds_before_it(tuned, trial):
+    tuned(replacement(20_000))
+    assert trial("steps", "crash").expect(139).trial["verdict"] == "faster"
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"replacements": [], "refusal": "a reason"}, "can be tried: a reason"),
+        ({"format_version": 2}, "format version 2"),
+        ({"outputs": []}, "is damaged"),
+        ({"shape": "wide"}, "is damaged"),
+        ({"replacements": [replacement(1, "k") | {"code_checksum": 1}]}, "not the code"),
+    ],
+)
+def test_a_folder_that_cannot_be_tried_is_refused_before_the_program_runs(
+    tuned, trial, changes, words
+):
+    tuned(replacement(1), **changes)
+    done = trial("count").expect(2)
+    assert (words in done.stderr, done.stdout) == (True, "")
