@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t spans_per_batch = 100'000;
 // Noise only lengthens a reading, so records are doubted only if they fall short every time.
 constexpr std::size_t calls_to_confirm = 4;
+// A batch's first launch can be so slow to return that its work ends unnoticed meanwhile.
+constexpr std::size_t calls_checked = 2;
 // A call that itself waits for the GPU sits this out, so the check does not hold it for long.
 constexpr double checking_hold_ns = 1e6;
 constexpr double longest_checking_hold_ns = 20e6;
@@ -50,8 +52,8 @@ class KernelStopwatch : public Stopwatch {
     const std::size_t calls = std::min(count, most_calls_);
     const bool is_checking = events_ && !has_unrecorded_work_;
     const bool had_given_up = gate_.gave_up();
-    const RecordedCalls::Batch batch = record(calls, has_unrecorded_work_ ? calls : 1);
-    if (is_checking) check_records(batch.calls.front());
+    const RecordedCalls::Batch batch = record(calls, has_unrecorded_work_ ? calls : calls_checked);
+    if (is_checking) check_records(std::span{batch.calls}.first(std::min(calls, calls_checked)));
 
     // Samples that were taken in different ways are never mixed.
     if ((is_checking && has_unrecorded_work_) || gate_.gave_up() != had_given_up) {
@@ -101,10 +103,13 @@ class KernelStopwatch : public Stopwatch {
     return recorded.finish();
   }
 
-  void check_records(const RecordedCall& first) {
+  void check_records(std::span<const RecordedCall> first) {
     // The host may have been late only this once. The next batch then tries again.
-    if (!first.was_held && events_ && !events_->gave_up()) return;
-    if (has_holes(first) || unexplained_wait_of(first) > 0) {
+    if (!first.back().was_held && events_ && !events_->gave_up()) return;
+    const auto is_suspect = [](const RecordedCall& call) {
+      return has_holes(call) || unexplained_wait_of(call) > 0;
+    };
+    if (std::ranges::any_of(first, is_suspect)) {
       auto calls = record(calls_to_confirm, calls_to_confirm).calls;
       std::erase_if(calls, [](const RecordedCall& call) { return !call.window; });
       has_unrecorded_work_ = calls.size() > 1 && std::ranges::all_of(calls, has_holes);
@@ -115,11 +120,14 @@ class KernelStopwatch : public Stopwatch {
   }
 
   void require_no_work_elsewhere(const std::vector<RecordedCall>& calls) const {
-    const double least_ns = unexplained_wait_of(std::ranges::min(calls, {}, unexplained_wait_of));
+    // The first of each kind pays for what happens only once, so it is left out.
+    std::vector<double> unexplained_ns(calls.size() - 1);
+    std::ranges::transform(std::span{calls}.subspan(1), unexplained_ns.begin(),
+                           unexplained_wait_of);
     // On a GPU that is shared, even a short kernel of our own is long in coming back.
-    for (std::size_t i = 0; i < calls_to_confirm; ++i) {
-      if (time_ns([&] { runner_.gpu().sm_clock_mhz(); }) >= least_ns) return;
-    }
+    std::vector<double> own_ns(calls_to_confirm + 1);
+    for (double& ns : own_ns) ns = time_ns([&] { runner_.gpu().sm_clock_mhz(); });
+    if (std::ranges::max(std::span{own_ns}.subspan(1)) >= std::ranges::min(unexplained_ns)) return;
     throw std::runtime_error{
         "the call leaves work on another stream of which CUPTI has no record, such as a graph's "
         "loop or child kernels; time that stream, or make the timed one wait for it"};

@@ -71,7 +71,7 @@ def test_trace_holds_ranges_calls_and_kernels(launchbench, tmp_path):
     calls = {e["args"]["correlation"] for e in inside if e["name"] == "cudaLaunchKernel"}
     kernels = [e for e in events if e.get("cat") == "gpu" and e["args"]["correlation"] in calls]
     assert len(calls) == len(kernels)
-    # The gate holds the first launch, while its record is checked against events.
+    # The gate holds the first launches, while their records are checked against events.
     spins = [kernel for kernel in kernels if "gate" not in kernel["name"]]
     assert ["spin_kernel" in each["name"] and each["dur"] > 10 for each in spins] == [True] * 5
 

@@ -22,7 +22,7 @@ constexpr std::uint64_t largest_watched_bytes = std::uint64_t{32} << 20U;
 // As in `tune`: a sum that cancels errs in proportion to its neighbours.
 constexpr double tolerances_of_the_spread = 4;
 
-/// Bytes of the device, by their address. No two stretches touch.
+/// Bytes of the device, by their address. No two stretches overlap.
 using Memory = std::map<std::uint64_t, std::string>;
 using Stretch = std::pair<std::uint64_t, std::uint64_t>;
 
@@ -30,7 +30,8 @@ std::vector<Stretch> joined(std::vector<Stretch> stretches) {
   std::ranges::sort(stretches);
   std::vector<Stretch> whole;
   for (const auto& [start, end] : stretches) {
-    if (whole.empty() || start > whole.back().second) whole.emplace_back(start, end);
+    // One copy cannot span two allocations, even where they adjoin.
+    if (whole.empty() || start >= whole.back().second) whole.emplace_back(start, end);
     whole.back().second = std::max(whole.back().second, end);
   }
   return whole;
