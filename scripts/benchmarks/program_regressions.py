@@ -37,6 +37,10 @@ def program_regressions(out: Path) -> None:
         ]
         for name, (argument, _) in ({"old": CHANGES["none"]} | CHANGES).items()
     }
+    print_scores(runs)
+
+
+def print_scores(runs: dict[str, list[Run]]) -> None:
     chance = random.Random(1)
     print("repetitions,slowed,exit_1_percent,exit_2_percent,cause_first_percent")
     for repetitions in (1, 5):

@@ -112,7 +112,7 @@ def _judge(change: Change, difference: Difference, level: float) -> None:
     bar = difference.bar(level)
     detectable = min(bar, difference.gross_bar)
     change.detectable_percent = 100 * math.expm1(min(detectable, 100))
-    beyond_noise = difference.exceeds(bar)
+    beyond_noise = difference.exceeds(bar) or difference.is_borne_out_by_the_gpu(level)
     if difference.is_gross() or (beyond_noise and not difference.may_be_the_hosts_load()):
         change.verdict = "slower" if difference.of_medians > 0 else "faster"
     elif difference.is_within_margin():

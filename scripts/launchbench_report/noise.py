@@ -6,6 +6,7 @@ averaged with what the other cases of its timer suggest for samples as wide as i
 
 import functools
 import math
+import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -97,6 +98,19 @@ class Difference:
         noise = _critical(SPREAD_FREEDOM, level) * self.allowance * math.sqrt(2)
         return bool(self.allowance) and self.change > self.margin + noise
 
+    def is_borne_out_by_the_gpu(self, level: float) -> bool:
+        """Whether a program's change is beyond the threshold, and so is that of its GPU's work.
+
+        The GPU's times hardly move with the host, so they can confirm what the host's noise blurs.
+        """
+        sides = [[step.busy_ns for step in row.steps] for row in (self.old, self.new)]
+        if min(map(len, sides)) < _USUAL_PROCESSES or not self.exceeds(self.margin):
+            return False
+        growth_ns = statistics.fmean(sides[1]) - statistics.fmean(sides[0])
+        error_ns = math.sqrt(sum(statistics.variance(side) / len(side) for side in sides))
+        noise_ns = _critical(min(map(len, sides)) - 1, level) * error_ns
+        return math.copysign(1, self.change) * growth_ns > self.margin * self.old.median + noise_ns
+
     def borrow(self, lender: _Lender) -> None:
         worth = lender.cases - 1 + (_SAMPLES_FREEDOM if self.has_samples else 0)
         worth = min(worth, _BORROWED_FREEDOM)
@@ -129,10 +143,16 @@ class Difference:
         return _critical(freedom, level) * self.spread * math.sqrt(sum(1 / n for n in counts))
 
     def bar(self, level: float, processes: int | None = None) -> float:
-        """The change that noise exceeds with a chance of `level`, and the threshold on top."""
+        """The change that noise exceeds with a chance of `level`, and the threshold on top.
+
+        For a whole program that was repeated, it is the larger of the two.
+        """
         if not self.freedom:
             return math.inf
         noise = math.hypot(self._error(level, processes), self.tick)
+        if self.allowance and min(self.processes) >= _USUAL_PROCESSES:
+            # A program is one case, so there is no crowd of small true changes to keep out.
+            return max(self.margin, noise)
         return self.margin + max(noise, self.drift(processes))
 
     def is_within_margin(self, processes: int | None = None) -> bool:

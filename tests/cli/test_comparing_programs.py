@@ -191,6 +191,20 @@ def test_five_repetitions_a_side(advise_on, report, tmp_path, slowdown, least, m
     assert least <= alarms <= most
 
 
+@pytest.mark.parametrize(("more_busy_ns", "is_slower"), [(100_000, True), (0, False)])
+def test_the_gpus_times_confirm_what_a_noisy_host_blurs(
+    advise_on, report, tmp_path, more_busy_ns, is_slower
+):
+    document = advise_on(loop().json()).advice
+    step = document["processes"][0]["step"]
+    for side, more_ns, busy_ns in (("old", 0, 400_000), ("new", 60_000, 400_000 + more_busy_ns)):
+        for number, host_ns in enumerate((-120_000, -60_000, 0, 60_000, 120_000)):
+            step.update(ns=1e6 + more_ns + host_ns, busy_ns=busy_ns + 1000 * number)
+            (tmp_path / side / str(number)).mkdir(parents=True)
+            (tmp_path / side / f"{number}/advice.json").write_text(json.dumps(document))
+    assert (report("compare", tmp_path / "old", tmp_path / "new").code == 1) == is_slower
+
+
 @pytest.fixture
 def watched(launchbench):
     def run(out, *deeds, repetitions=1):
