@@ -96,7 +96,9 @@ def test_run_passes_without_a_gpu_but_not_with_an_unusable_one(machine, tmp_path
     stand_in(tmp_path / "scripts/report", "")
     stand_in(tmp_path / "build/bin/launchbench", f'exec "{LAUNCHBENCH}" "$@"')
     command = "scripts/run --quick --filter 'host/nvtx|kernel/spin'"
-    assert machine(command, **NO_GPU).returncode == 0
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    done = machine(command, **NO_GPU)
+    assert (done.returncode, "1. Capture the step in a CUDA graph" in done.stdout) == (0, True)
     libraries = f"{BUILD}/tests/old_driver:{os.environ.get('LD_LIBRARY_PATH', '')}"
     unusable = machine(command, LD_LIBRARY_PATH=libraries)
     assert (unusable.returncode, "too old" in unusable.stdout) == (3, True)
