@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cerrno>
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -73,6 +74,9 @@ class DriverCall {
   int& errno_place_;
   int errno_;
 };
+
+/// A signal's handler may call `exit` on a thread that holds a tool's lock.
+inline constexpr std::chrono::seconds longest_wait_at_exit{2};
 
 /// It is never destroyed, since calls may come while the process ends.
 class Tool {

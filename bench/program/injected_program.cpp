@@ -49,6 +49,15 @@ ForegroundProgram start(const std::vector<std::string>& command,
   }
 }
 
+// JAX otherwise takes most of the GPU as one allocation, and those tools copy whole allocations.
+ForegroundProgram start_with_small_allocations(const std::vector<std::string>& command,
+                                               const std::string& orders) {
+  std::vector variables{orders};
+  const std::string preallocates = "XLA_PYTHON_CLIENT_PREALLOCATE";
+  if (!environment(preallocates.c_str())) variables.push_back(preallocates + "=false");
+  return start(command, variables);
+}
+
 }  // namespace
 
 ForegroundProgram start_with(const inject::LogOrders& orders,
@@ -59,11 +68,8 @@ ForegroundProgram start_with(const inject::LogOrders& orders,
 
 ForegroundProgram start_with(const capture_format::CaptureOrders& orders,
                              const std::vector<std::string>& command) {
-  std::vector variables{fmt::format("{}={}", capture_format::capture_variable, dump(orders))};
-  // JAX otherwise takes most of the GPU as one allocation, and a capture saves whole allocations.
-  const std::string preallocates = "XLA_PYTHON_CLIENT_PREALLOCATE";
-  if (!environment(preallocates.c_str())) variables.push_back(preallocates + "=false");
-  return start(command, variables);
+  return start_with_small_allocations(
+      command, fmt::format("{}={}", capture_format::capture_variable, dump(orders)));
 }
 
 // They may be too long for a variable.
@@ -71,7 +77,8 @@ ForegroundProgram start_with(const swap_format::SwapOrders& orders,
                              const std::vector<std::string>& command) {
   const fs::path path = fs::path{orders.work} / "orders.json";
   write_file(path, dump(orders));
-  return start(command, {fmt::format("{}={}", swap_format::swap_variable, path.string())});
+  return start_with_small_allocations(
+      command, fmt::format("{}={}", swap_format::swap_variable, path.string()));
 }
 
 }  // namespace launchbench::program

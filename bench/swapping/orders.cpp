@@ -15,16 +15,16 @@ namespace {
 constexpr std::size_t most_folders = 16;
 constexpr std::size_t most_file_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_code_bytes = std::size_t{1} << 30U;
-constexpr std::uint64_t most_output_elements = std::uint64_t{1} << 40U;
+constexpr std::uint64_t farthest_output = std::uint64_t{1} << 40U;
 
 swap_format::Swap parsed(const fs::path& path) {
   try {
     // Addresses and checksums are beyond the numbers that read_json allows.
     const Json json = Json::parse(read_file(path, most_file_bytes));
-    if (json.at("format_version") != swap_format::swap_version) {
+    const int version = json.at("format_version");
+    if (version != swap_format::swap_version) {
       throw UsageError{fmt::format("{} has format version {}, and this program reads {}",
-                                   path.string(), shorten(dump(json.at("format_version"))),
-                                   swap_format::swap_version)};
+                                   path.string(), version, swap_format::swap_version)};
     }
     return json.get<swap_format::Swap>();
   } catch (const Json::exception& error) {
@@ -34,8 +34,11 @@ swap_format::Swap parsed(const fs::path& path) {
 
 bool has_possible_outputs(const swap_format::Swap& swap) {
   return !swap.outputs.empty() && std::ranges::all_of(swap.outputs, [&](const auto& output) {
-    return output.parameter < swap.parameters.size() && output.count > 0 &&
-           output.count < most_output_elements && output.scalar <= kernels::Scalar::e5m2;
+    const bool is_behind_a_pointer =
+        output.parameter < swap.parameters.size() &&
+        std::ranges::count(swap.parameters[output.parameter].pointer_offsets, output.offset) > 0;
+    return is_behind_a_pointer && output.distance < farthest_output && output.count > 0 &&
+           output.count < farthest_output && output.scalar <= kernels::Scalar::e5m2;
   });
 }
 
@@ -62,6 +65,12 @@ swap_format::Swap swap_in(const fs::path& folder, std::size_t replacements) {
   return swap;
 }
 
+bool have_one_launch(const swap_format::Swap& one, const swap_format::Swap& other) {
+  const auto bytes = &swap_format::Parameter::bytes;
+  return one.symbol == other.symbol && one.shape == other.shape &&
+         std::ranges::equal(one.parameters, other.parameters, {}, bytes, bytes);
+}
+
 // With several swaps, each winner also runs alone, which shows its share.
 std::vector<swap_format::Side> sides_for(const std::vector<swap_format::Swap>& swaps) {
   const swap_format::Side unchanged(swaps.size(), swap_format::as_it_is);
@@ -83,8 +92,14 @@ swap_format::SwapOrders orders_for(const Options& options) {
       .keeps = options.keeps,
       .seed = options.seed != 0 ? options.seed : std::random_device{}(),
       .cupti = {{12, toolkit_library("libcupti.so.12")}, {13, toolkit_library("libcupti.so.13")}}};
-  for (const std::string& folder : options.from)
-    orders.swaps.push_back(swap_in(folder, 1 + options.runners_up));
+  for (const std::string& folder : options.from) {
+    const swap_format::Swap swap = swap_in(folder, 1 + options.runners_up);
+    if (std::ranges::any_of(orders.swaps,
+                            [&](const auto& other) { return have_one_launch(swap, other); }))
+      throw UsageError{folder +
+                       " is for the same launch as an earlier --from; try them one by one"};
+    orders.swaps.push_back(swap);
+  }
   orders.sides = sides_for(orders.swaps);
   return orders;
 }

@@ -77,6 +77,10 @@ void print_counts(const TrialOutcome& outcome, Console& console) {
                                    counts.swapped, counted(counts.matched, "call"), name);
     for (const auto& [difference, launches] : counts.passed)
       text += fmt::format(" Left alone: {} that {}.", launches, difference);
+    if (counts.in_graphs > 0) {
+      text += fmt::format(" Also swapped {} of graphs, whose replays are never checked or stopped.",
+                          counted(counts.in_graphs, "node"));
+    }
     if (counts.checked > 0 && outcome.report.mismatch.empty())
       text += fmt::format(" Outputs agreed in the {} that were checked.", counts.checked);
     console.paragraph(text, counts.matched == 0 ? Style::warning : Style::plain);
@@ -102,6 +106,15 @@ void print_gains(const TrialOutcome& outcome, Console& console) {
   }
 }
 
+std::vector<std::size_t> swaps_left_out_by(const swap_format::SwapReport& report) {
+  std::vector<std::size_t> swaps;
+  for (std::size_t i = 0; i < report.counts.size(); ++i) {
+    const Counts& counts = report.counts[i];
+    if (counts.swapped == 0 || (report.has_steps && counts.in_a_step == 0)) swaps.push_back(i);
+  }
+  return swaps;
+}
+
 }  // namespace
 
 std::uint64_t TrialOutcome::total(std::uint64_t Counts::* count) const {
@@ -119,9 +132,11 @@ std::uint64_t TrialOutcome::passed() const {
 }
 
 bool TrialOutcome::has_succeeded() const {
-  const bool has_swapped_all = std::ranges::count(report.counts, 0, &Counts::swapped) == 0;
+  const bool has_swapped_all = std::ranges::all_of(
+      report.counts, [](const Counts& each) { return each.swapped + each.in_graphs > 0; });
+  const bool has_timed_all = !report.blocks.empty() && untimed.empty();
   return report.mismatch.empty() && report.failure.empty() && has_swapped_all &&
-         (orders.keeps || !report.blocks.empty());
+         (orders.keeps || has_timed_all);
 }
 
 std::string TrialOutcome::name_of_side(std::size_t side) const {
@@ -136,14 +151,17 @@ std::string TrialOutcome::name_of_side(std::size_t side) const {
 }
 
 TrialOutcome outcome_of(const swap_format::SwapOrders& orders,
-                        const std::vector<swap_format::SwapReport>& reports) {
+                        const std::vector<swap_format::SwapReport>& reports, int exit_status) {
   TrialOutcome outcome{
-      orders, {.counts = std::vector<Counts>(orders.swaps.size())}, !reports.empty()};
+      orders, {.counts = std::vector<Counts>(orders.swaps.size())}, !reports.empty(), exit_status};
   swap_format::SwapReport& all = outcome.report;
   for (const swap_format::SwapReport& own : reports) {
     const bool has_the_most = own.blocks.size() > all.blocks.size();
-    if (has_the_most) all.blocks = own.blocks;
-    if (has_the_most) all.has_steps = own.has_steps;
+    if (has_the_most) {
+      all.blocks = own.blocks;
+      all.has_steps = own.has_steps;
+      outcome.untimed = swaps_left_out_by(own);
+    }
     all.replays_graphs |= own.replays_graphs;
     if (all.mismatch.empty()) all.mismatch = own.mismatch;
     if (all.failure.empty()) all.failure = own.failure;
@@ -152,6 +170,7 @@ TrialOutcome outcome_of(const swap_format::SwapOrders& orders,
       sum.matched += own.counts[i].matched;
       sum.swapped += own.counts[i].swapped;
       sum.checked += own.counts[i].checked;
+      sum.in_graphs += own.counts[i].in_graphs;
       for (const auto& [difference, launches] : own.counts[i].passed)
         sum.passed[difference] += launches;
       if (has_the_most) sum.in_a_step = own.counts[i].in_a_step;
@@ -180,12 +199,22 @@ void print(const TrialOutcome& outcome, Console& console) {
     complain("swapping stopped: " + report.failure + ".");
   } else if (std::ranges::count(report.counts, 0, &Counts::matched) > 0) {
     complain("no launch matches the capture, so there is no verdict.");
+  } else if (!outcome.untimed.empty()) {
+    complain(name_of(outcome.orders.swaps.at(outcome.untimed.front())) +
+             " runs in another loop or process than the one that was timed; try it alone.");
   } else if (!outcome.has_succeeded()) {
     complain("the program ended too soon for a verdict; give it more steps.");
   } else if (!outcome.orders.keeps) {
     print_gains(outcome, console);
   }
   print_counts(outcome, console);
+  if (outcome.exit_status != 0) {
+    complain(fmt::format(
+        "the program ended with status {}, so its last launches may be uncounted. Unless it ends "
+        "so by itself too, suspect the replacement.",
+        outcome.exit_status));
+    return;
+  }
   const bool is_worth_keeping =
       outcome.orders.keeps || paired_gain(report.blocks, 1).verdict() == "faster";
   if (!outcome.has_succeeded() || !is_worth_keeping) return;

@@ -22,7 +22,7 @@ constexpr const char* trial_file = "trial.json";
 std::vector<swap_format::SwapReport> reports_in(const fs::path& work) {
   std::vector<swap_format::SwapReport> reports;
   for (const fs::path& folder : fs::directory_iterator{work}) {
-    if (fs::exists(folder / swap_format::report_file))
+    if (fs::is_directory(folder) && fs::exists(folder / swap_format::report_file))
       reports.push_back(
           read_json(folder / swap_format::report_file).get<swap_format::SwapReport>());
   }
@@ -42,7 +42,7 @@ Json gain_json(const TrialOutcome& outcome, std::size_t side) {
           {"swapped_step_ns", has_a_gain ? Json(paired.swapped_step_ns) : Json()}};
 }
 
-Json trial_json(const TrialOutcome& outcome, int exit_status) {
+Json trial_json(const TrialOutcome& outcome) {
   const swap_format::SwapReport& report = outcome.report;
   Json json = gain_json(outcome, 1);
   json.update({{"format_version", trial_version},
@@ -51,7 +51,7 @@ Json trial_json(const TrialOutcome& outcome, int exit_status) {
                {"checked", outcome.total(&Counts::checked)},
                {"mismatch", report.mismatch},
                {"failure", report.failure},
-               {"exit_status", exit_status},
+               {"exit_status", outcome.exit_status},
                {"blocks", outcome.has_succeeded() ? Json(report.blocks) : Json::array()}});
   json["sides"].push_back({{"name", outcome.name_of_side(0)}});
   for (std::size_t side = 1; side < outcome.orders.sides.size(); ++side)
@@ -105,9 +105,9 @@ int try_in_the_program(const Options& options, const fs::path& folder, Console& 
   const int status = program.exit_status(true).value_or(1);
   // The program may have closed a pipe that we share with it.
   std::signal(SIGPIPE, SIG_IGN);
-  const TrialOutcome outcome = outcome_of(orders, reports_in(work.path()));
+  const TrialOutcome outcome = outcome_of(orders, reports_in(work.path()), status);
   print(outcome, console);
-  write_file(folder / trial_file, dump(trial_json(outcome, status)));
+  write_file(folder / trial_file, dump(trial_json(outcome)));
   if (!options.keeps)
     save({.results = results_of(outcome, options.command_line), .folder = folder});
   console.paragraph("Results are in " + folder.string(), Style::dim);

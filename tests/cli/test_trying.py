@@ -2,14 +2,22 @@
 
 import json
 import shutil
+import struct
 import subprocess
 
 import pytest
-from programs import BUILD, NO_GPU, read_csv, strict_json
+from programs import BUILD, DATA, NO_GPU, read_csv, strict_json
 
 SAMPLER = BUILD / "tests/pretend/launchbench_pretend_sampler"
 SAMPLES = BUILD / "tests/sample_kernels.cubin"
 FIRST = "_Z5firstPKfPf"
+POINTERS = [
+    {"bytes": list(at.to_bytes(8, "little")), "is_fixed": True, "pointer_offsets": [0]}
+    for at in (0x7F0000001000, 0x7F0000002000)
+]
+TWO_SIZES = {"bytes": list(struct.pack("<ii", 64, 768)), "is_fixed": True, "pointer_offsets": []}
+OUTPUT = {"label": "argument 2", "parameter": 1, "offset": 0, "distance": 0, "count": 1}
+OUTPUT |= {"scalar": 11, "relative_tolerance": 1e-4, "absolute_tolerance": 0}
 
 
 def checksum_of(data):
@@ -55,15 +63,9 @@ def tuned(tmp_path):
     """Makes a folder as `tune` would, for the launches of that many blocks."""
 
     def make(*replacements, blocks=100_000, name="tuned", **changes):
-        pointers = [
-            {"bytes": list(at.to_bytes(8, "little")), "is_fixed": True, "pointer_offsets": [0]}
-            for at in (0x7F0000001000, 0x7F0000002000)
-        ]
-        output = {"label": "argument 2", "parameter": 1, "offset": 0, "distance": 0, "count": 1}
-        output |= {"scalar": 11, "relative_tolerance": 1e-4, "absolute_tolerance": 0}
         swap = {"format_version": 1, "symbol": FIRST, "capability": 90, "shape": shape(blocks)}
         swap |= {"code_checksum": checksum_of(code_of(FIRST)), "ns": blocks, "refusal": ""}
-        swap |= {"parameters": pointers, "outputs": [output], "replacements": replacements}
+        swap |= {"parameters": POINTERS, "outputs": [OUTPUT], "replacements": replacements}
         (tmp_path / name).mkdir()
         (tmp_path / name / "swap.json").write_text(json.dumps(swap | changes))
         shutil.copy(SAMPLES, tmp_path / name / "swap-1.cubin")
@@ -73,8 +75,8 @@ def tuned(tmp_path):
 
 @pytest.fixture
 def trial(launchbench, tmp_path):
-    def run(*deeds, options=()):
-        command = ["--from", "tuned", "--out", "out", "--seed", 1, *options, "--", SAMPLER, *deeds]
+    def run(*deeds, options=(), program=SAMPLER):
+        command = ["--from", "tuned", "--out", "out", "--seed", 1, *options, "--", program, *deeds]
         done = launchbench("try", *command, env=NO_GPU)
         done.stderr = " ".join(done.stderr.split())
         if (tmp_path / "out/trial.json").exists():
@@ -131,6 +133,44 @@ def test_several_folders_each_get_their_share_and_a_runner_up_its_turn(tuned, tr
     assert gains == pytest.approx([400 / 140, 400 / 300, 400 / 350, 400 / 240], rel=0.12)
 
 
+def test_every_runner_up_really_runs_in_its_turns(tuned, trial):
+    tuned(*(replacement(20_000) | {"label": name} for name in "abcd"))
+    sides = trial("steps", options=["--runners-up", 3]).expect(0).trial["sides"]
+    assert [side["gain"] for side in sides[1:]] == pytest.approx([400 / 240] * 4, rel=0.12)
+
+
+def test_a_kernel_of_another_process_gets_no_share_of_this_ones_verdict(tuned, trial):
+    tuned(replacement(40_000), blocks=200_000)
+    tuned(replacement(4_000), blocks=40_000, name="more")
+    script = f"'{SAMPLER}' steps; '{SAMPLER}' slowly slowly; exit 0"
+    done = trial("-c", script, options=["--from", "more"], program="sh").expect(1)
+    assert ("try it alone" in done.stderr, done.trial["verdict"]) == (True, None)
+
+
+def test_a_rare_stall_is_as_likely_on_each_side(tuned, trial):
+    tuned(replacement(20_000))
+    blocks = trial("stalls").expect(0).trial["blocks"]
+    own, swapped = ([each["steps"] for each in blocks if each["side"] == side] for side in (0, 1))
+    assert own == swapped
+    assert len(set(own)) > 5
+
+
+def test_a_check_leaves_nothing_in_memory_that_the_capture_did_not_write(tuned, trial):
+    tuned(replacement(20_000), parameters=[POINTERS[0]] * 2, outputs=[OUTPUT | {"distance": 4}])
+    assert trial("doubles", options=["--keep"]).stdout == "8\n"
+
+
+def test_a_mismatch_stops_the_swap_in_every_process(tuned, trial):
+    tuned(replacement(20_000, "_Z4errsPKfPf"))
+    script = f"'{SAMPLER}' late; '{SAMPLER}' steps"
+    assert trial("-c", script, options=["--keep"], program="sh").expect(1).trial["swapped"] < 3000
+
+
+def test_two_folders_for_one_launch_are_refused(tuned, trial):
+    tuned(replacement(20_000))
+    assert "same launch" in trial("count", options=["--from", "tuned"]).expect(2).stderr
+
+
 def test_keep_swaps_every_launch_but_those_that_it_checks(tuned, trial):
     tuned(replacement(20_000))
     done = trial("steps", options=["--keep"]).expect(0)
@@ -143,6 +183,8 @@ def test_keep_swaps_every_launch_but_those_that_it_checks(tuned, trial):
     ("deeds", "changes", "words"),
     [
         (["steps"], {"code_checksum": 1}, "have other code, as after a rebuild"),
+        (["steps"], {"shape": shape(100_000) | {"cluster": [2, 1, 1]}}, "have another shape"),
+        (["steps"], {"parameters": [TWO_SIZES, POINTERS[1]]}, "another value in argument 1"),
         (["count"], {}, "5 that have another shape"),
         (["in_place", "steps"], {}, "pass one buffer twice"),
         (["trusted"], {}, "first was never launched"),
@@ -159,7 +201,9 @@ def test_no_swap_is_never_reported_as_the_same(tuned, trial, deeds, changes, wor
 
 def test_a_crash_passes_through_and_leaves_the_rounds_before_it(tuned, trial):
     tuned(replacement(20_000))
-    assert trial("steps", "crash").expect(139).trial["verdict"] == "faster"
+    done = trial("steps", "crash").expect(139)
+    assert done.trial["verdict"] == "faster"
+    assert ("ended with status 139" in done.stderr, "permanent" in done.stderr) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +212,9 @@ def test_a_crash_passes_through_and_leaves_the_rounds_before_it(tuned, trial):
         ({"replacements": [], "refusal": "a reason"}, "can be tried: a reason"),
         ({"format_version": 2}, "format version 2"),
         ({"outputs": []}, "is damaged"),
+        ({"outputs": [OUTPUT | {"offset": 64}]}, "is damaged"),
+        ({"outputs": [OUTPUT | {"distance": -2}]}, "is damaged"),
+        ({"format_version": [[1]]}, "is damaged"),
         ({"shape": "wide"}, "is damaged"),
         ({"replacements": [replacement(1, "k") | {"code_checksum": 1}]}, "not the code"),
     ],
@@ -178,3 +225,11 @@ def test_a_folder_that_cannot_be_tried_is_refused_before_the_program_runs(
     tuned(replacement(1), **changes)
     done = trial("count").expect(2)
     assert (words in done.stderr, done.stdout) == (True, "")
+
+
+def test_the_files_of_format_1_still_open(trial, report, tmp_path):
+    shutil.copytree(DATA / "trial1", tmp_path / "tuned")
+    assert "scale was never launched" in trial("count").expect(1).stderr
+    (tmp_path / "out/trial.json").write_bytes((DATA / "trial1/trial.json").read_bytes())
+    report("plot", tmp_path / "out", "--out", tmp_path / "page")
+    assert (tmp_path / "page/trial.png").stat().st_size > 0

@@ -48,16 +48,18 @@ bool has_access_policy(CUstream stream) {
 
 }  // namespace
 
+Shape required_cluster_of(CUfunction function) {
+  return {attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+          attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+          attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
+}
+
 void take_attributes(const LaunchCall& launch, CUfunction function,
                      capture_format::Capture& capture) {
   capture.registers = attribute_of(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
   capture.carveout_percent =
       attribute_of(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1);
-  if (launch.shape.cluster == Shape{}) {
-    capture.shape.cluster = {attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
-                             attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
-                             attribute_of(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
-  }
+  if (launch.shape.cluster == Shape{}) capture.shape.cluster = required_cluster_of(function);
   for (const CUlaunchAttribute& attribute : launch.attributes) {
     const int id = attribute.id;
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {

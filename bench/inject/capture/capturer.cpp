@@ -88,8 +88,8 @@ class Capturer : public Tool {
   }
 
   void on_exit() override {
-    const std::scoped_lock lock{mutex_};
-    if (!is_done_) save_report();
+    const std::unique_lock lock{mutex_, longest_wait_at_exit};
+    if (lock && !is_done_) save_report();
   }
 
  private:
@@ -213,7 +213,7 @@ class Capturer : public Tool {
 
   KnownCode code_;
 
-  std::mutex mutex_;  // For the rest.
+  std::timed_mutex mutex_;  // For the rest.
   std::map<std::string, bool> wanted_;
   capture_format::SearchReport report_;
   std::set<std::uint64_t> textures_;

@@ -16,9 +16,9 @@ namespace {
 
 using swap_format::Output;
 
-// The allocations around the arguments are watched too, for writes in the wrong place. Each check
-// reads them three times, so those that hold no output count only up to this size.
-constexpr std::uint64_t largest_watched_bytes = std::uint64_t{32} << 20U;
+// Whatever either kernel writes must be put back, so whole allocations are watched. The host
+// holds two copies of them.
+constexpr std::uint64_t most_watched_bytes = std::uint64_t{4} << 30U;
 // As in `tune`: a sum that cancels errs in proportion to its neighbours.
 constexpr double tolerances_of_the_spread = 4;
 
@@ -37,10 +37,20 @@ std::vector<Stretch> joined(std::vector<Stretch> stretches) {
   return whole;
 }
 
-Memory read(const std::vector<Stretch>& stretches) {
+Memory room_for(const std::vector<Stretch>& stretches) {
+  std::uint64_t bytes = 0;
+  for (const auto& [start, end] : stretches) bytes += end - start;
+  if (bytes > most_watched_bytes) {
+    throw std::runtime_error{
+        "the kernel's pointers lead into over 4 GiB of allocations, which is too much to check"};
+  }
   Memory memory;
-  for (const auto& [start, end] : stretches) copy_from_device(memory[start], start, end - start);
+  for (const auto& [start, end] : stretches) memory[start].resize(end - start);
   return memory;
+}
+
+void read_into(Memory& memory) {
+  for (auto& [start, bytes] : memory) copy_from_device(bytes, start, bytes.size());
 }
 
 std::span<char> bytes_at(Memory& memory, std::uint64_t address, std::uint64_t count) {
@@ -116,8 +126,7 @@ class Check {
         CUdeviceptr start = 0;
         std::size_t bytes = 0;
         const CUresult status = LB_DRIVER(cuMemGetAddressRange, &start, &bytes, pointer(i, offset));
-        if (status == CUDA_SUCCESS && bytes <= largest_watched_bytes)
-          all.emplace_back(start, start + bytes);
+        if (status == CUDA_SUCCESS) all.emplace_back(start, start + bytes);
       }
     }
     for (const LoadedReplacement::Variable& each : replacement.variables()) {
@@ -161,16 +170,27 @@ std::string check_replacement(DriverCall& call, const LaunchCall& launch,
   const Check check{launch, places, swap};
   wait();
   const std::vector<Stretch> stretches = check.stretches(replacement);
-  const Memory before = read(stretches);
+  Memory before = room_for(stretches);
+  Memory found = room_for(stretches);
+  read_into(before);
   replacement.launch(launch);
-  wait();
-  Memory found = read(stretches);
+  try {
+    wait();
+    read_into(found);
+  } catch (const std::runtime_error& error) {
+    // Its writes cannot be undone, so the program's own kernel must not add to them.
+    call.answer(CUDA_SUCCESS);
+    throw std::runtime_error{std::string{error.what()} +
+                             "; the replacement ran once in the kernel's place, unchecked"};
+  }
   restore(before, found);
   // A copy from pageable memory may return before it has arrived.
   wait();
   if (!call.make()) return "";
   wait();
-  return check.difference(read(stretches), std::move(found));
+  Memory right = std::move(before);
+  read_into(right);
+  return check.difference(std::move(right), std::move(found));
 }
 
 }  // namespace launchbench::inject

@@ -102,10 +102,11 @@ struct Counts {
   std::uint64_t matched{0};
   std::uint64_t swapped{0};
   std::uint64_t checked{0};
+  std::uint64_t in_graphs{0};  ///< Swapped for good, and so in none of the counts above.
   std::map<std::string, std::uint64_t> passed{};  ///< By why they did not match.
   double in_a_step{0};
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counts, matched, swapped, checked, passed, in_a_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counts, matched, swapped, checked, in_graphs, passed, in_a_step)
 
 struct SwapReport {
   std::vector<Counts> counts{};
@@ -118,5 +119,7 @@ struct SwapReport {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SwapReport, counts, blocks, has_steps, replays_graphs, mismatch,
                                    failure)
 inline constexpr const char* report_file = "report.json";
+/// In the orders' `work`, once any process has found a mismatch.
+inline constexpr const char* stop_file = "stop";
 
 }  // namespace launchbench::swap_format

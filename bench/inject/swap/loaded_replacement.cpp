@@ -37,7 +37,9 @@ CUresult launch_with(CUfunction function, const LaunchShape& shape, bool is_coop
 LoadedReplacement::LoadedReplacement(const swap_format::Replacement& replacement,
                                      CUfunction original)
     : replacement_{replacement}, function_{original} {
-  if (!replacement.code_file.empty()) load_code(original);
+  CUmodule programs = nullptr;
+  LB_DRIVER(cuFuncGetModule, &programs, original);
+  find_variables(programs, replacement.code_file.empty() ? programs : load_code());
   // The limit is only ever raised, since the program's own launches may share the function.
   int allowed_bytes = most_shared_bytes_unasked;
   constexpr auto limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -52,14 +54,16 @@ LoadedReplacement::LoadedReplacement(const swap_format::Replacement& replacement
   }
 }
 
-void LoadedReplacement::load_code(CUfunction original) {
+CUmodule LoadedReplacement::load_code() {
   CUmodule own = nullptr;
   require(LB_DRIVER(cuModuleLoad, &own, replacement_.code_file.c_str()),
           "load " + replacement_.code_file);
   require(LB_DRIVER(cuModuleGetFunction, &function_, own, replacement_.symbol.c_str()),
           "find " + replacement_.symbol);
-  CUmodule programs = nullptr;
-  LB_DRIVER(cuFuncGetModule, &programs, original);
+  return own;
+}
+
+void LoadedReplacement::find_variables(CUmodule programs, CUmodule own) {
   for (const swap_format::SharedVariable& shared : replacement_.variables) {
     Variable variable{.is_writable = shared.is_writable};
     std::size_t own_bytes = 0;
@@ -93,7 +97,7 @@ void LoadedReplacement::copy_variables(CUstream stream) {
 }
 
 void LoadedReplacement::launch(const LaunchCall& instead_of) {
-  copy_variables(instead_of.stream);
+  if (has_copies_of_variables()) copy_variables(instead_of.stream);
   std::vector<CUlaunchAttribute> attributes;
   for (const CUlaunchAttribute& each : instead_of.attributes) {
     const bool is_its_own = each.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||

@@ -1,6 +1,11 @@
 #include "inject/swap/matching.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <bit>
+#include <set>
 
 namespace launchbench::inject {
 namespace {
@@ -10,7 +15,18 @@ constexpr std::uint64_t widest_load_bytes = 16;
 
 // Such a word differs from run to run, be it one of the host's or what was left in padding.
 bool looks_like_an_address(std::uint64_t word) {
-  return word >= std::uint64_t{1} << 40U && word < std::uint64_t{1} << 48U;
+  return word >= std::uint64_t{1} << 44U && word < std::uint64_t{1} << 48U;
+}
+
+// Two integers side by side look the same, so the system is asked, but only once for each GiB.
+bool is_mapped(std::uint64_t address) {
+  static std::set<std::uint64_t>& known = *new std::set<std::uint64_t>;  // It outlives `exit`.
+  const std::uint64_t region = address >> 30U;
+  if (known.contains(region)) return true;
+  const std::uint64_t page = address - address % static_cast<std::uint64_t>(getpagesize());
+  if (msync(std::bit_cast<void*>(page), 1, MS_ASYNC) != 0) return false;
+  known.insert(region);
+  return true;
 }
 
 bool has_the_same_numbers(const swap_format::Parameter& captured,
@@ -18,9 +34,9 @@ bool has_the_same_numbers(const swap_format::Parameter& captured,
   for (std::size_t offset = 0; offset < given.size(); offset += sizeof(std::uint64_t)) {
     const std::uint64_t then = word_at(captured.bytes, offset);
     const std::uint64_t now = word_at(given, offset);
-    const bool is_an_address = std::ranges::count(captured.pointer_offsets, offset) > 0 ||
-                               (looks_like_an_address(then) && looks_like_an_address(now));
-    if (!is_an_address && then != now) return false;
+    if (then == now || std::ranges::count(captured.pointer_offsets, offset) > 0) continue;
+    if (!looks_like_an_address(then) || !looks_like_an_address(now) || !is_mapped(now))
+      return false;
   }
   return true;
 }
@@ -39,11 +55,11 @@ std::uint64_t word_at(std::span<const std::uint8_t> parameter, std::size_t offse
 }
 
 std::string difference_from(const swap_format::Swap& swap, const LaunchCall& launch,
-                            const std::vector<ParameterPlace>& places) {
-  const LaunchShape& shape = launch.shape;
-  if (shape.grid != swap.shape.grid || shape.block != swap.shape.block ||
-      shape.shared_bytes != swap.shape.shared_bytes || places.size() != swap.parameters.size())
-    return "have another shape";
+                            const std::vector<ParameterPlace>& places,
+                            const Shape& required_cluster) {
+  LaunchShape shape = launch.shape;
+  if (shape.cluster == Shape{}) shape.cluster = required_cluster;
+  if (shape != swap.shape || places.size() != swap.parameters.size()) return "have another shape";
   std::vector<std::pair<std::uint64_t, std::uint64_t>> pointers;
   for (std::size_t i = 0; i < places.size(); ++i) {
     const swap_format::Parameter& captured = swap.parameters[i];

@@ -38,7 +38,7 @@ Rounds::Rounds(std::size_t sides, std::size_t launches_in_a_step, std::uint64_t 
       start_ns_{start_ns},
       random_{seed},
       order_(sides),
-      step_ns_(sides, block_ns),
+      step_ns_(sides),
       start_{new_event()},
       stop_{new_event()},
       sums_(sides),
@@ -46,18 +46,25 @@ Rounds::Rounds(std::size_t sides, std::size_t launches_in_a_step, std::uint64_t 
   std::iota(order_.begin(), order_.end(), 0);
 }
 
-std::size_t Rounds::launches_lasting(double ns, double fewest_steps) const {
-  const double step_ns = step_ns_[order_[blocks_.size() % order_.size()]];
-  return launches_in_a_step_ *
-         static_cast<std::size_t>(std::max(fewest_steps, std::ceil(ns / step_ns)));
+// All sides get as many steps, so that a rare stall is as likely in each. The number varies, so
+// that rounds do not fall into step with a stall that comes regularly.
+void Rounds::begin_round() {
+  std::ranges::shuffle(order_, random_);
+  std::ranges::sort(own_steps_ns_);
+  const double usual_ns =
+      own_steps_ns_.empty() ? block_ns : own_steps_ns_[(own_steps_ns_.size() - 1) / 2];
+  const double stretch = std::uniform_real_distribution{0.5, 1.5}(random_);
+  settling_steps_ = static_cast<std::size_t>(std::ceil(settling_ns / usual_ns));
+  timed_steps_ = static_cast<std::size_t>(
+      std::max(fewest_steps_in_a_block, std::ceil(stretch * block_ns / usual_ns)));
 }
 
 void Rounds::begin_block(bool wants_a_check) {
-  if (blocks_.size() % order_.size() == 0) std::ranges::shuffle(order_, random_);
+  if (blocks_.size() % order_.size() == 0) begin_round();
   // A check gets a step of its own, and any launch of it.
   check_at_ = wants_a_check ? std::optional{random_() % launches_in_a_step_} : std::nullopt;
-  timed_from_ = (wants_a_check ? launches_in_a_step_ : 0) + launches_lasting(settling_ns, 1);
-  end_ = timed_from_ + launches_lasting(block_ns, fewest_steps_in_a_block);
+  timed_from_ = launches_in_a_step_ * (settling_steps_ + (wants_a_check ? 1 : 0));
+  end_ = timed_from_ + launches_in_a_step_ * timed_steps_;
   launches_ = 0;
 }
 
@@ -83,6 +90,7 @@ void Rounds::end_block(CUstream stream, std::int64_t waited_ns) {
 }
 
 void Rounds::note_round() {
+  own_steps_ns_.push_back(step_ns_.front());
   for (std::size_t side = 0; side < step_ns_.size(); ++side) {
     const double change = std::log(step_ns_[side] / step_ns_.front());
     sums_[side] += change;

@@ -22,6 +22,9 @@ class Rounds {
   /// Before each matching launch. `waited_ns` is all that the host has waited for the GPU so far.
   Turn next(CUstream stream, bool wants_a_check, std::int64_t waited_ns);
 
+  /// After something that the present block's time must not hold.
+  void begin_the_block_again() { launches_ = 0; }
+
   /// More rounds would hardly narrow the answer.
   [[nodiscard]] bool is_settled() const;
   [[nodiscard]] const std::vector<swap_format::Block>& blocks() const { return blocks_; }
@@ -29,14 +32,17 @@ class Rounds {
  private:
   void begin_block(bool wants_a_check);
   void end_block(CUstream stream, std::int64_t waited_ns);
-  [[nodiscard]] std::size_t launches_lasting(double ns, double fewest_steps) const;
+  void begin_round();
   void note_round();
 
   std::size_t launches_in_a_step_;
   std::int64_t start_ns_;
   std::mt19937_64 random_;
   std::vector<std::size_t> order_;
-  std::vector<double> step_ns_;  // The latest of each side.
+  std::vector<double> step_ns_;       // The latest of each side.
+  std::vector<double> own_steps_ns_;  // The program's own, in each round so far.
+  std::size_t settling_steps_{0};
+  std::size_t timed_steps_{0};
   CUevent start_{nullptr};
   CUevent stop_{nullptr};
 

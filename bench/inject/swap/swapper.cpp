@@ -4,6 +4,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "inject/capture/attributes.hpp"
 #include "inject/capture/known_code.hpp"
 #include "inject/capture/module_feed.hpp"
 #include "inject/driver.hpp"
@@ -58,14 +59,15 @@ class Swapper : public Tool {
   }
 
   void on_exit() override {
-    const std::scoped_lock lock{mutex_};
-    save_report();
+    const std::unique_lock lock{mutex_, longest_wait_at_exit};
+    if (lock) save_report();
   }
 
  private:
   struct Kernel {
     std::string symbol{};
     std::optional<std::uint64_t> code_checksum{};
+    Shape required_cluster{};
     MatchingKernel matching{};
   };
 
@@ -76,6 +78,14 @@ class Swapper : public Tool {
       replace_file(folder_ / swap_format::report_file, capture_format::text_of(report_));
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the command misses it.
     }
+  }
+
+  // A replacement that one process has found wrong stops in all.
+  void share_any_mismatch() {
+    const fs::path file = fs::path{orders_.work} / swap_format::stop_file;
+    std::error_code ignored;
+    is_stopped_ = !report_.mismatch.empty() || fs::exists(file, ignored);
+    if (is_stopped_) create_file(file);
   }
 
   bool run_alone(const std::function<void()>& work) {
@@ -152,8 +162,10 @@ class Swapper : public Tool {
     const CaptureSafety safety;
     CUfunction function = loaded_function(handle);
     if (before && before->symbol == symbol && before->matching.function == function) return before;
-    auto kernel = std::make_shared<Kernel>(
-        Kernel{.symbol = symbol, .matching = {function, parameter_places(handle)}});
+    auto kernel =
+        std::make_shared<Kernel>(Kernel{.symbol = symbol,
+                                        .required_cluster = required_cluster_of(function),
+                                        .matching = {function, parameter_places(handle)}});
     if (!follows_code_) return kernel;
     CUmodule module = nullptr;
     LB_DRIVER(cuFuncGetModule, &module, function);
@@ -187,14 +199,15 @@ class Swapper : public Tool {
     const std::shared_ptr<Kernel> kernel = kernel_of(launch.function);
     if (!kernel) return;
     const std::scoped_lock lock{mutex_};
-    if (!report_.mismatch.empty()) return;
+    if (is_stopped_) return;
     std::optional<std::pair<std::size_t, std::string>> unlike;
     for (std::size_t index = 0; index < orders_.swaps.size(); ++index) {
       const swap_format::Swap& swap = orders_.swaps[index];
       if (swap.symbol != kernel->symbol) continue;
-      std::string difference = kernel->code_checksum == swap.code_checksum
-                                   ? difference_from(swap, launch, kernel->matching.places)
-                                   : "have other code, as after a rebuild";
+      std::string difference =
+          kernel->code_checksum == swap.code_checksum
+              ? difference_from(swap, launch, kernel->matching.places, kernel->required_cluster)
+              : "have other code, as after a rebuild";
       if (difference.empty() && !is_in_the_first_context())
         difference = "run on another GPU, or after a reset";
       if (difference.empty()) return on_match(call, launch, index, kernel->matching);
@@ -208,14 +221,18 @@ class Swapper : public Tool {
     const Progress progress{calls_, waits_, waited_ns_, open_graphs_ > 0};
     const bool may_save = swapping_.on_match(call, launch, swap, kernel, progress);
     const bool is_due = may_save && monotonic_ns() - saved_ns_ > least_time_between_reports_ns;
-    if (is_due || !report_.mismatch.empty() || report_.counts[swap].matched == 1) save_report();
+    if (is_due || !report_.mismatch.empty() || report_.counts[swap].matched == 1) {
+      save_report();
+      share_any_mismatch();
+    }
   }
 
   swap_format::SwapOrders orders_;
   fs::path folder_;
   bool has_variables_{std::ranges::any_of(orders_.swaps, [](const swap_format::Swap& swap) {
-    return !std::ranges::all_of(swap.replacements,
-                                [](const auto& each) { return each.variables.empty(); });
+    return std::ranges::any_of(swap.replacements, [](const auto& each) {
+      return !each.code_file.empty() && !each.variables.empty();
+    });
   })};
   KnownCode code_;
   std::atomic<bool> follows_code_{true};
@@ -233,11 +250,12 @@ class Swapper : public Tool {
   std::map<CUfunction, std::uint64_t> checked_at_unloading_;
   std::set<std::string> unseen_;
 
-  std::mutex mutex_;  // For the rest.
+  std::timed_mutex mutex_;  // For the rest.
   swap_format::SwapReport report_;
   Swapping swapping_;
   std::optional<unsigned long long> first_context_id_;
   std::int64_t saved_ns_{0};
+  bool is_stopped_{false};
 };
 
 Swapper* swapper = nullptr;

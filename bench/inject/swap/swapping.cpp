@@ -34,8 +34,12 @@ LoadedReplacement& Swapping::loaded(const Match& match, int index) {
 }
 
 // Nothing runs in the program's place before it has been checked there.
+bool Swapping::awaits_its_first_check(std::size_t swap, int index) const {
+  return index != swap_format::as_it_is && !schedules_[swap].begin()[index].has_begun();
+}
+
 void Swapping::run(const Match& match, int index) {
-  if (index == swap_format::as_it_is || !schedules_[match.swap].begin()[index].has_begun()) {
+  if (index == swap_format::as_it_is || awaits_its_first_check(match.swap, index)) {
     match.call.answer(launch_as_it_is(match.launch, match.kernel.function));
     return;
   }
@@ -54,20 +58,23 @@ std::optional<int> Swapping::due_for_a_check(std::size_t swap) const {
 
 bool Swapping::check_if_due(const Match& match) {
   const std::optional<int> index = due_for_a_check(match.swap);
-  if (!index) return false;
+  return index && check(match, *index);
+}
+
+bool Swapping::check(const Match& match, int index) {
   const swap_format::Swap& swap = orders_.swaps[match.swap];
   swap_format::Counts& counts = report_.counts[match.swap];
   const std::int64_t start_ns = monotonic_ns();
   std::string difference;
   const bool was_alone = alone_([&] {
     difference = check_replacement(match.call, match.launch, match.kernel.places, swap,
-                                   loaded(match, *index));
+                                   loaded(match, index));
   });
   if (!was_alone) return false;
   ++counts.checked;
-  schedules_[match.swap].begin()[*index].note_check(counts.matched, start_ns, monotonic_ns());
+  schedules_[match.swap].begin()[index].note_check(counts.matched, start_ns, monotonic_ns());
   if (!difference.empty()) {
-    report_.mismatch = "with " + swap.replacements.begin()[*index].label + ", at matching launch " +
+    report_.mismatch = "with " + swap.replacements.begin()[index].label + ", at matching launch " +
                        std::to_string(counts.matched) + ", " + difference;
   }
   return true;
@@ -76,9 +83,12 @@ bool Swapping::check_if_due(const Match& match) {
 // A node keeps one kernel for good, and cannot be checked or have its variables copied.
 void Swapping::in_a_graph(const Match& match) {
   const bool can_swap = orders_.keeps && match.kernel.replacements.contains({match.swap, 0}) &&
-                        loaded(match, 0).variables().empty();
+                        !loaded(match, 0).has_copies_of_variables() &&
+                        !awaits_its_first_check(match.swap, 0);
   if (can_swap) {
-    run(match, 0);
+    loaded(match, 0).launch(match.launch);
+    match.call.answer(CUDA_SUCCESS);
+    ++report_.counts[match.swap].in_graphs;
   } else {
     ++report_.counts[match.swap].passed["went into a graph"];
   }
@@ -106,7 +116,13 @@ bool Swapping::take_a_turn(const Match& match, Rounds& rounds, const Progress& p
                           rounds.blocks().end());
     is_settled_ = rounds.is_settled();
   }
-  if (!turn.may_check || !check_if_due(match)) run(match, orders_.sides[turn.side][match.swap]);
+  const int index = orders_.sides[turn.side][match.swap];
+  if (awaits_its_first_check(match.swap, index)) {
+    check(match, index);
+    rounds.begin_the_block_again();
+  } else if (!turn.may_check || !check_if_due(match)) {
+    run(match, index);
+  }
   return turn.is_between_rounds;
 }
 

@@ -51,6 +51,8 @@ class Swapping {
   bool take_a_turn(const Match& match, Rounds& rounds, const Progress& progress);
   [[nodiscard]] std::optional<int> due_for_a_check(std::size_t swap) const;
   bool check_if_due(const Match& match);
+  bool check(const Match& match, int index);
+  [[nodiscard]] bool awaits_its_first_check(std::size_t swap, int index) const;
   void run(const Match& match, int index);
   LoadedReplacement& loaded(const Match& match, int index);
 

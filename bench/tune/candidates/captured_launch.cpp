@@ -96,6 +96,14 @@ bool CapturedLaunch::is_in_memory(std::uint64_t address) const {
   });
 }
 
+std::string CapturedLaunch::changed_variables() const {
+  std::vector<std::string> names;
+  for (const capture_format::Memory& variable : stored_.variables) {
+    if (variable.before != variable.after) names.push_back(plain_name(variable.symbol));
+  }
+  return shorten(join(names), 200);
+}
+
 // Those of the variant, less an entry's stream or handle.
 std::vector<Parameter> CapturedLaunch::fitting_parameters(const Kernel& variant) const {
   const auto refuse = [&](const std::string& cause) {

@@ -29,6 +29,9 @@ class CapturedLaunch {
   [[nodiscard]] AxisPoint facts() const;
 
   [[nodiscard]] bool is_in_memory(std::uint64_t address) const;
+  /// Their names, or an empty text. Such a variable may be a result, or a count of blocks that
+  /// rightly differs in another shape, so no comparison could judge it.
+  [[nodiscard]] std::string changed_variables() const;
   /// Each captured variable that the binary has too, with its symbol there.
   [[nodiscard]] std::vector<std::pair<const capture_format::Memory*, std::string>>
   variables_shared_with(const Binary& binary) const;

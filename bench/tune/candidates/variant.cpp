@@ -220,6 +220,10 @@ void Variant::bind_captured(Candidate& candidate) const {
   options_.captured->bind(*candidate.binary, is_the_programs_own(), candidate.request);
   const std::optional<Replayed>& replayed = options_.captured->replayed;
   if (options_.captured->may_miss_outputs) candidate.power_of_check = Candidate::Power::partial;
+  if (!options_.captured->changed_variables().empty()) {
+    candidate.power_of_check = Candidate::Power::none;
+    return;
+  }
   if (!replayed || replayed->weak_outputs == 0) return;
   const bool are_all_weak = replayed->weak_outputs == replayed->expected_files.size();
   candidate.power_of_check = are_all_weak ? Candidate::Power::none : Candidate::Power::partial;

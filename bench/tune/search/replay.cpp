@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include "base/kernel_name.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "output/progress.hpp"
@@ -18,18 +17,6 @@ namespace {
 // Each replay copies all of the memory to the GPU and back, and compares it on the host.
 constexpr double seconds_for_each_byte = 200.0 / (1U << 30U);
 constexpr double budget_for_a_state_s = 0.02;
-
-void remark_on_variables(const capture_format::Capture& capture,
-                         std::vector<std::string>& remarks) {
-  std::vector<std::string> changed;
-  for (const capture_format::Memory& variable : capture.variables) {
-    if (variable.before != variable.after)
-      changed.push_back(name_without_parameters(variable.symbol));
-  }
-  if (changed.empty()) return;
-  remarks.push_back("these variables are restored before each launch, but not compared after it: " +
-                    shorten(join(changed), 200));
-}
 
 // A worker says nothing while it works, so this shows the time.
 std::jthread show_progress(std::size_t bytes) {
@@ -143,7 +130,6 @@ std::vector<std::string> replay_capture(Experiment& experiment, Executor& execut
     remarks.emplace_back(
         "the replay gives the program's output within the tolerance, but not bit for bit, as when "
         "atomics reorder");
-  remark_on_variables(captured.stored(), remarks);
   const auto& left_out = captured.stored().left_out;
   if (!left_out.empty())
     remarks.push_back("the replay goes without " +

@@ -268,7 +268,15 @@ class Wording {
 
   void describe_check() {
     const Reference& reference = winner_.request.reference;
-    if (!winner_.request.launch.capture.empty() && !best_.verified) {
+    const CapturedLaunch* captured = standings_.experiment.options().captured.get();
+    if (captured != nullptr && !captured->changed_variables().empty()) {
+      say(fmt::format("Not verified: the launch writes {}, and variables are not compared. To "
+                      "check a result, write it through a pointer.",
+                      captured->changed_variables()),
+          Style::warning);
+      return;
+    }
+    if (captured != nullptr && !best_.verified) {
       say(reference.kind == Reference::Kind::none
               ? "Not verified: no output of the captured launch could be found."
               : "Not verified: the captured launch works in place and changes too little, so an "

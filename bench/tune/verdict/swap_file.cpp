@@ -110,14 +110,17 @@ swap_format::Replacement replacement_for(const Standings& standings, std::size_t
                                        .ns = sustained_ns_of(summary).value_or(summary.median_ns),
                                        .shape = as_the_driver_takes(launch),
                                        .cooperative = launch.cooperative};
+  for (const auto& [programs, own] : captured.variables_shared_with(*candidate.binary)) {
+    const bool is_writable = std::ranges::count(launch.writable, own) > 0;
+    if (has_own_code || is_writable)
+      replacement.variables.push_back(
+          {programs->symbol, has_own_code ? own : programs->symbol, is_writable});
+  }
   if (!has_own_code) return replacement;
   write_file(path, cubin);
   replacement.code_file = path.filename();
   replacement.code_checksum = capture_format::checksum_of(cubin);
   replacement.symbol = launch.symbol;
-  for (const auto& [programs, own] : captured.variables_shared_with(*candidate.binary))
-    replacement.variables.push_back(
-        {programs->symbol, own, std::ranges::count(launch.writable, own) > 0});
   return replacement;
 }
 
@@ -125,6 +128,8 @@ swap_format::Replacement replacement_for(const Standings& standings, std::size_t
 std::string add_replacements(const Standings& standings, const std::string& programs_code,
                              const fs::path& folder, swap_format::Swap& swap) {
   const CapturedLaunch& captured = *standings.experiment.options().captured;
+  if (!captured.changed_variables().empty())
+    return "the kernel writes a __device__ variable, so tune could verify nothing";
   std::vector<std::size_t> rows;
   std::optional<std::size_t> own_row;
   for (const std::size_t row : standings.verdicts.front().ranking.order) {
@@ -146,17 +151,10 @@ std::string add_replacements(const Standings& standings, const std::string& prog
           add_outputs(captured, standings.candidates[rows.front()]->request, swap);
       !refusal.empty())
     return refusal;
-  const bool changes_a_variable = std::ranges::any_of(
-      captured.stored().variables, [](const auto& each) { return each.before != each.after; });
   rows.resize(std::min(rows.size(), most_replacements));
   for (const std::size_t row : rows) {
     const fs::path path = folder / fmt::format("swap-{}.cubin", swap.replacements.size() + 1);
-    swap_format::Replacement replacement = replacement_for(standings, row, programs_code, path);
-    if (!changes_a_variable || replacement.code_file.empty()) {
-      swap.replacements.push_back(std::move(replacement));
-    } else if (swap.replacements.empty()) {
-      return "the kernel writes a __device__ variable, and other code would write a copy of it";
-    }
+    swap.replacements.push_back(replacement_for(standings, row, programs_code, path));
   }
   return "";
 }
