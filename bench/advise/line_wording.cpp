@@ -35,6 +35,24 @@ std::string kernels_of(const Obstacle& obstacle) {
          (others > 0 ? " and " + counted(others, "more call") : "") + at(obstacle.line);
 }
 
+// The usual remedy would be to edit the library.
+std::optional<std::string> about_a_part_of_pytorch(const Obstacle& obstacle) {
+  if (obstacle.kind == ObstacleKind::read && obstacle.library_file.ends_with("/grad_scaler.py")) {
+    return fmt::format(
+        "The gradient scaler reads from the GPU whether to skip the step: {}. Give the optimiser "
+        "fused=True, or use bfloat16, which needs no scaler.",
+        calls_of(obstacle));
+  }
+  if (obstacle.kind == ObstacleKind::changing_number && is_an_optimiser(obstacle.library_file)) {
+    return fmt::format(
+        "The optimiser passes numbers that change between steps{}, and a replay would repeat the "
+        "captured ones. Give it fused=True, and capturable=True if it has that. Keep a learning "
+        "rate that changes in a tensor on the GPU.",
+        at(obstacle.line));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string obstacle_tag(ObstacleKind kind) {
@@ -55,19 +73,7 @@ std::string obstacle_tag(ObstacleKind kind) {
 
 std::string in_words(const Obstacle& obstacle, Framework framework) {
   const Means& means = means_of(framework);
-  if (obstacle.kind == ObstacleKind::read && obstacle.library_file.ends_with("/grad_scaler.py")) {
-    return fmt::format(
-        "The gradient scaler reads from the GPU whether to skip the step: {}. Give the optimiser "
-        "fused=True, or use bfloat16, which needs no scaler.",
-        calls_of(obstacle));
-  }
-  if (obstacle.kind == ObstacleKind::changing_number && is_an_optimiser(obstacle.library_file)) {
-    return fmt::format(
-        "The optimiser passes numbers that change between steps{}, and a replay would repeat the "
-        "captured ones. Give it fused=True, and capturable=True if it has that. Keep a learning "
-        "rate that changes in a tensor on the GPU.",
-        at(obstacle.line));
-  }
+  if (const auto text = about_a_part_of_pytorch(obstacle)) return *text;
   switch (obstacle.kind) {
     case ObstacleKind::wait:
       return fmt::format(
@@ -132,8 +138,7 @@ std::string about_unclear_changes(const Findings& findings) {
   if (findings.kernels_with_unclear_changes == 0) return "";
   return fmt::format(
       "Some parameter bytes of {} differ between steps. That may be only the padding of a struct, "
-      "but check that no "
-      "number from the host changes there, such as a learning rate.",
+      "but check that no number from the host changes there, such as a learning rate.",
       counted(findings.kernels_with_unclear_changes, "kernel"));
 }
 
@@ -195,8 +200,7 @@ std::string in_words(const KernelPattern& pattern, const Findings& findings) {
   if (pattern.kind == PatternKind::float32_products) {
     return fmt::format(
         "Float32 products and convolutions that leave the tensor cores idle {}. Use {}, or {}; "
-        "either "
-        "changes the results.",
+        "either changes the results.",
         cost, means.tf32, means.half_precision);
   }
   if (pattern.kind == PatternKind::elementwise_chains) {

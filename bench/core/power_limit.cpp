@@ -1,7 +1,10 @@
 #include "core/power_limit.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "core/text.hpp"
 
 namespace launchbench {
 namespace {
@@ -12,6 +15,9 @@ constexpr double shortest_call_ns = 50e3;
 constexpr double longest_call_ns = 100e6;
 // A call that moves this share of the peak waits for memory, whose clock stays as it is.
 constexpr double memory_bound_share = 0.5;
+constexpr double nearly_all = 0.9;
+constexpr std::array marks_of_streaming{"elementwise_kernel", "native::reduce_kernel",
+                                        "CatArrayBatchedCopy", "triton_poi_"};
 
 constexpr double probe_s = 0.15;
 // Beyond the noise of either reading.
@@ -33,6 +39,19 @@ constexpr std::ptrdiff_t fewest_energy_steps = 3;
 bool may_be_heavy(double call_ns, double bytes_moved, double peak_gb_s) {
   if (call_ns < shortest_call_ns || call_ns > longest_call_ns) return false;
   return peak_gb_s <= 0 || bytes_moved / call_ns < memory_bound_share * peak_gb_s;
+}
+
+bool only_moves_memory(const std::vector<KernelTime>& kernels) {
+  double all_ns = 0;
+  double moving_ns = 0;
+  for (const KernelTime& kernel : kernels) {
+    const bool is_a_transfer = kernel.name == "memcpy" || kernel.name == "memset";
+    const auto is_in_its_name = [&](const char* mark) { return contains(kernel.name, mark); };
+    all_ns += kernel.median_ns;
+    if (is_a_transfer || std::ranges::any_of(marks_of_streaming, is_in_its_name))
+      moving_ns += kernel.median_ns;
+  }
+  return moving_ns > nearly_all * all_ns;
 }
 
 bool LoadWatch::leaves_gpu_idle(const LoadBatch& batch) const {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <vector>
 
+#include "launchbench/measurement.hpp"
+
 namespace launchbench {
 
 /// The names of the two metrics.
@@ -16,6 +18,10 @@ inline constexpr const char* joules_metric = "joules_per_call";
 
 /// Whether a lasting load is worth trying. `bytes_moved` and `peak_gb_s` are 0 when unknown.
 bool may_be_heavy(double call_ns, double bytes_moved, double peak_gb_s);
+
+/// Whether nearly all of a call's time is in copies, or in the kernels with which frameworks
+/// stream through memory. That tells a memory-bound call whose bytes are unknown.
+bool only_moves_memory(const std::vector<KernelTime>& kernels);
 
 /// Calls that were made back to back.
 struct LoadBatch {

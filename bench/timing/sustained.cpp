@@ -91,7 +91,7 @@ bool is_wanted(const Work& work, const MeasureOptions& options, const Device& de
   // Another process's turns would lengthen the loop too.
   if (!can_loop || measurement.warnings.contains(Warning::gpu_shared)) return false;
   if (options.sustain != Sustain::if_heavy) return options.sustain == Sustain::always;
-  return work.may_be_heavy && options.samples == 0 &&
+  return work.may_be_heavy && options.samples == 0 && !only_moves_memory(measurement.kernels) &&
          may_be_heavy(measurement.median_ns, options.bytes_moved, device.peak_gb_s);
 }
 

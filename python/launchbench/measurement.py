@@ -59,6 +59,11 @@ class Measurement:
         """Longest first. The host timers do not see them."""
 
     @property
+    def _ranking_ns(self) -> float:
+        """What a running program would see."""
+        return self.sustained_ns or self.median_ns
+
+    @property
     def launch_bound(self) -> bool | None:
         """Whether launching makes a call take over 1.5 times its GPU time. None if unsure."""
         if self.timer != "kernel":
@@ -80,7 +85,7 @@ class Measurement:
 
     def _under_load(self) -> str:
         joules = self.metrics.get("joules_per_call")
-        time = format_duration(self.sustained_ns or self.median_ns)
+        time = format_duration(self._ranking_ns)
         return time if joules is None else f"{time} and {joules:.3g} J"
 
     def _remarks(self) -> list[str]:

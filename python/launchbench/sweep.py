@@ -54,7 +54,7 @@ def _cell_for(comparison: Comparison, name: str) -> str:
     if name in comparison.refused:
         return "refused"
     own = next((each for each in comparison if each.name == name), None)
-    return "-" if own is None else format_duration(own.sustained_ns or own.median_ns)
+    return "-" if own is None else format_duration(own._ranking_ns)
 
 
 class Sweep:

@@ -71,9 +71,10 @@ def test_a_heavy_product_has_the_time_of_a_lasting_loop(lb, torch):
     assert (m.sustained_ns or m.median_ns) == pytest.approx(true_ns, rel=0.05)
 
 
-def test_a_call_that_is_known_to_wait_for_memory_gets_no_load(lb, torch):
+@pytest.mark.parametrize("passes", [2, 0], ids=["by its bytes", "by its kernel"])
+def test_a_call_that_is_known_to_wait_for_memory_gets_no_load(lb, torch, passes):
     big = torch.zeros(1 << 26, device="cuda")
     calls = []
-    m = lb.measure(lambda: calls.append(big.neg_()), bytes=2 * big.nbytes)
+    m = lb.measure(lambda: calls.append(big.neg_()), bytes=passes * big.nbytes)
     assert m.sustained_ns is None
     assert len(calls) < len(m.samples_ns) + 60

@@ -74,6 +74,16 @@ TEST(LastingLoad, IsTriedOnlyForLongCallsThatDoNotWaitForMemory) {
   EXPECT_FALSE(may_be_heavy(5e3, 0, 4800));
 }
 
+TEST(LastingLoad, IsNotTriedForCopiesAndElementwiseKernels) {
+  const KernelTime add{.name = "void at::native::vectorized_elementwise_kernel<4>(int)",
+                       .median_ns = 500e3};
+  const KernelTime copy{.name = "memcpy", .median_ns = 200e3};
+  const KernelTime product{.name = "nvjet_tst_256x128_64x4_1x2_h_bz_coopA_NNT", .median_ns = 172e3};
+  EXPECT_TRUE(only_moves_memory({add, copy}));
+  EXPECT_FALSE(only_moves_memory({add, product}));
+  EXPECT_FALSE(only_moves_memory({}));
+}
+
 TEST(LastingLoad, PowerIsTakenBetweenStepsOfTheCounter) {
   const std::vector<EnergyStep> steps{{0.1, 1000}, {0.35, 1100}, {0.45, 1170}, {0.55, 1240}};
   EXPECT_NEAR(mean_watts(steps, 0.3).value_or(0), 700, 1e-6);
