@@ -24,6 +24,7 @@ from benchmarks import (
     targets,
     traced_advice,
     traces,
+    trials,
     watching,
 )
 
@@ -59,7 +60,7 @@ STUDIES = {
         pytest_regressions.pytest_regressions,
         program_regressions.program_regressions,
     )
-}
+} | {"try": trials.trials}
 # Each of these is followed by the path of what it studies.
 STUDIES_OF_A_PATH = {
     study.__name__: study
