@@ -100,11 +100,22 @@ WordedAdvice for_faster_kernels(const Advice& advice, const Findings& findings) 
             .needs = "the results may change: values keep only two or three decimal digits",
             .evidence = {"The kernels that it would shorten " + cost}};
   }
-  return {.kind = "fusion",
-          .action = "Fuse the chains of elementwise kernels",
-          .use = std::string{means.fusion},
-          .needs = "nothing else needs the results within a chain",
-          .evidence = {"Each goes through memory. The kernels that would be replaced " + cost}};
+  const bool avoids_conversions =
+      findings.framework == Framework::pytorch &&
+      std::ranges::count(findings.patterns, PatternKind::layout_conversions, &KernelPattern::kind) >
+          0;
+  const std::string conversions =
+      avoids_conversions
+          ? " That includes the conversions between NCHW and NHWC, which compiling avoids."
+          : "";
+  return {
+      .kind = "fusion",
+      .action = "Fuse the chains of elementwise kernels",
+      .use = std::string{means.fusion},
+      .needs =
+          "each kernel of a chain works on the result of the one before, which nothing else needs",
+      .evidence = {"Each goes through memory. The kernels that would be replaced " + cost +
+                   conversions}};
 }
 
 WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {

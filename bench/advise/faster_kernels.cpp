@@ -14,6 +14,7 @@ constexpr double casts_for_a_product = 3;
 // What one costs the host with its dispatch, in bare launches.
 constexpr double launches_for_a_cast = 3;
 constexpr double share_of_casts_in_a_product = 0.1;
+constexpr double least_share_in_float32 = 0.1;
 
 // The published rates hold only for the GPUs that they were measured on.
 const ProductRates* rates_for(const Baseline& baseline) {
@@ -34,6 +35,19 @@ bool has_a_fused_transformer(const timeline::Timeline& timeline) {
 bool is_a_wide_product(KernelKind kind) {
   return kind == KernelKind::float32_product || kind == KernelKind::float32_convolution ||
          kind == KernelKind::tf32_product;
+}
+
+// A program in half precision keeps a few small products in float32.
+bool computes_in_float32(const Baseline& baseline, const std::vector<KernelKind>& kinds) {
+  double all_ns = 0;
+  double wide_ns = 0;
+  for (const Action& action : baseline.graph.actions) {
+    const KernelKind kind = kinds[action.call->operation];
+    all_ns += action.weight * action.work_ns;
+    if (is_a_wide_product(kind) || kind == KernelKind::float32_attention)
+      wide_ns += action.weight * action.work_ns;
+  }
+  return wide_ns > least_share_in_float32 * all_ns;
 }
 
 }  // namespace
@@ -59,9 +73,13 @@ std::optional<Change> use_tf32(const Baseline& baseline, Framework framework) {
 
 std::optional<Change> use_half_precision(const Baseline& baseline, Framework framework) {
   const ProductRates* const rates = rates_for(baseline);
-  if (rates == nullptr || !has_wide_products(baseline.timeline)) return std::nullopt;
-  if (has_a_fused_transformer(baseline.timeline)) return std::nullopt;
-  const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
+  if (rates == nullptr || has_a_fused_transformer(baseline.timeline)) return std::nullopt;
+  std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
+  if (!computes_in_float32(baseline, kinds)) return std::nullopt;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i] == KernelKind::streaming && !streams_float32(baseline.timeline.operations[i]))
+      kinds[i] = KernelKind::other;
+  }
   return edit_each(baseline, ChangeKind::half_precision, [&](Action& action) {
     const KernelKind kind = kinds[action.call->operation];
     // Other kernels are bound by their instructions, or stay in float32.

@@ -18,6 +18,11 @@ bool has_any(const std::string& name, std::initializer_list<std::string_view> ma
 
 // cuBLAS and cuDNN name the types, or start with an "s" for single precision.
 KernelKind kind_of_a_product(const std::string& name) {
+  // No switch of a library's reaches a user's own "sgemm".
+  const bool is_a_librarys =
+      has_any(name, {"xmma", "cutlass", "nvjet", "cudnn", "maxwell_", "volta_", "turing_",
+                     "ampere_", "convolve_sgemm", "grad_engine<", "_alg0_engine<"});
+  if (!is_a_librarys) return KernelKind::other;
   if (has_any(name, {"fp16", "bf16", "f16f16", "_f16", "hgemm", "wmma"})) return KernelKind::other;
   if (has_any(name, {"tf32", "tensorop_s1688", "nvjet_sm90_sss"})) return KernelKind::tf32_product;
   if (has_any(name, {"tensorop", "884", "1688", "16816"})) return KernelKind::other;
@@ -39,10 +44,17 @@ KernelKind kind_of(const Operation& operation) {
   // CuPy puts the types after the name of a ufunc, and not after that of a reduction.
   const bool is_a_ufunc = name.starts_with("cupy_") && contains(name, "__");
   if (is_a_ufunc || contains(name, "vectorized_elementwise_kernel")) return KernelKind::streaming;
-  if (has_any(name, {"elementwise_kernel", "CatArrayBatchedCopy", "native::reduce_kernel",
-                     "layer_norm", "softmax_warp", "SoftMax", "bn_fw_inf", "_pool"}))
+  const bool is_pytorchs = name.starts_with("at::native::");
+  if (has_any(name, {"elementwise_kernel", "softmax_warp_", "bn_fw_inf"}) ||
+      (is_pytorchs &&
+       has_any(name, {"CatArrayBatchedCopy", "reduce_kernel", "layer_norm", "SoftMax", "_pool"})))
     return KernelKind::fusible;
   return kind_of_a_product(name);
+}
+
+bool streams_float32(const Operation& operation) {
+  const std::string name = name_without_parameters(operation.kernel);
+  return contains(name, "float") && !has_any(name, {"Half", "BFloat16", "float16", "float64"});
 }
 
 std::vector<KernelKind> kinds_in(const timeline::Timeline& timeline) {
@@ -63,6 +75,10 @@ std::vector<Chain> chains_in(const Baseline& baseline) {
       const Action& action = baseline.graph.actions[id];
       if (action.work_ns <= 0 && !action.blocks) continue;
       const KernelKind kind = kinds[action.call->operation];
+      const Chain& so_far = chains.back();
+      if (!so_far.empty() &&
+          baseline.graph.actions[so_far.back()].call->stream != action.call->stream)
+        end_chain();
       if (kind != KernelKind::streaming && kind != KernelKind::fusible) {
         end_chain();
       } else if (action.work_ns >= shortest_in_a_chain_ns) {

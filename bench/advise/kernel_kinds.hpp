@@ -17,10 +17,12 @@ enum class KernelKind : std::uint8_t {
 };
 
 KernelKind kind_of(const Operation& operation);
+/// For a kernel of the kind `streaming`.
+bool streams_float32(const Operation& operation);
 /// One for each of the timeline's operations.
 std::vector<KernelKind> kinds_in(const timeline::Timeline& timeline);
 
-/// Kernels that follow one another, and that one kernel could replace.
+/// Kernels that follow one another in a stream, and that one kernel could replace.
 using Chain = std::vector<ActionId>;
 std::vector<Chain> chains_in(const Baseline& baseline);
 

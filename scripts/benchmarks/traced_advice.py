@@ -9,6 +9,7 @@ from benchmarks.advice_runs import Run, import_side_by_side
 from benchmarks.commands import LAUNCHBENCH, timed
 
 PROFILED_MODEL = Path(__file__).with_name("profiled_model.py")
+GAINS = ("run_gain", "run_gain_low", "run_gain_high")
 
 
 def _record(folders: list[Path]) -> None:
@@ -30,7 +31,8 @@ def _row(trace: Path) -> str:
     steps = [true["plain_ns"], process["run"]["mean_step_ns"], true["graphed_ns"]]
     cells = [trace.parent.name, way, *(f"{ns:.0f}" for ns in steps)]
     if graph:
-        cells += [f"{graph['predictions'][0]['step_ns']:.0f}", f"{graph['run_gain']:.3f}"]
+        cells += [f"{graph['predictions'][0]['step_ns']:.0f}"]
+        cells += [f"{graph[gain]:.3f}" for gain in GAINS]
     return ",".join(cells)
 
 
@@ -38,7 +40,8 @@ def traced_advice(out: Path) -> None:
     """A graph's step, predicted from traces of seven models. Needs torchvision."""
     folders = [out / name for name in (*MODELS, *UNSEEN_MODELS)]
     _record(folders)
-    print("model,trace,plain_step_ns,traced_step_ns,graphed_step_ns,predicted_step_ns,run_gain")
+    steps = (f"{which}_step_ns" for which in ("plain", "traced", "graphed", "predicted"))
+    print("model", "trace", *steps, *GAINS, sep=",")
     for folder in folders:
         for trace in sorted(folder.glob("*.json.gz")):
             print(_row(trace), flush=True)

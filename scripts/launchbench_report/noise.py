@@ -150,7 +150,7 @@ class Difference:
         if not self.freedom:
             return math.inf
         noise = math.hypot(self._error(level, processes), self.tick)
-        if self.allowance and min(self.processes) >= _USUAL_PROCESSES:
+        if self.allowance and (processes or min(self.processes)) >= _USUAL_PROCESSES:
             # A program is one case, so there is no crowd of small true changes to keep out.
             return max(self.margin, noise)
         return self.margin + max(noise, self.drift(processes))

@@ -47,6 +47,21 @@ TEST(Tf32, IsNotAdvisedWhereTheTensorCoresWork) {
     EXPECT_EQ(gain_of(ChangeKind::tf32, {name}, 4'000'000), 1) << name;
 }
 
+TEST(Tf32, IsNotAdvisedForTheUsersOwnKernels) {
+  EXPECT_EQ(gain_of(ChangeKind::tf32, {"sgemm_naive"}, 4'000'000), 1);
+  EXPECT_EQ(gain_of(ChangeKind::fusion, {"step_pool", "max_pool"}, 500'000), 1);
+}
+
+TEST(HalfPrecision, ShortensOnlyWhatIsInFloat32) {
+  const std::string wide = "vectorized_elementwise_kernel<Add<float>>";
+  const std::string narrow = "vectorized_elementwise_kernel<Mul<c10::BFloat16, float>>";
+  EXPECT_NEAR(gain_of(ChangeKind::half_precision, {product, wide}, 4'000'000), 2 / 0.6, 0.05);
+  EXPECT_NEAR(gain_of(ChangeKind::half_precision, {product, narrow}, 4'000'000), 2 / 1.1, 0.05);
+  std::vector<std::string> with_a_stray_product(15, wide);
+  with_a_stray_product.push_back(product);
+  EXPECT_EQ(gain_of(ChangeKind::half_precision, with_a_stray_product, 500'000), 1);
+}
+
 TEST(Tf32, HasNoFigureFromAnotherGpusRates) {
   const timeline::Timeline run = steps_of({product}, 4'000'000);
   const Findings findings = analyse(run, Costs::published());

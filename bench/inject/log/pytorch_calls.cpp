@@ -16,6 +16,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "inject/driver.hpp"
 #include "os/elf_file.hpp"
 
 namespace launchbench::inject {
@@ -72,9 +73,17 @@ Library open_library() {
   return found;
 }
 
+// A program may use the GPU before it imports PyTorch. Looking for it is slow, so that is rare.
 const Library& library() {
-  static const Library found = open_library();
-  return found;
+  constexpr std::int64_t time_between_looks_ns = 1'000'000'000;
+  static const Library none;
+  static std::atomic<const Library*> known{&none};
+  static std::atomic<std::int64_t> next_look_ns{0};
+  if (known == &none && monotonic_ns() >= next_look_ns) {
+    if (const Library found = open_library(); found.handle != nullptr) known = new Library{found};
+    next_look_ns = monotonic_ns() + time_between_looks_ns;
+  }
+  return *known;
 }
 
 std::optional<std::uint64_t> sequence_of(const char* node, std::size_t offset) {
