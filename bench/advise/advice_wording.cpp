@@ -41,11 +41,12 @@ std::string in_words(const LongestPart& part) {
 
 WordedAdvice for_a_graph(const Advice& advice, const Findings& findings) {
   const bool is_of_one_step = advice.kind == ChangeKind::graph;
+  const Means& means = means_of(findings.framework);
   WordedAdvice words{"graph",
                      is_of_one_step
                          ? "Capture the step in a CUDA graph"
                          : "Capture about 100 launches, of several steps, in a CUDA graph",
-                     std::string{means_of(findings.framework).graph}};
+                     std::string{means.graph}, std::string{means.needs_of_a_graph}};
   words.evidence.push_back(
       fmt::format("It would replace {} calls in a step.{}", format_count(advice.calls),
                   findings.obstacles.empty() ? " No obstacle to capture was seen." : ""));
@@ -90,15 +91,16 @@ WordedAdvice for_faster_kernels(const Advice& advice, const Findings& findings) 
     return {.kind = "tf32",
             .action = "Let float32 products use the tensor cores, in TF32",
             .use = std::string{means.tf32},
-            .needs = "the results may change: their inputs are rounded to three decimal digits",
+            .needs = "you can accept slightly different results: TF32 keeps three decimal digits",
             .evidence = {"Products that leave the tensor cores idle " + cost}};
   }
   if (advice.kind == ChangeKind::half_precision) {
-    return {.kind = "half_precision",
-            .action = "Compute in half precision",
-            .use = std::string{means.half_precision},
-            .needs = "the results may change: values keep only two or three decimal digits",
-            .evidence = {"The kernels that it would shorten " + cost}};
+    return {
+        .kind = "half_precision",
+        .action = "Compute in half precision",
+        .use = std::string{means.half_precision},
+        .needs = "you can accept different results: values keep only two or three decimal digits",
+        .evidence = {"The kernels that it would shorten " + cost}};
   }
   const bool avoids_conversions =
       findings.framework == Framework::pytorch &&

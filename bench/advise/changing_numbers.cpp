@@ -52,6 +52,25 @@ std::span<const std::uint32_t> numbers_among(std::span<const std::uint32_t> word
   }
 }
 
+// A lambda captures pointers too, and those move with its tensors.
+bool is_an_address_at(std::span<const std::uint32_t> words, std::size_t at) {
+  constexpr std::uint32_t least_upper_half = 1U << 8U;
+  constexpr std::uint32_t most_upper_half = 1U << 16U;
+  const std::size_t upper = at | 1U;
+  return upper < words.size() && words[upper] >= least_upper_half && words[upper] < most_upper_half;
+}
+
+bool has_a_number_changed(std::span<const std::uint32_t> earlier,
+                          std::span<const std::uint32_t> later, Numbers numbers) {
+  if (earlier.size() != later.size()) return false;
+  for (std::size_t at = 0; at < earlier.size(); ++at) {
+    const bool is_an_address = numbers == Numbers::captures && is_an_address_at(earlier, at) &&
+                               is_an_address_at(later, at);
+    if (earlier[at] != later[at] && !is_an_address) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::size_t> changed_number(const std::string& symbol, const timeline::Detail& before,
@@ -66,7 +85,7 @@ std::optional<std::size_t> changed_number(const std::string& symbol, const timel
     if (numbers == Numbers::plain && before.scalars[i] != now.scalars[i]) return i + 1;
     const auto earlier = numbers_among(words_of(before, i), numbers);
     const auto later = numbers_among(words_of(now, i), numbers);
-    if (earlier.size() == later.size() && !std::ranges::equal(earlier, later)) return i + 1;
+    if (has_a_number_changed(earlier, later, numbers)) return i + 1;
   }
   return std::nullopt;
 }

@@ -27,6 +27,7 @@ constexpr auto all_signs = std::to_array<Signs>({
 // In the order of Framework.
 constexpr auto all_means = std::to_array<Means>({
     {.graph = "cudaStreamBeginCapture and cudaGraphLaunch",
+     .needs_of_a_graph = "",
      .pinned_memory = "cudaMallocHost with cudaMemcpyAsync",
      .one_copy = "one cudaMemcpyAsync of a packed buffer",
      .kept_memory = "buffers that are kept, or cudaMallocAsync with a pool that keeps its memory",
@@ -37,6 +38,7 @@ constexpr auto all_means = std::to_array<Means>({
      .half_precision = "__nv_bfloat16 or __half data, and cublasGemmEx",
      .fusion = "one kernel for the whole chain"},
     {.graph = "torch.cuda.graph, or torch.compile(mode=\"reduce-overhead\")",
+     .needs_of_a_graph = "each step's input is copied into the tensors that were captured",
      .pinned_memory = "pin_memory() with non_blocking=True",
      .one_copy = "torch.stack or torch.cat, and one .to()",
      .kept_memory = "tensors that are kept, and no empty_cache() in the loop",
@@ -49,6 +51,7 @@ constexpr auto all_means = std::to_array<Means>({
      .half_precision = "torch.autocast(\"cuda\", torch.bfloat16) around the forward pass",
      .fusion = "torch.compile"},
     {.graph = "one jax.jit around the whole step, or jax.lax.scan over several",
+     .needs_of_a_graph = "whatever reads a value in Python stays outside that function",
      .pinned_memory = "jax.device_put, a step ahead",
      .one_copy = "one array for them all, and one jax.device_put or device_get",
      .kept_memory = "JAX's default allocator, and donate_argnums",
@@ -60,6 +63,8 @@ constexpr auto all_means = std::to_array<Means>({
      .half_precision = "arrays of bfloat16",
      .fusion = "jax.jit"},
     {.graph = "a stream's begin_capture() and end_capture(), and the graph's launch()",
+     .needs_of_a_graph =
+         "each step updates the same arrays in place, since a replay runs no Python",
      .pinned_memory = "cupyx.empty_pinned, with set() and get() on a stream",
      .one_copy = "one packed array, and one set() or get()",
      .kept_memory = "arrays that are kept, or CuPy's memory pool",
@@ -72,6 +77,8 @@ constexpr auto all_means = std::to_array<Means>({
      .fusion = "cupy.fuse, or an ElementwiseKernel"},
     {.graph =
          "a capture by cuda.core or CuPy, on a stream that Numba takes as cuda.external_stream",
+     .needs_of_a_graph =
+         "each step updates the same arrays in place, since a replay runs no Python",
      .pinned_memory = "cuda.pinned_array, and copies that name a stream",
      .one_copy = "one packed array, and one cuda.to_device or copy_to_host",
      .kept_memory = "device arrays that are kept, and none of NumPy's as arguments",

@@ -20,6 +20,7 @@ inline bool is_an_optimiser(std::string_view file) {
 /// What one of its users writes for each change.
 struct Means {
   std::string_view graph;
+  std::string_view needs_of_a_graph;  ///< What no list of obstacles can show. It may be empty.
   std::string_view pinned_memory;
   std::string_view one_copy;
   std::string_view kept_memory;

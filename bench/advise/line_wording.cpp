@@ -74,6 +74,12 @@ std::string obstacle_tag(ObstacleKind kind) {
 std::string in_words(const Obstacle& obstacle, Framework framework) {
   const Means& means = means_of(framework);
   if (const auto text = about_a_part_of_pytorch(obstacle)) return *text;
+  if (framework == Framework::jax && obstacle.kind == ObstacleKind::other_thread) {
+    return fmt::format(
+        "JAX moves values between the host and the GPU on its own threads: {}. Within jax.jit, a "
+        "Python number is a constant and needs no copy.",
+        calls_of(obstacle));
+  }
   switch (obstacle.kind) {
     case ObstacleKind::wait:
       return fmt::format(
@@ -81,8 +87,8 @@ std::string in_words(const Obstacle& obstacle, Framework framework) {
           calls_of(obstacle));
     case ObstacleKind::read:
       return fmt::format(
-          "The host reads a value from the GPU: {}. Keep it in {}, or read it after the last "
-          "launch.",
+          "The host reads a value from the GPU: {}. Keep it in {}, or read it after the step's "
+          "last launch.",
           calls_of(obstacle), means.on_the_device);
     case ObstacleKind::fixed_copy:
       return fmt::format(

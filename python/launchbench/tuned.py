@@ -47,10 +47,11 @@ class Tuning:
             winners = [each["best"] for each in stored["problems"]]
         if (folder / "best.h").exists():
             header = (folder / "best.h").read_text(encoding="utf-8")
-        ranked = [
-            Problem(each["problem"], [rows[name] for name in each["ranking"]], best)
-            for each, best in zip(problems, winners, strict=True)
-        ]
+        ranked = []
+        for each, best in zip(problems, winners, strict=True):
+            # The stored ranking ends with the configurations that have no time.
+            ranking = [rows[name] for name in each["ranking"] if name in rows]
+            ranked.append(Problem(each["problem"], ranking, best))
         return cls(text, ranked, list(map(_with_axes_by_name, results["unmeasured"])), header)
 
     def _only_problem(self) -> Problem:

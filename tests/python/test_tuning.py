@@ -1,5 +1,6 @@
 """`launchbench.tune`, as far as it goes with no GPU."""
 
+import json
 import shutil
 
 import numpy as np
@@ -89,6 +90,15 @@ def test_a_tensor_is_stored_by_its_rows(tmp_path):
     assert (stored.ravel("K").view("uint16").astype("uint32") << 16).view("float32").tolist() == [
         *(0, 3, 1, 4, 2, 5)
     ]
+
+
+def test_a_configuration_that_failed_is_not_ranked(tmp_path):
+    results = json.loads((ROOT / "reports/h100/tune/results.json").read_text())
+    failed = results["summaries"].pop() | {"outcome": "failed"}
+    (tmp_path / "results.json").write_text(json.dumps(results | {"unmeasured": [failed]}))
+    result = Tuning.read(tmp_path, "")
+    assert failed["name"] not in [row["name"] for row in result.ranking]
+    assert (len(result.ranking), len(result.unmeasured)) == (len(results["summaries"]), 1)
 
 
 def test_the_ranking_and_the_winner_are_those_of_the_files():

@@ -91,5 +91,15 @@ TEST(ChangedNumber, IsToldFromPaddingByItsStructsType) {
   EXPECT_FALSE(changed_in("Unknown", 0));
 }
 
+TEST(ChangedNumber, IsNotAPointerThatALambdaCaptures) {
+  const std::string symbol = "k(at::native::unscale()::{lambda(float)#1})";
+  const auto capturing = [](std::uint32_t address, std::uint32_t number) {
+    return timeline::Detail{.scalars = {0},
+                            .small_parameters = {0, 6, address, 0x7F65, number, 0, 0x4E830000, 0}};
+  };
+  EXPECT_FALSE(changed_number(symbol, capturing(512, 7), capturing(1024, 7)));
+  EXPECT_EQ(changed_number(symbol, capturing(512, 7), capturing(1024, 8)), 1);
+}
+
 }  // namespace
 }  // namespace launchbench::advise

@@ -17,6 +17,9 @@ constexpr int growth = 4;
 // The first walk of a large library's stack takes far longer, but is not repeated.
 constexpr std::int64_t most_charged_for_a_call_ns = 100'000;
 
+// A look also evicts the program's code and data from the caches, which costs it as much again.
+constexpr std::int64_t cost_for_each_ns_of_ours = 2;
+
 constexpr int new_families_in_a_phase = 3;
 constexpr int most_looks_at_new_phases = 8;
 constexpr std::size_t most_families = 20'000;
@@ -49,6 +52,7 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
   detail.accesses.reserve(usual_pointers);
   std::uint64_t digest = 0;
   std::uint64_t of_values = 0;
+  std::uint64_t words = 0;
   std::size_t pointers = 0;
   for (std::size_t index = 0; index < facts->parameters.size(); ++index) {
     const auto bytes = launch.parameter(index, facts->parameters[index]);
@@ -56,9 +60,11 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
     for (std::size_t at = 0; at < bytes.size(); at += sizeof digest) {
       std::uint64_t word = 0;
       std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
-      digest = timeline::mixed(digest, word);
+      // A sum, so that the hundreds of words of a large struct need not wait for each other.
+      const std::uint64_t hash = timeline::mixed(timeline::mixed(0, word), ++words);
+      digest += hash;
       if (word < lowest_address || word >= highest_address) {
-        own = timeline::mixed(own, word + 1);
+        own += hash;
       } else if (++pointers <= most_pointers) {
         detail.accesses.push_back({word, 0, 0, static_cast<int>(index)});
       }
@@ -154,7 +160,8 @@ void CloseLook::record(const Request& request, std::uint64_t family, std::int64_
   log_.add(std::move(detail));
   if (is_looking_) count(request, family, start_ns);
   const std::int64_t cost_ns = monotonic_ns() - start_ns;
-  allowance_.spend(std::min(cost_ns - walk_ns, most_charged_for_a_call_ns), start_ns);
+  const std::int64_t charged_ns = std::min(cost_ns - walk_ns, most_charged_for_a_call_ns);
+  allowance_.spend(cost_for_each_ns_of_ours * charged_ns, start_ns);
   log_.observer_ns += cost_ns;
 }
 
