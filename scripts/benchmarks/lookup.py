@@ -15,7 +15,8 @@ class Job(NamedTuple):
     options: list[str]
     swept: list[int]
     between: list[int]
-    """Near the borders between swept sizes, on either side, where the lookup knows least."""
+    """The lookup's rule was made with these in view."""
+    unseen: list[int]
 
 
 JOBS = {
@@ -23,6 +24,7 @@ JOBS = {
         ["--config", "examples/tune/reduce.toml"],
         swept=[64 * KI, 256 * KI, 1024 * KI, 4096 * KI, 16384 * KI],
         between=[120_000, 600_000, 1_900_000, 9_500_000],
+        unseen=[90_000, 410_000, 2_900_000, 6_300_000],
     ),
     "transpose": Job(
         [
@@ -33,6 +35,7 @@ JOBS = {
         ],
         swept=[512, 1024, 2048, 4096],
         between=[700, 1500, 2800],
+        unseen=[850, 1250, 3400],
     ),
     "matmul": Job(
         [
@@ -45,6 +48,16 @@ JOBS = {
         swept=[256, 512, 1024, 2048],
         # The kernel takes only whole tiles.
         between=[384, 640, 1408, 1536],
+        unseen=[768, 896, 1152, 1280, 1664, 1792, 1920],
+    ),
+    "saxpy": Job(
+        [
+            *("examples/tune/saxpy.cu", "--args", "n, 2.0, in[n], inout[n]"),
+            *("--block", "32:1024:*2", "--grid", "ceil(n/block.x)"),
+        ],
+        swept=[16 * KI, 256 * KI, 4096 * KI],
+        between=[],
+        unseen=[50_000, 130_000, 700_000, 2_000_000],
     ),
 }
 
@@ -54,8 +67,7 @@ def looked_up(best: Mapping[str, Any], n: int) -> str:
     (family,) = best["across_sizes"]
     for entry in family["lookup"]:
         if entry["from"].get("n", n) <= n < entry["below"].get("n", n + 1):
-            winner = best["problems"][entry["problem"]]["best"]
-            return re.sub(r"/n:\d+/", f"/n:{n}/", winner["name"])
+            return re.sub(r"/n:\d+/", f"/n:{n}/", entry["use"]["name"])
     raise RuntimeError(f"the lookup has nothing for n={n}")
 
 
@@ -74,14 +86,16 @@ def _tune(out: Path, job: Job, sizes: Sequence[int], *more: str) -> list[Row]:
 
 
 def lookup(out: Path) -> None:
-    """The choice that best.json gives at 11 sizes that were not swept, against the best there."""
-    print("looked_up,looked_up_ns,best_ns,loss")
+    """The choice that best.json gives at 29 sizes that were not swept, against the best there."""
+    print("looked_up,unseen,looked_up_ns,best_ns,loss")
     for name, job in JOBS.items():
         _tune(out / name, job, job.swept)
         best = json.loads((out / name / "best.json").read_text())
         # A race would leave a poor choice with only a rough time.
-        rows = _tune(out / f"{name}_between", job, job.between, "--no-race")
-        for n in job.between:
+        sizes = sorted(job.between + job.unseen)
+        rows = _tune(out / f"{name}_between", job, sizes, "--no-race")
+        for n in sizes:
             case = looked_up(best, n)
             chosen_ns, best_ns = times_at(rows, n, case)
-            print(case, chosen_ns, best_ns, f"{chosen_ns / best_ns - 1:.1%}", sep=",", flush=True)
+            loss = f"{chosen_ns / best_ns - 1:.1%}"
+            print(case, n in job.unseen, chosen_ns, best_ns, loss, sep=",", flush=True)

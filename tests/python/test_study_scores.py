@@ -6,12 +6,11 @@ from benchmarks import flaws, lookup
 
 BANKS = "a needs 8 passes for an access to shared memory (bank conflicts), b needs 1.1"
 BEST = {
-    "problems": [{"best": {"name": "t/n:512/block:16"}}, {"best": {"name": "t/n:1024/block:32"}}],
     "across_sizes": [
         {
             "lookup": [
-                {"from": {}, "below": {"n": 724}, "problem": 0},
-                {"from": {"n": 724}, "below": {}, "problem": 1},
+                {"from": {}, "below": {"n": 724}, "use": {"name": "t/n:512/block:16"}},
+                {"from": {"n": 724}, "below": {}, "use": {"name": "t/n:1024/block:32"}},
             ]
         }
     ],

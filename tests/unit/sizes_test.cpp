@@ -13,6 +13,7 @@ namespace launchbench::tune {
 namespace {
 
 using Sizes = MadeUpSweep;
+constexpr std::int64_t sm_count = 100;  // Of the fake executor.
 
 // The best block is a hundredth of the elements, and each doubling or halving costs 4%.
 double time_by_size(const Request& request) {
@@ -40,6 +41,44 @@ TEST_F(Sizes, AnySizeLooksUpTheWinnerOfTheNearest) {
                           sizes, block);
   EXPECT_EQ(complaints_about({folder}, checks), "");
   EXPECT_FALSE(contains(file("best.h"), "GRID_X_FOR"));
+}
+
+TEST_F(Sizes, ASizeBetweenTwoGetsWhatIsGoodAtBoth) {
+  job.common.arguments = "in[n], out[n]";
+  job.common.axes = {"n=100,1600"};
+  job.common.block = "1,2,4";
+  time_of = [](const Request& request) {
+    const std::int64_t block = request.launch.shape.block[0];
+    const std::int64_t winner = request.launch.outputs().front().count == 100 ? 1 : 4;
+    return block == winner ? 1e6 : block == 2 ? 1.1e6 : 2e6;
+  };
+  tune();
+  EXPECT_EQ(complaints_about({folder},
+                             "#define BLOCK LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X_FOR\n"
+                             "static_assert(BLOCK(1) == 1 && BLOCK(110) == 1 && BLOCK(400) == 2);"
+                             "static_assert(BLOCK(1500) == 4 && BLOCK(9000) == 4);"),
+            "");
+}
+
+TEST_F(Sizes, ASizeThatWouldLeaveAWaveHalfEmptyGetsSmallerBlocks) {
+  const std::int64_t wave = 8 * sm_count;
+  job.common.arguments = "in[n], out[n]";
+  job.common.axes = {fmt::format("n={},{}", wave, 4 * wave)};
+  job.common.block = "1,8";
+  job.common.grid = "ceil(n/block.x)";
+  // A block of 8 does the work of eight of 1 in the time of seven.
+  time_of = [](const Request& request) {
+    const LaunchShape& shape = request.launch.shape;
+    const double waves = std::ceil(static_cast<double>(shape.grid[0]) / sm_count);
+    return waves * (shape.block[0] == 8 ? 7e5 : 1e5);
+  };
+  tune();
+  const std::string checks = fmt::format(
+      "#define BLOCK LAUNCHBENCH_first_BEST_LAUNCH_BLOCK_X_FOR\n"
+      "static_assert(BLOCK({0}) == 8 && BLOCK({0} + 8) == 1);"
+      "static_assert(BLOCK(2 * {0}) == 8 && BLOCK(2 * {0} + 1) == 1);",
+      wave);
+  EXPECT_EQ(complaints_about({folder}, checks), "");
 }
 
 TEST_F(Sizes, ASizeAtWhichNothingWorkedGetsNoNeighboursWinner) {
@@ -79,8 +118,7 @@ TEST_F(Sizes, SeveralSizesGetOneConfigurationAndTheFewestWithinTheMargin) {
   EXPECT_TRUE(mentions(verdict, "2 configurations stay within 5 block 2 for n 100 and 1 more"));
   const Json sizes = Json::parse(file("best.json")).at("across_sizes").at(0);
   EXPECT_EQ(sizes.at("fewest").at(1).at("choices").at("block"), 32);
-  EXPECT_EQ(sizes.at("lookup").at(1),
-            Json::parse(R"({"from": {"n": 200}, "below": {"n": 800}, "problem": 1})"));
+  EXPECT_EQ(sizes.at("lookup").back().at("use").at("block").at(0), 64);
 
   job.margin_percent = 1;
   tune();

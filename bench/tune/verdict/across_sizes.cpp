@@ -12,18 +12,6 @@
 namespace launchbench::tune {
 namespace {
 
-std::optional<std::int64_t> size_in(const Problem& problem, const std::string& axis) {
-  return parse_integer(Point{problem.values}.text(axis));
-}
-
-// Sizes are swept by factors, so the border is halfway by ratio.
-std::int64_t border_between(std::int64_t smaller, std::int64_t larger) {
-  const auto low = static_cast<double>(smaller);
-  const auto high = static_cast<double>(larger);
-  const double middle = low > 0 ? std::sqrt(low * high) : (low + high) / 2;
-  return std::clamp<std::int64_t>(std::llround(middle), smaller + 1, larger);
-}
-
 // Each axis divides those problems that agree on the axes before it, so that --where may leave some
 // out.
 void set_borders(const std::vector<Problem>& problems, SizeFamily& family) {
@@ -38,9 +26,10 @@ void set_borders(const std::vector<Problem>& problems, SizeFamily& family) {
     for (std::size_t i = 0; i < earlier.size(); ++i) {
       const std::set<std::int64_t>& among = swept.at(earlier[i]);
       const auto own = among.find(sizes[i]);
-      if (own != among.begin()) family.ranges[i].from[axis] = border_between(*std::prev(own), *own);
+      if (own != among.begin())
+        family.ranges[i].sizes.from[axis] = border_between(*std::prev(own), *own);
       if (std::next(own) != among.end())
-        family.ranges[i].below[axis] = border_between(*own, *std::next(own));
+        family.ranges[i].sizes.below[axis] = border_between(*own, *std::next(own));
       earlier[i].push_back(sizes[i]);
     }
   }
@@ -63,10 +52,9 @@ class Compromises {
   Compromises(const Standings& standings, const SizeFamily& family) : standings_{standings} {
     for (const SizeRange& range : family.ranges) {
       problems_.push_back(range.problem);
-      for (const std::size_t i : standings.verdicts[range.problem].ranking.order) {
-        const Summary& row = standings.rows[i];
-        if (row.measured() && (row.verified || !best_of(range.problem).verified))
-          by_label_[label_for(standings.candidates[i])].try_emplace(range.problem, i);
+      for (const std::size_t i : trusted_rows(standings, range.problem)) {
+        const std::string label = label_of_choices(standings, standings.candidates[i]);
+        by_label_[label].try_emplace(range.problem, i);
       }
     }
   }
@@ -118,15 +106,6 @@ class Compromises {
     return std::max(0.0, slowdown(standings_.rows[row], best) - 1);
   }
 
-  [[nodiscard]] std::string label_for(const TimedCandidate& candidate) const {
-    AxisPoint choices = choices_of(standings_, candidate);
-    for (const AxisValues& axis : candidate.variant->sweep.dimensions()) {
-      if (axis.values.size() == 1)
-        std::erase_if(choices, [&](const auto& each) { return each.first == axis.name; });
-    }
-    return std::string{trim(candidate.variant->name() + " " + label_of(choices))};
-  }
-
   [[nodiscard]] Compromise serving(const std::string& label,
                                    const std::vector<std::size_t>& problems) const {
     Compromise compromise{.label = label, .problems = problems};
@@ -150,6 +129,28 @@ std::string loss_in_words(double loss, bool is_rough) {
 
 }  // namespace
 
+std::optional<std::int64_t> size_in(const Problem& problem, const std::string& axis) {
+  return parse_integer(Point{problem.values}.text(axis));
+}
+
+std::int64_t border_between(std::int64_t smaller, std::int64_t larger) {
+  const auto low = static_cast<double>(smaller);
+  const auto high = static_cast<double>(larger);
+  const double middle = low > 0 ? std::sqrt(low * high) : (low + high) / 2;
+  return std::clamp<std::int64_t>(std::llround(middle), smaller + 1, larger);
+}
+
+std::vector<std::size_t> trusted_rows(const Standings& standings, std::size_t problem) {
+  const Ranking& ranking = standings.verdicts[problem].ranking;
+  const bool needs_a_check = standings.rows[ranking.tied.front()].verified;
+  std::vector<std::size_t> rows;
+  for (const std::size_t i : ranking.order) {
+    const Summary& row = standings.rows[i];
+    if (row.measured() && (row.verified || !needs_a_check)) rows.push_back(i);
+  }
+  return rows;
+}
+
 AxisPoint choices_of(const Standings& standings, const TimedCandidate& candidate) {
   AxisPoint choices = candidate.configuration.chosen;
   std::erase_if(choices, [&](const auto& value) {
@@ -157,6 +158,15 @@ AxisPoint choices_of(const Standings& standings, const TimedCandidate& candidate
            candidate.variant->sweep.follows_others(value.first);
   });
   return choices;
+}
+
+std::string label_of_choices(const Standings& standings, const TimedCandidate& candidate) {
+  AxisPoint choices = choices_of(standings, candidate);
+  for (const AxisValues& axis : candidate.variant->sweep.dimensions()) {
+    if (axis.values.size() == 1)
+      std::erase_if(choices, [&](const auto& each) { return each.first == axis.name; });
+  }
+  return std::string{trim(candidate.variant->name() + " " + label_of(choices))};
 }
 
 std::vector<SizeFamily> size_families(const Standings& standings) {

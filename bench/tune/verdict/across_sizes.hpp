@@ -5,11 +5,16 @@
 
 namespace launchbench::tune {
 
-/// The sizes that are nearest to one swept problem. An axis with no bound on a side is open there.
-struct SizeRange {
-  std::size_t problem{0};
+/// An axis with no bound on a side is open there.
+struct SizeBounds {
   std::map<std::string, std::int64_t> from{};
   std::map<std::string, std::int64_t> below{};
+};
+
+/// The sizes that are nearest to one swept problem.
+struct SizeRange {
+  std::size_t problem{0};
+  SizeBounds sizes{};
 };
 
 /// One configuration, and the problems that it would serve.
@@ -34,8 +39,17 @@ struct SizeFamily {
 /// Those with two winners or more.
 std::vector<SizeFamily> size_families(const Standings& standings);
 
+/// Nothing if that value is no whole number.
+std::optional<std::int64_t> size_in(const Problem& problem, const std::string& axis);
+/// The least size that is nearer to `larger`. Sizes are swept by factors, so that is by ratio.
+std::int64_t border_between(std::int64_t smaller, std::int64_t larger);
+/// The problem's rows that have a time and were checked as well as its winner, fastest first.
+std::vector<std::size_t> trusted_rows(const Standings& standings, std::size_t problem);
+
 /// What was chosen for a candidate and would be the same at any size.
 AxisPoint choices_of(const Standings& standings, const TimedCandidate& candidate);
+/// Its variant and those of its choices that had an alternative, in words.
+std::string label_of_choices(const Standings& standings, const TimedCandidate& candidate);
 
 std::vector<std::string> sentences_for(const Standings& standings, const SizeFamily& family);
 

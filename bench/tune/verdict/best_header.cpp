@@ -7,8 +7,8 @@
 #include "core/digest.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "tune/verdict/across_sizes.hpp"
 #include "tune/verdict/chosen_rows.hpp"
+#include "tune/verdict/size_lookup.hpp"
 #include "tune/verdict/verdict_files.hpp"
 
 namespace launchbench::tune {
@@ -94,7 +94,7 @@ std::map<std::string, std::string> choices_by_macro(const Standings& standings,
   return choices;
 }
 
-std::string condition_for(const SizeRange& range) {
+std::string condition_for(const SizeBounds& range) {
   std::vector<std::string> bounds;
   for (const auto& [axis, size] : range.from)
     bounds.push_back(fmt::format("({}) >= {}", axis, size));
@@ -103,23 +103,24 @@ std::string condition_for(const SizeRange& range) {
   return join(bounds, " && ");
 }
 
-// As macros, they serve C, a constant expression and an #if alike. `rows` has one for each range.
+// As macros, they serve C, a constant expression and an #if alike.
 std::string lookups_for(const Standings& standings, const SizeFamily& family,
-                        const std::vector<std::size_t>& rows, const std::string& job,
-                        const char* mark) {
-  const std::size_t count = family.ranges.size();
+                        const std::string& job, bool is_of_own) {
+  const std::vector<LookupEntry> entries = lookup_of(standings, family, is_of_own);
+  const std::size_t count = entries.size();
   // A winner of another variant may lack a choice.
   std::map<std::string, std::vector<std::string>> values_by_macro;
   std::map<std::string, std::size_t> winners_by_macro;
   for (std::size_t i = 0; i < count; ++i) {
-    for (const auto& [name, value] : choices_by_macro(standings, standings.candidates[rows[i]])) {
+    const TimedCandidate& chosen = standings.candidates[entries[i].row];
+    for (const auto& [name, value] : choices_by_macro(standings, chosen)) {
       values_by_macro.try_emplace(name, count, "0").first->second[i] = value;
       ++winners_by_macro[name];
     }
   }
   std::string prefix = "LAUNCHBENCH_" + job + "_BEST_";
   for (const auto& [name, value] : family.fixed) prefix += name + "_" + as_name(value) + "_";
-  prefix += mark;
+  if (is_of_own) prefix += own_mark;
 
   std::string text;
   for (const auto& [name, values] : values_by_macro) {
@@ -132,26 +133,11 @@ std::string lookups_for(const Standings& standings, const SizeFamily& family,
     for (std::size_t i = 0; i < count; ++i) {
       const std::string value = are_numbers ? values[i] : dump(values[i]);
       text += i + 1 < count || !family.failed.empty()
-                  ? fmt::format(" \\\n  {} ? {} :", condition_for(family.ranges[i]), value)
+                  ? fmt::format(" \\\n  {} ? {} :", condition_for(entries[i].sizes), value)
                   : fmt::format(" \\\n  {})\n", value);
     }
     if (!family.failed.empty()) text += " \\\n  0)\n";
   }
-  return text;
-}
-
-std::string all_lookups_for(const Standings& standings, const SizeFamily& family,
-                            const std::string& job) {
-  std::vector<std::size_t> winners;
-  std::vector<std::size_t> own_bests;
-  for (const SizeRange& range : family.ranges) {
-    const ProblemVerdict& verdict = standings.verdicts[range.problem];
-    winners.push_back(verdict.ranking.tied.front());
-    if (const auto own = best_own_row(standings, verdict)) own_bests.push_back(*own);
-  }
-  std::string text = lookups_for(standings, family, winners, job, "");
-  if (own_bests.size() == winners.size())
-    text += lookups_for(standings, family, own_bests, job, own_mark);
   return text;
 }
 
@@ -210,9 +196,10 @@ std::string best_header(const Standings& standings) {
   body += "\n" + as_comment("The same by short names. One that two files define cannot be used.");
   body += short_names;
   for (const SizeFamily& sizes : size_families(standings)) {
-    body += "\n" + as_comment("For any size: the winner of the nearest one that was swept.");
-    body += as_comment("It was checked only at that one, and --where is not applied.");
-    body += all_lookups_for(standings, sizes, job);
+    body += "\n" + as_comment("For any size: what should be fastest, by the swept sizes near it.");
+    body += as_comment("It was checked only at those, and --where is not applied.");
+    for (const bool is_of_own : {false, true})
+      body += lookups_for(standings, sizes, job, is_of_own);
   }
 
   const std::string title =

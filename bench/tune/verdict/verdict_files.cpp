@@ -6,10 +6,10 @@
 #include "core/text.hpp"
 #include "output/csv.hpp"
 #include "tune/job/encoding.hpp"
-#include "tune/verdict/across_sizes.hpp"
 #include "tune/verdict/chosen_rows.hpp"
 #include "tune/verdict/report.hpp"
 #include "tune/verdict/sentences.hpp"
+#include "tune/verdict/size_lookup.hpp"
 #include "tune/verdict/swap_file.hpp"
 
 namespace launchbench::tune {
@@ -126,9 +126,9 @@ Json sizes_json(const Standings& standings) {
   for (const SizeFamily& family : size_families(standings)) {
     Json json{{"fixed", object_of(family.fixed)},
               {"single", family.single ? compromise_json(standings, *family.single) : Json()}};
-    for (const SizeRange& range : family.ranges) {
+    for (const auto& [sizes, row] : lookup_of(standings, family)) {
       json["lookup"].push_back(
-          {{"from", range.from}, {"below", range.below}, {"problem", range.problem}});
+          {{"from", sizes.from}, {"below", sizes.below}, {"use", row_json(standings, row)}});
     }
     for (const Compromise& each : family.fewest)
       json["fewest"].push_back(compromise_json(standings, each));
