@@ -59,20 +59,24 @@ std::vector<std::uint64_t> words_in(const void* bytes, std::size_t size) {
   return words;
 }
 
+unsigned attribute_of(std::uint64_t address, CUpointer_attribute which) {
+  unsigned value = 0;
+  LB_DRIVER(cuPointerGetAttribute, &value, which, address);
+  return value;
+}
+
+bool is_on_the_host(std::uint64_t address) {
+  return attribute_of(address, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
+}
+
 // Empty for plain memory of the current device.
 std::string objection_to(std::uint64_t address) {
-  const auto attribute = [&](CUpointer_attribute which) {
-    unsigned value = 0;
-    LB_DRIVER(cuPointerGetAttribute, &value, which, address);
-    return value;
-  };
-  if (attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0)
+  if (attribute_of(address, CU_POINTER_ATTRIBUTE_IS_MANAGED) != 0)
     return "managed memory; allocate that with cudaMalloc";
-  if (attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST)
-    return "the host's memory; copy that to the device first";
+  if (is_on_the_host(address)) return "the host's memory; copy that to the device first";
   CUdevice device = 0;
   LB_DRIVER(cuCtxGetDevice, &device);
-  if (static_cast<CUdevice>(attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)) != device)
+  if (static_cast<CUdevice>(attribute_of(address, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)) != device)
     return "another GPU's memory; run the program on one GPU";
   return "";
 }
@@ -169,6 +173,10 @@ void add_allocations(capture_format::Capture& capture, const std::set<std::uint6
         throw std::runtime_error{owner +
                                  " holds the handle of a texture or surface, which cannot be made "
                                  "again; pass a pointer instead, or use tune --entry"};
+      // A struct's unused bytes hold what lay on the stack, such as the address of a pinned buffer.
+      // If the kernel does use it, the replay faults.
+      const bool is_in_a_struct = bytes.size() > sizeof word;
+      if (is_in_a_struct && allocation_at(word) && is_on_the_host(word)) continue;
       search.follow(word, owner);
     }
   }

@@ -127,7 +127,7 @@ ReplayFindings replay_capture(const SearchSpace& space, CompileServices& service
         record.note,
         stored.has_part_of_a_pool
             ? "capture it with a larger --max-bytes, which takes more of the program's pool"
-            : "pass that as a parameter, or use --args")};
+            : "keep that on the device and pass it as a parameter, or use --args")};
   }
   const Replayed& replayed = found.replayed.emplace(decode<Replayed>(record.answer));
   if (!replayed.problem.empty())
