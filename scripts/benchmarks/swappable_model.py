@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import cupy
 import torch
 
 STEPS = 4000
@@ -13,7 +14,7 @@ STEPS = 4000
 def main() -> None:
     name, grid, block = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
     source = Path(__file__).with_name("swappable_kernels.cu").read_text()
-    kernel = torch.cuda._compile_kernel(source, name)
+    kernel = cupy.RawKernel(source, name)
     layer = torch.nn.Linear(1024, 1024).cuda()
     batch = torch.rand(1024, 1024, device="cuda")
     for step in range(STEPS):
@@ -21,7 +22,8 @@ def main() -> None:
             start = time.perf_counter_ns()
         hidden = layer(batch)
         result = torch.empty_like(hidden)
-        kernel((grid, 1, 1), (block, 1, 1), [hidden, result, hidden.numel()])
+        arguments = hidden.data_ptr(), result.data_ptr(), cupy.int32(hidden.numel())
+        kernel((grid,), (block,), arguments)
         result.sum().item()
     print((time.perf_counter_ns() - start) // (STEPS // 2))
 

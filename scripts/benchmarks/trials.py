@@ -86,7 +86,7 @@ def _with_a_gain_of_one_percent(out: Path) -> Program:
 
 
 def gains(out: Path) -> None:
-    """Eight programs under try, beside the same really changed. Needs torch."""
+    """Eight programs under try, beside the same really changed. Needs torch and CuPy."""
     print_gains(_subjects(PROGRAMS, out))
 
 
@@ -108,7 +108,7 @@ def rates(out: Path) -> None:
 
 
 def trials(out: Path) -> None:
-    """Twelve programs under try: the studies try_gains and try_rates. Needs torch."""
+    """Twelve programs under try: the studies try_gains and try_rates. Needs torch and CuPy."""
     gains(out)
     rates(out)
 

@@ -103,9 +103,10 @@ def test_the_steps_gain_is_measured_and_other_sizes_pass(tuned, trial, report, t
     assert (tmp_path / "page/trial.png").stat().st_size > 0
 
 
-def test_a_short_loop_that_never_waits_gets_a_verdict(tuned, trial):
+@pytest.mark.parametrize("loops", [1, 2])
+def test_short_loops_that_never_wait_get_a_verdict(tuned, trial, loops):
     tuned(replacement(500_000), blocks=1_000_000)
-    assert trial("few").expect(0).trial["gain"] == pytest.approx(2, rel=0.1)
+    assert trial(*["few"] * loops).expect(0).trial["gain"] == pytest.approx(2, rel=0.1)
 
 
 def test_the_layers_of_a_deep_step_are_not_taken_for_steps(tuned, trial):
@@ -175,7 +176,7 @@ def test_a_check_leaves_nothing_in_memory_that_the_capture_did_not_write(tuned, 
 
 def test_a_mismatch_stops_the_swap_in_every_process(tuned, trial):
     tuned(replacement(20_000, "_Z4errsPKfPf"))
-    script = f"'{SAMPLER}' late; '{SAMPLER}' steps"
+    script = f"'{SAMPLER}' midway; '{SAMPLER}' steps"
     assert trial("-c", script, options=["--keep"], program="sh").expect(1).trial["swapped"] < 3000
 
 

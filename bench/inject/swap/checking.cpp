@@ -19,6 +19,8 @@ using swap_format::Output;
 // Whatever either kernel writes must be put back, so whole allocations are watched. The host
 // holds two copies of them.
 constexpr std::uint64_t most_watched_bytes = std::uint64_t{4} << 30U;
+// Of those copies, between checks.
+constexpr std::uint64_t most_kept_bytes = std::uint64_t{1} << 30U;
 // As in `tune`: a sum that cancels errs in proportion to its neighbours.
 constexpr double tolerances_of_the_spread = 4;
 
@@ -37,7 +39,7 @@ std::vector<Stretch> joined(std::vector<Stretch> stretches) {
   return whole;
 }
 
-Memory room_for(const std::vector<Stretch>& stretches) {
+Memory room_for(const std::vector<Stretch>& stretches, SpareBuffers& spare) {
   std::uint64_t bytes = 0;
   for (const auto& [start, end] : stretches) bytes += end - start;
   if (bytes > most_watched_bytes) {
@@ -45,8 +47,24 @@ Memory room_for(const std::vector<Stretch>& stretches) {
         "the kernel's pointers lead into over 4 GiB of allocations, which is too much to check"};
   }
   Memory memory;
-  for (const auto& [start, end] : stretches) memory[start].resize(end - start);
+  for (const auto& [start, end] : stretches) {
+    if (auto buffer = spare.extract(end - start)) memory[start] = std::move(buffer.mapped());
+    memory[start].resize(end - start);
+  }
   return memory;
+}
+
+SpareBuffers buffers_to_keep(Memory& one, Memory& other) {
+  SpareBuffers spare;
+  std::uint64_t kept_bytes = 0;
+  for (Memory* memory : {&one, &other}) {
+    for (auto& [start, bytes] : *memory) {
+      const std::size_t size = bytes.size();
+      kept_bytes += size;
+      if (kept_bytes <= most_kept_bytes) spare.emplace(size, std::move(bytes));
+    }
+  }
+  return spare;
 }
 
 void read_into(Memory& memory) {
@@ -135,7 +153,8 @@ class Check {
     return joined(std::move(all));
   }
 
-  [[nodiscard]] std::string difference(Memory right, Memory found) const {
+  // It overwrites the outputs in `found`.
+  [[nodiscard]] std::string difference(Memory& right, Memory& found) const {
     for (const Output& output : swap_.outputs) {
       const auto expected = bytes_at(right, address_of(output), bytes_of(output));
       const auto own = bytes_at(found, address_of(output), bytes_of(output));
@@ -165,13 +184,14 @@ class Check {
 
 std::string check_replacement(DriverCall& call, const LaunchCall& launch,
                               const std::vector<ParameterPlace>& places,
-                              const swap_format::Swap& swap, LoadedReplacement& replacement) {
+                              const swap_format::Swap& swap, LoadedReplacement& replacement,
+                              SpareBuffers& spare) {
   const auto wait = [&] { wait_for_the_gpu(launch.stream, 0); };
   const Check check{launch, places, swap};
   wait();
   const std::vector<Stretch> stretches = check.stretches(replacement);
-  Memory before = room_for(stretches);
-  Memory found = room_for(stretches);
+  Memory before = room_for(stretches, spare);
+  Memory found = room_for(stretches, spare);
   read_into(before);
   replacement.launch(launch);
   try {
@@ -190,7 +210,9 @@ std::string check_replacement(DriverCall& call, const LaunchCall& launch,
   wait();
   Memory right = std::move(before);
   read_into(right);
-  return check.difference(std::move(right), std::move(found));
+  std::string difference = check.difference(right, found);
+  spare = buffers_to_keep(right, found);
+  return difference;
 }
 
 }  // namespace launchbench::inject

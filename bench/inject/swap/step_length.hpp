@@ -42,6 +42,8 @@ class StepLength {
   }
 
  private:
+  static bool has_a_wait(const Gap& gap) { return gap.waits > 0; }
+
   static std::optional<std::size_t> period_of(std::span<const Gap> gaps) {
     for (std::size_t length = 1; repeats * length <= gaps.size(); ++length) {
       if (std::ranges::equal(gaps.subspan(length), gaps.first(gaps.size() - length))) return length;
@@ -53,14 +55,25 @@ class StepLength {
     // The first half may be a warm-up.
     const std::size_t first = gaps_.size() / 2;
     const std::span later = std::span{gaps_}.subspan(first);
-    const auto waits = std::ranges::count_if(later, [](const Gap& each) { return each.waits > 0; });
+    const auto waits = std::ranges::count_if(later, has_a_wait);
     const bool has_seen_enough = waits >= std::ptrdiff_t{repeats} || later.size() >= most_layers ||
                                  now_ns - times_ns_[first] >= longest_look_ns;
     if (!has_seen_enough && later.size() < fewest_for_a_guess) return;
-    if (!launches_) launches_ = period_of(later);
+    const auto period = period_of(later);
     const bool gives_up = later.size() >= repeats * most_layers || waits >= most_waits;
-    if (!launches_ && gives_up) launches_ = 0;
-    is_sure_ = launches_ && has_seen_enough;
+    is_sure_ = period ? has_seen_enough : gives_up;
+    if (period || gives_up) {
+      launches_ = period.value_or(0);
+    } else if (!launches_ && waits < std::ptrdiff_t{repeats}) {
+      launches_ = period_since_the_last_wait(later);
+    }
+  }
+
+  // A single wait may only divide two loops, such as a warm-up and the one that is timed.
+  static std::optional<std::size_t> period_since_the_last_wait(std::span<const Gap> gaps) {
+    const auto wait = std::find_if(gaps.rbegin(), gaps.rend(), has_a_wait);
+    const auto since = static_cast<std::size_t>(wait - gaps.rbegin());
+    return since >= fewest_for_a_guess ? period_of(gaps.last(since)) : std::nullopt;
   }
 
   static constexpr std::size_t repeats = 3;

@@ -6,9 +6,13 @@
 namespace launchbench::inject {
 namespace {
 
-// Of the run. With --keep, the user is after the program's speed.
-constexpr double share_for_checks_in_a_trial = 0.4;
-constexpr double share_for_checks_when_kept = 0.01;
+struct CheckBudget {
+  int first_checks;
+  double share_of_the_run;
+};
+constexpr CheckBudget budget_in_a_trial{4, 0.4};
+// With --keep, the user is after the program's speed.
+constexpr CheckBudget budget_when_kept{1, 0.01};
 
 }  // namespace
 
@@ -18,11 +22,12 @@ Swapping::Swapping(const swap_format::SwapOrders& orders, swap_format::SwapRepor
   double replacements = 0;
   for (const auto& swap : orders.swaps)
     replacements += static_cast<double>(swap.replacements.size());
-  const double share = orders.keeps ? share_for_checks_when_kept : share_for_checks_in_a_trial;
+  const auto [first_checks, share] = orders.keeps ? budget_when_kept : budget_in_a_trial;
   std::uint64_t seed = orders.seed;
   for (const swap_format::Swap& swap : orders.swaps) {
     auto& own = schedules_.emplace_back();
-    while (own.size() < swap.replacements.size()) own.emplace_back(share / replacements, ++seed);
+    while (own.size() < swap.replacements.size())
+      own.emplace_back(first_checks, share / replacements, ++seed);
   }
 }
 
@@ -68,7 +73,7 @@ bool Swapping::check(const Match& match, int index) {
   std::string difference;
   const bool was_alone = alone_([&] {
     difference = check_replacement(match.call, match.launch, match.kernel.places, swap,
-                                   loaded(match, index));
+                                   loaded(match, index), spare_buffers_);
   });
   if (!was_alone) return false;
   ++counts.checked;

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "inject/swap/check_schedule.hpp"
-#include "inject/swap/loaded_replacement.hpp"
+#include "inject/swap/checking.hpp"
 #include "inject/swap/rounds.hpp"
 #include "inject/swap/step_length.hpp"
 
@@ -61,6 +61,7 @@ class Swapping {
   Alone alone_;
   std::int64_t start_ns_;
   std::vector<std::vector<CheckSchedule>> schedules_;  // By swap and replacement.
+  SpareBuffers spare_buffers_;
   StepLength step_length_;
   Progress before_;
   std::optional<Rounds> rounds_;
