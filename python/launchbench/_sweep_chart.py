@@ -92,6 +92,8 @@ def _draw_panel(panel: Axes, sweep: Sweep, series: Series, quantity: Quantity) -
         roof = []
     size_panel.draw_panel(panel, sizes, curves, roof, is_time=quantity == "time")
     panel.grid(alpha=0.3)
+    if quantity in RATES:
+        panel.yaxis.set_major_formatter("{x:,g}")
     over = f" over {sweep.rivals[0]}" if quantity == "speedup" else ""
     panel.set(xlabel=sweep.size_axis, ylabel=LABELS[quantity] + over)
 

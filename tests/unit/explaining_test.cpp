@@ -76,7 +76,7 @@ TEST_F(Explaining, WhenALibraryWinsTheUsersBestIsExplainedAndWritten) {
   job.config = "race.toml";
   job.reference = "library";
   job.why = job.no_cache = true;
-  launched_by_entries = {"crowded(float const*, float*)", "a kernel of cuBLAS"};
+  launched_by_entries = {{"crowded(float const*, float*)", 40}, {"gemm", 24}, {"memset", 0}};
   time_of = [](const Request& request) {
     const bool is_small = request.launch.outputs().front().count == 100;
     if (request.launch.is_entry) return is_small ? 10'000.0 : 90'000.0;
@@ -98,6 +98,8 @@ TEST_F(Explaining, WhenALibraryWinsTheUsersBestIsExplainedAndWritten) {
       "");
 
   EXPECT_EQ(rows.back().metrics.at("registers"), 32);
+  EXPECT_TRUE(mentions(verdict, "of spills gemm 24 registers"));
+  EXPECT_FALSE(mentions(verdict, "memset"));
   EXPECT_GT(rows.back().metrics.at("spill_bytes"), 0);
   EXPECT_TRUE(mentions(verdict, "It launches crowded 32 registers"));
   EXPECT_FALSE(mentions(verdict, "never_launched"));

@@ -214,10 +214,10 @@ class ConfigurationTrial {
     const MeasureOptions once{
         .samples = 1, .is_warm = true, .names_kernels = true, .sustain = Sustain::never};
     try {
-      LaunchedKernels names;
+      LaunchedKernels launched;
       for (const KernelTime& kernel : session_of(trial_).measure(call, once).kernels)
-        names.push_back(kernel.name);
-      state.record.answer = encode(names);
+        launched.push_back({kernel.name, kernel.longest_launch.registers});
+      state.record.answer = encode(launched);
     } catch (const cupti::NoWork&) {  // NOLINT(bugprone-empty-catch): its work leaves no record.
     }
   }

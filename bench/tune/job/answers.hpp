@@ -26,8 +26,12 @@ struct Agreement {
   double reference_share_undone{0};
 };
 
-/// The answer that comes with an entry's time: the demangled names of its kernels, longest first.
-using LaunchedKernels = std::vector<std::string>;
+struct KernelOfAnEntry {
+  std::string name{};  ///< Demangled.
+  int registers{0};    ///< As the driver counts them; 0 for a copy or a memset.
+};
+/// The answer that comes with an entry's time, longest first.
+using LaunchedKernels = std::vector<KernelOfAnEntry>;
 
 /// The answer to Task::prove and Task::probe.
 struct Replayed {

@@ -23,6 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, task, launch, reference, tolerance, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replayed, problem, is_exact, buffers, expected_files,
                                    weak_outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Examination, repeatable, blank, weak, fingerprint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelOfAnEntry, name, registers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Agreement, matches, own_share_undone, reference_share_undone)
 
 template <class Message>

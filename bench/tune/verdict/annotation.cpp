@@ -41,9 +41,13 @@ std::vector<KernelResources> kernels_launched_by(const TimedCandidate& candidate
   if (candidate.records.empty() || candidate.records.front().answer.empty()) return {};
   const std::vector<KernelResources>& own = candidate.binary->kernels_of_entry;
   std::vector<KernelResources> launched;
-  for (const std::string& name : decode<LaunchedKernels>(candidate.records.front().answer)) {
-    const auto kernel = std::ranges::find(own, name, &KernelResources::name);
-    if (kernel != own.end()) launched.push_back(*kernel);
+  for (const auto& [name, registers] : decode<LaunchedKernels>(candidate.records.front().answer)) {
+    const auto compiled = std::ranges::find(own, name, &KernelResources::name);
+    // Only the compiler knows of spills, so those of a library's kernel stay unknown.
+    if (compiled != own.end())
+      launched.push_back(*compiled);
+    else if (registers > 0)
+      launched.push_back({name, registers});
   }
   return launched;
 }
