@@ -52,6 +52,11 @@ KernelKind kind_of(const Operation& operation) {
   return kind_of_a_product(name);
 }
 
+bool is_a_wide_product(KernelKind kind) {
+  return kind == KernelKind::float32_product || kind == KernelKind::float32_convolution ||
+         kind == KernelKind::tf32_product;
+}
+
 bool streams_float32(const Operation& operation) {
   const std::string name = name_without_parameters(operation.kernel);
   return contains(name, "float") && !has_any(name, {"Half", "BFloat16", "float16", "float64"});

@@ -17,6 +17,8 @@ enum class KernelKind : std::uint8_t {
 };
 
 KernelKind kind_of(const Operation& operation);
+/// A product or a convolution whose data are float32.
+bool is_a_wide_product(KernelKind kind);
 /// For a kernel of the kind `streaming`.
 bool streams_float32(const Operation& operation);
 /// One for each of the timeline's operations.

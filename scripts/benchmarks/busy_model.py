@@ -81,6 +81,16 @@ class HighwayBlock(nn.Module):  # type: ignore[misc]
         return gate * torch.tanh(self.change(x)) + (1 - gate) * x
 
 
+class ResidualBlock(nn.Module):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(width, 2 * width)
+        self.second = nn.Linear(2 * width, width)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.relu(x + 0.1 * self.second(torch.relu(self.first(x)).square()))
+
+
 def _layers(make: Callable[[], nn.Module], count: int) -> nn.Module:
     return nn.Sequential(*(make() for _ in range(count)))
 
@@ -112,15 +122,21 @@ MODELS: Models = {
     "decoder_training": (lambda: _layers(lambda: DecoderBlock(512), 2), (64, 512, 512), True),
     "vgg11": (torchvision.models.vgg11, (128, 3, 224, 224), False),
     "alexnet": (torchvision.models.alexnet, (1024, 3, 224, 224), False),
-}
-# Kept out of all work on the analysis, so that they can judge it.
-UNSEEN_MODELS: Models = {
     "mixer": (lambda: _layers(lambda: MixerBlock(256, 768), 2), (128, 256, 768), False),
     "mixer_training": (lambda: _layers(lambda: MixerBlock(128, 512), 2), (256, 128, 512), True),
     "highway": (lambda: _layers(lambda: HighwayBlock(512), 3), (131072, 512), False),
     "highway_training": (lambda: _layers(lambda: HighwayBlock(1536), 2), (32768, 1536), True),
     "convolutions_training": (lambda: _convolutions(128), (128, 128, 64, 64), True),
     "squeezenet": (torchvision.models.squeezenet1_1, (512, 3, 224, 224), False),
+}
+# Kept out of all work on the analysis, so that they can judge it.
+UNSEEN_MODELS: Models = {
+    "residual": (lambda: _layers(lambda: ResidualBlock(768), 4), (65536, 768), False),
+    "residual_training": (lambda: _layers(lambda: ResidualBlock(1024), 3), (32768, 1024), True),
+    "long_decoder": (lambda: _layers(lambda: DecoderBlock(768), 2), (8, 2048, 768), False),
+    "wide_encoder": (lambda: _encoder(1024), (64, 256, 1024), True),
+    "convolutions": (lambda: _convolutions(64), (256, 64, 56, 56), False),
+    "vgg13": (torchvision.models.vgg13, (64, 3, 224, 224), False),
 }
 
 

@@ -58,7 +58,7 @@ def _print_scores(names: list[str], out: Path) -> None:
 
 
 def kernel_changes(out: Path) -> None:
-    """Twelve GPU-bound models: under advise, really changed, and traced. Needs torchvision."""
+    """Eighteen GPU-bound models: under advise, really changed, and traced. Needs torchvision."""
     from benchmarks.busy_model import MODELS
 
     _print_scores(list(MODELS), out)

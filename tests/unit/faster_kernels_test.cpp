@@ -70,6 +70,24 @@ TEST(Tf32, HasNoFigureFromAnotherGpusRates) {
   EXPECT_EQ(findings.patterns[0].kind, PatternKind::float32_products);
 }
 
+TEST(HalfPrecision, LeavesAResidualStreamInFloat32) {
+  const auto gain_when_added_to = [](std::uint64_t other) {
+    constexpr std::uint64_t input = 0x1000, weights = 0x2000, hidden = 0x3000, sum = 0x4000;
+    MadeTimeline made;
+    for (int step = 0; step < 100; ++step) {
+      made.launch_on(product, 4'000'000, {input, weights, hidden});
+      made.launch_on("at::native::vectorized_elementwise_kernel<Add<float>>", 4'000'000,
+                     {sum, hidden, other});
+      made.wait();
+    }
+    const timeline::Timeline run = made.done();
+    const std::vector<Advice> advice = analyse(run, with_made_up_rates()).advice;
+    return std::ranges::find(advice, ChangeKind::half_precision, &Advice::kind)->gain;
+  };
+  EXPECT_NEAR(gain_when_added_to(0x3000), 2 / 0.61, 0.1);
+  EXPECT_NEAR(gain_when_added_to(0x1000), 2 / 1.11, 0.1);
+}
+
 TEST(Fusion, NeedsLongKernelsInARow) {
   EXPECT_GT(gain_of(ChangeKind::fusion, {add, add, add, "other"}, 500'000), 1.5);
   EXPECT_EQ(gain_of(ChangeKind::fusion, {add, "other", add, "other"}, 500'000), 1);

@@ -32,6 +32,13 @@ class MadeTimeline {
       made_.details.push_back({.call_ns = start_ns, .accesses = {{buffer, 0, buffer}}});
   }
 
+  void launch_on(const std::string& kernel, timeline::Time ns,
+                 const std::vector<std::uint64_t>& arrays) {
+    launch(kernel, ns, arrays.front());
+    for (const std::uint64_t array : std::span{arrays}.subspan(1))
+      made_.details.back().accesses.push_back({array, 0, array});
+  }
+
   void wait() { add({.kind = CallKind::wait}, std::max<timeline::Time>(500, gpu_ns_ - now_ns_)); }
 
   void free(timeline::Time ns) { add({.kind = CallKind::free, .kernel = "free"}, ns); }
