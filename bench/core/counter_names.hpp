@@ -18,14 +18,16 @@ inline constexpr const char* bank_conflicts = "l1tex__data_bank_conflicts_pipe_l
 inline constexpr const char* warp_instructions = "smsp__inst_executed.sum";
 inline constexpr const char* thread_instructions = "smsp__thread_inst_executed.sum";
 inline constexpr const char* tensor_cycles = "sm__pipe_tensor_cycles_active.sum";
+inline constexpr const char* tensor_instructions = "sm__inst_executed_pipe_tensor.sum";
 inline constexpr const char* memory_bytes = "dram__bytes.sum";
 inline constexpr const char* warp_cycles = "sm__warps_active.sum";
 inline constexpr const char* active_cycles = "sm__cycles_active.sum";
 
-inline constexpr std::array all{
-    load_requests,      load_sectors,        store_requests,    store_sectors,
-    local_load_sectors, local_store_sectors, atomic_sectors,    reduction_sectors,
-    shared_passes,      bank_conflicts,      warp_instructions, thread_instructions,
-    tensor_cycles,      memory_bytes,        warp_cycles,       active_cycles};
+inline constexpr std::array all{load_requests,  load_sectors,        store_requests,
+                                store_sectors,  local_load_sectors,  local_store_sectors,
+                                atomic_sectors, reduction_sectors,   shared_passes,
+                                bank_conflicts, warp_instructions,   thread_instructions,
+                                tensor_cycles,  tensor_instructions, memory_bytes,
+                                warp_cycles,    active_cycles};
 
 }  // namespace launchbench::counters

@@ -19,10 +19,10 @@ constexpr std::size_t most_sentences = 3;
 // Traffic that is less than this share of a kernel's loads and stores explains nothing.
 constexpr double least_share = 0.1;
 constexpr double least_memory_bytes = 1e6;
-// The compiler also sends moves and half-precision arithmetic through the tensor pipe, at up to one
-// cycle for each instruction of a kernel. Matrix instructions take many more.
-constexpr double tensor_cycles_when_used = 1.2;
-constexpr double tensor_cycles_when_unused = 0.3;
+// The compiler also sends moves and half-precision arithmetic through the tensor pipe, at two
+// cycles each. A matrix instruction takes it for many more.
+constexpr double most_cycles_each_when_unused = 2.1;
+constexpr double least_cycles_each_when_used = 4;
 
 // One quantity of both. What cannot be known is NaN, for which no comparison holds.
 struct Pair {
@@ -99,8 +99,10 @@ class Comparison {
   }
 
   void compare_tensor_cores() {
-    const Pair tensor = of(tensor_cycles) / of(warp_instructions);
-    if (tensor.slow < tensor_cycles_when_unused && tensor.fast > tensor_cycles_when_used)
+    const Pair cycles = of(tensor_cycles);
+    const Pair instructions = of(tensor_instructions);
+    if (cycles.slow <= most_cycles_each_when_unused * instructions.slow &&
+        cycles.fast > least_cycles_each_when_used * instructions.fast)
       found_.push_back(
           fmt::format("{} uses the tensor cores, and {} does not.", fast_.label, slow_.label));
   }

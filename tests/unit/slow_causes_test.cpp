@@ -21,7 +21,8 @@ KernelEvidence sound_kernel(const char* label) {
                                      {shared_passes, 2e6},
                                      {warp_instructions, 1e8},
                                      {thread_instructions, 32e8},
-                                     {tensor_cycles, 5e8},
+                                     {tensor_cycles, 1.1e8},
+                                     {tensor_instructions, 3.4e6},
                                      {memory_bytes, 1e8},
                                      {warp_cycles, 48e6},
                                      {active_cycles, 1e6}},
@@ -103,8 +104,9 @@ TEST_F(SlowCauses, Divergence) {
 
 TEST_F(SlowCauses, NoTensorCoresButStrayCyclesAreNoUseOfThem) {
   slow.counters[tensor_cycles] = 40'000;
+  slow.counters[tensor_instructions] = 20'000;
   EXPECT_EQ(first_cause(), "theirs uses the tensor cores, and mine does not.");
-  fast.counters[tensor_cycles] = 2e7;
+  fast.counters[tensor_instructions] = fast.counters[tensor_cycles] / 2;
   EXPECT_FALSE(mentions(join(causes()), "tensor"));
 }
 
