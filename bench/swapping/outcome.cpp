@@ -63,6 +63,19 @@ std::string beside_the_kernels_own(const PairedGain& paired, const TrialOutcome&
          "another state.";
 }
 
+// A kernel may change a __device__ variable at any time, so other code needs a fresh copy of it.
+void print_cost_of_variables(const swap_format::Swap& swap, Console& console) {
+  const swap_format::Replacement& winner = swap.replacements.front();
+  const auto copies =
+      std::ranges::count_if(winner.variables, &swap_format::SharedVariable::is_writable);
+  if (!winner.has_copies_of_variables() || copies == 0) return;
+  console.paragraph(
+      fmt::format("Before each swapped launch, {} had to be copied, at some microseconds each. The "
+                  "rebuilt program would save that too; so would a file with only this kernel.",
+                  counted(static_cast<std::size_t>(copies), "__device__ variable")),
+      Style::warning);
+}
+
 void print_counts(const TrialOutcome& outcome, Console& console) {
   for (std::size_t i = 0; i < outcome.orders.swaps.size(); ++i) {
     const Counts& counts = outcome.report.counts[i];
@@ -84,6 +97,7 @@ void print_counts(const TrialOutcome& outcome, Console& console) {
     if (counts.checked > 0 && outcome.report.mismatch.empty())
       text += fmt::format(" Outputs agreed in the {} that were checked.", counts.checked);
     console.paragraph(text, counts.matched == 0 ? Style::warning : Style::plain);
+    if (counts.swapped > 0) print_cost_of_variables(outcome.orders.swaps[i], console);
     if (counts.passed.contains("went into a graph") && !outcome.orders.keeps) {
       console.paragraph(
           "A kernel inside a graph cannot take turns. Run the step without the graph, or give "

@@ -23,7 +23,7 @@ __global__ void scale_positive(const float* x, float* y, int n) {
 }
 
 __global__ void cube_by_power(const float* x, float* y, int n) {
-  FOR_EACH(i, n) y[i] = pow(static_cast<double>(x[i]), divisor) / divisor;
+  FOR_EACH(i, n) y[i] = pow(static_cast<double>(x[i]), static_cast<double>(divisor)) / divisor;
 }
 
 __global__ void cube(const float* x, float* y, int n) {

@@ -54,6 +54,7 @@ def test_other_code_sees_the_programs_constant(tried, built, options):
     done = tried("scale", [built / "swapped"], tuning, options).expect(0)
     assert done.stdout == subprocess.check_output([built / "swapped"], text=True)
     assert done.trial["swapped"] > 500
+    assert "launch, 1 __device__ variable had to be copied" in done.stderr
 
 
 def test_code_that_is_wrong_only_on_later_data_is_caught(tried, built):

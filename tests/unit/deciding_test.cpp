@@ -361,7 +361,7 @@ TEST(CheckTimers, BlamesOnlyTheTimerThatIsWrong) {
 
 TEST(Cubin, NamesItsWritableVariablesAndSurvivesDamage) {
   const std::string image = read_file(SAMPLE_CUBIN, 1U << 20U);
-  EXPECT_TRUE(holds(read_cubin(image).writable_variables, {"launches"}));
+  EXPECT_EQ(read_cubin(image).writable_variables, std::vector<std::string>{"launches"});
   fuzz(image, "", 20'000, read_cubin);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/text.hpp"
 #include "os/elf_file.hpp"
 #include "os/errors.hpp"
 #include "os/raw_reading.hpp"
@@ -113,6 +114,13 @@ void read_section(const ElfFile& elf, const Elf64_Shdr& section, Cubin& cubin) {
   }
 }
 
+// CUDA's C++ libraries put a dozen empty objects, such as cuda::std::ignore, into a file that
+// includes them. They hold nothing to restore or to copy.
+bool is_a_librarys_empty_object(const ElfSymbol& symbol) {
+  const auto is_in = [&](const char* space) { return contains(symbol.name, space); };
+  return symbol.entry.st_size == 1 && (is_in("4cuda3std") || is_in("6thrust") || is_in("3cub"));
+}
+
 Cubin describe(const ElfFile& elf) {
   if (elf.symbols().empty()) throw UsageError{"it has no symbols"};
   const bool new_layout = elf.header().e_ident[EI_ABIVERSION] >= 8;
@@ -120,7 +128,7 @@ Cubin describe(const ElfFile& elf) {
                   static_cast<int>((elf.header().e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
   for (const ElfSymbol& symbol : elf.symbols()) {
     if (symbol.is_kernel()) cubin.kernels[symbol.name];
-    if (!symbol.is_variable()) continue;
+    if (!symbol.is_variable() || is_a_librarys_empty_object(symbol)) continue;
     cubin.variable_bytes[symbol.name] = symbol.entry.st_size;
     if (symbol.name.starts_with(probe_prefix)) {
       cubin.probe_contents[symbol.name] = elf.initial_value(symbol);
