@@ -18,6 +18,7 @@ option(LAUNCHBENCH_BUILD_PYTHON "Build the Python module, which needs nanobind" 
 option(LAUNCHBENCH_INSTALL "Add install and packaging rules" ${PROJECT_IS_TOP_LEVEL})
 option(LAUNCHBENCH_WERROR "Make compiler warnings errors" OFF)
 option(LAUNCHBENCH_SANITIZE "Build host code with ASan and UBSan" OFF)
+option(LAUNCHBENCH_PRECOMPILE "Precompile the standard headers, which hides a missing #include" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)

@@ -129,6 +129,7 @@ if(LAUNCHBENCH_BUILD_PROGRAM)
   list(FILTER sources EXCLUDE REGEX "/inject/loader/")
   launchbench_injected(inject inject/start ${sources} base/kernel_name.cpp base/pattern.cpp
     os/elf_file.cpp timeline/lines.cpp)
+  launchbench_precompile(launchbench_inject)
   target_include_directories(launchbench_inject SYSTEM PRIVATE
     "${LAUNCHBENCH_CUPTI_INCLUDE}" ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(launchbench_inject PRIVATE ${json} Threads::Threads ${CMAKE_DL_LIBS})

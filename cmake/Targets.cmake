@@ -24,6 +24,21 @@ function(launchbench_configure target)
   endif()
 endfunction()
 
+# launchbench_precompile(<target> [REUSE_FROM <a target with the same flags>])
+# ccache does not store what is compiled this way, so a build that others draw on should not use it.
+function(launchbench_precompile target)
+  if(NOT LAUNCHBENCH_PRECOMPILE)
+    return()
+  elseif(ARGN)
+    target_precompile_headers(${target} ${ARGN})
+  else()
+    target_precompile_headers(${target} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/standard_headers.hpp")
+  endif()
+  # GCC would otherwise keep searching those headers for garbage. The size is in KiB.
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>")
+endfunction()
+
 # launchbench_layer(<name> SOURCES ... [USES ...] [HEADER_ONLY ...] [OBJECTS])
 # Adds the library launchbench_<name>. HEADER_ONLY dependencies stay out of the installed package.
 function(launchbench_layer name)
@@ -36,6 +51,11 @@ function(launchbench_layer name)
   endif()
   launchbench_configure(${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  if(name STREQUAL "base")
+    launchbench_precompile(${target})
+  elseif(TARGET launchbench_base)
+    launchbench_precompile(${target} REUSE_FROM launchbench_base)
+  endif()
   target_link_libraries(${target} PUBLIC ${arg_USES})
   foreach(dependency IN LISTS arg_HEADER_ONLY)
     target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:${dependency}>")

@@ -3,6 +3,7 @@ include(GoogleTest)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(launchbench_unit_tests ${unit_sources})
 launchbench_configure(launchbench_unit_tests)
+launchbench_precompile(launchbench_unit_tests)
 target_link_libraries(launchbench_unit_tests PRIVATE
   launchbench::launchbench nlohmann_json::nlohmann_json GTest::gtest_main)
 target_include_directories(launchbench_unit_tests SYSTEM PRIVATE "${LAUNCHBENCH_CUPTI_INCLUDE}")
