@@ -21,6 +21,11 @@ function(launchbench_configure target)
       "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
     target_link_options(${target} PRIVATE
       "$<HOST_LINK:-fsanitize=address>" "$<HOST_LINK:-fsanitize=undefined>")
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      # UBSan's tables hold two million pointers, which each start would have to relocate.
+      target_link_options(${target} PRIVATE "$<HOST_LINK:-no-pie>")
+    endif()
   endif()
 endfunction()
 
