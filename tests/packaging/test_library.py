@@ -93,7 +93,9 @@ def test_a_handle_from_a_temporary_owner_does_not_compile(tmp_path, statement, i
 
 
 @pytest.mark.gpu
-def test_examples_measure(examples):
+def test_examples_measure(request):
+    # As an argument, they would be built even where the test is skipped.
+    examples = request.getfixturevalue("examples")
     rows = examples["library"].run("--quick").expect(0).rows
     assert [row["verified"] for row in rows] == ["true"] * 16
     assert {row["outcome"] for row in examples["public_names"].run("--quick").expect(0).rows} == {

@@ -12,7 +12,10 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
+def environment(tmp_path_factory, pytestconfig):
+    # A module's fixtures are set up before the mark is looked at.
+    if not pytestconfig.getoption("--slow"):
+        pytest.skip("takes minutes; run with --slow")
     folder = tmp_path_factory.mktemp("environment")
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     (target,) = re.findall(r"^pip install (\S+)", (ROOT / "README.md").read_text(), re.M)
