@@ -1,8 +1,10 @@
 #include "advise/autocast.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
+#include "base/kernel_name.hpp"
 #include "core/text.hpp"
 
 namespace launchbench::advise {
@@ -14,6 +16,15 @@ using Addresses = std::vector<std::uint64_t>;
 constexpr double passes_in_a_cast = 1.5;
 // cuBLAS's kernels take the two factors first, and the result after them.
 constexpr std::size_t factors = 2;
+
+// The elementwise operators that PyTorch lists as running in float32, by their kernels' names.
+bool is_always_in_float32(const Operation& kernel) {
+  const std::string name = name_without_parameters(kernel.kernel);
+  constexpr std::array marks{"::pow_",        "::exp_kernel", "::expm1_", "::log_kernel",
+                             "::log1p_",      "::log2_",      "::log10_", "::rsqrt_",
+                             "::reciprocal_", "::softplus_",  "::erfinv_"};
+  return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
+}
 
 // Takes one step's kernels in order.
 class Arrays {
@@ -49,12 +60,13 @@ class Arrays {
   AutocastEffect elementwise(const Action& action, const Addresses& addresses, bool is_first) {
     const double pass_ns = action.work_ns / static_cast<double>(addresses.size());
     const auto is_wide = [&](std::uint64_t input) { return is_first || wide_.contains(input); };
-    const bool stays_wide = std::ranges::any_of(std::span{addresses}.subspan(1), is_wide);
+    const bool has_a_wide_input = std::ranges::any_of(std::span{addresses}.subspan(1), is_wide);
+    const bool stays_wide = has_a_wide_input || is_always_in_float32(*action.operation);
     if (stays_wide)
       wide_[addresses.front()] = pass_ns;
     else
       wide_.erase(addresses.front());
-    return {.stays_in_float32 = stays_wide};
+    return {stays_wide, stays_wide && !has_a_wide_input ? passes_in_a_cast * pass_ns : 0};
   }
 
   // Those that stay in float32, each with the time to read it once, or 0 if that is not known.

@@ -11,7 +11,7 @@ namespace launchbench::advise {
 
 struct AutocastEffect {
   bool stays_in_float32{false};
-  /// Of a product's inputs, its weights aside. Nothing if that is not known.
+  /// Of its inputs, a product's weights aside. Nothing if that is not known.
   std::optional<double> cast_ns{};
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 namespace launchbench::advise {
@@ -43,6 +44,25 @@ void keep_order_across(const std::vector<ActionId>& removed_waits, DependencyGra
   }
 }
 
+// JAX waits for a callback, and not in the driver, so its wait lies in the gaps. That stays, with
+// the dispatch after it: all from the launch before a download to the launch after.
+double round_trip_ns(const std::vector<Action*>& calls) {
+  const auto download = std::ranges::find(calls, Engine::download, &Action::engine);
+  if (download == calls.end())
+    return std::ranges::max(calls, {}, &Action::dispatch_ns)->dispatch_ns;
+  // A step's last call is followed by its first.
+  std::vector<Action*> from_it{download, calls.end()};
+  from_it.insert(from_it.end(), calls.begin(), download);
+  const auto first_launch = std::ranges::find_if(from_it, &Action::is_launch);
+  const auto after_the_last =
+      std::find_if(from_it.rbegin(), from_it.rend(), std::mem_fn(&Action::is_launch)).base();
+  double ns = 0;
+  for (auto at = from_it.begin(); at != from_it.end(); ++at) {
+    if (at <= first_launch || at >= after_the_last) ns += (*at)->dispatch_ns + (*at)->call_ns;
+  }
+  return ns;
+}
+
 // The host does the rest of its work for these calls first, and then launches them all at once.
 void replace_by_a_graph(const std::vector<Action*>& calls, double steps_in_a_graph,
                         const Costs& costs, Change& change) {
@@ -52,9 +72,8 @@ void replace_by_a_graph(const std::vector<Action*>& calls, double steps_in_a_gra
   double not_before_ns = 0;
   double replay_ns =
       std::min(calls.front()->dispatch_ns, launches_for_a_replay * costs.stream_launch);
-  // JAX waits for a callback, and not in the driver. So one of its gaps is a wait, which stays.
   if (std::ranges::any_of(calls, [](const Action* each) { return each->operation->calls_back(); }))
-    replay_ns = std::ranges::max(calls, {}, &Action::dispatch_ns)->dispatch_ns;
+    replay_ns = round_trip_ns(calls);
   for (Action* action : calls) {
     kept_ns +=
         action->gap_ns - action->dispatch_ns + std::max(0.0, action->call_ns - longest_launch_ns);

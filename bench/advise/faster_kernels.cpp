@@ -84,7 +84,10 @@ std::optional<Change> use_half_precision(const Baseline& baseline, Framework fra
   return edit_each(baseline, ChangeKind::half_precision, [&](Action& action) {
     const KernelKind kind = kinds[action.call->operation];
     const AutocastEffect& effect = effects[action.call];
-    if (effect.stays_in_float32) return false;
+    if (effect.stays_in_float32) {
+      action.work_ns += effect.cast_ns.value_or(0);
+      return effect.cast_ns > 0;
+    }
     // Other kernels are bound by their instructions, or stay in float32.
     if (kind == KernelKind::streaming || kind == KernelKind::float32_attention) {
       const double speedup = kind == KernelKind::streaming ? 2 : attention_speedup;

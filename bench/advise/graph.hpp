@@ -31,8 +31,9 @@ struct Action {
   bool is_ahead{false};  ///< A copy for a later step, which only the host's next wait needs.
   Engine engine{Engine::compute};
   Id gpu{0};
-  Id gap_name{0};  ///< What the host does in the part of the gap that is no dispatch.
-  Id gap_mix{0};   ///< Where that is several lines, of which `gap_name` is the commonest.
+  Id gap_name{0};       ///< What the host does in the part of the gap that is no dispatch.
+  Id gap_mix{0};        ///< Where that is several lines, of which `gap_name` is the commonest.
+  Id dispatch_name{0};  ///< The line that the samples found during its dispatch, as a gap's name.
 
   double gap_ns{0};
   /// The part of the gap that only serves to make calls, as a framework's dispatch does.

@@ -49,7 +49,9 @@ struct GapKind {
   double dispatching{0};
   std::map<Line, double> in_other_lines{};
   std::map<Frame, double> outside_dispatch{};  ///< Whether the thread ran or not.
+  std::map<Frame, double> in_dispatch{};
   Id mix{0};
+  std::optional<Id> dispatch_name{};
 };
 
 // A trace does not name its program, but it has PyTorch's kernels.
@@ -117,6 +119,7 @@ class Explainer {
       action->sleeping_ns = std::min(action->sleeping_ns, other_ns - action->awaiting_ns);
       action->gap_mix = mix_of(kind_of(*action));
       if (action->gap_mix != 0) action->gap_name = graph_.gap_mixes[action->gap_mix].front().first;
+      action->dispatch_name = dispatch_name_of(kind_of(*action));
       if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
     }
     return guessed_ns;
@@ -139,6 +142,16 @@ class Explainer {
       mix.emplace_back(graph_.gap_name_of(site_in_words(line), line), count / samples);
     std::ranges::stable_sort(mix, std::greater{}, [](const auto& each) { return each.second; });
     return kind.mix;
+  }
+
+  Id dispatch_name_of(GapKind& kind) {
+    if (kind.in_dispatch.empty()) return 0;
+    if (!kind.dispatch_name) {
+      const auto samples_of = [](const auto& each) { return each.second; };
+      const Frame& line = std::ranges::max_element(kind.in_dispatch, {}, samples_of)->first;
+      kind.dispatch_name = graph_.gap_name_of(site_in_words(line), line);
+    }
+    return *kind.dispatch_name;
   }
 
   // The one whose gap or call the sample lies in.
@@ -184,6 +197,7 @@ class Explainer {
     if (site == nullptr || state == ThreadState::sleeping) return;
     if (is_dispatch) {
       ++kind.dispatching;
+      if (const Frame* own = users_frame(*site)) ++kind.in_dispatch[*own];
     } else if (const Frame* own = users_frame(*site);
                own != nullptr && state == ThreadState::running) {
       ++kind.in_other_lines[{own->file, own->line}];

@@ -36,7 +36,11 @@ std::vector<LineUse> lines_in_a_step(const Baseline& baseline, const std::vector
     const Action& action = graph.actions[id];
     const Origin& origin = origins[id];
     Tally*& tally = by_site[origin.site];
-    if (tally == nullptr) tally = &by_line[line_of(baseline.timeline.sites[origin.site])];
+    if (tally == nullptr) {
+      const timeline::Frame line = line_of(baseline.timeline.sites[origin.site]);
+      tally = &by_line[line];
+      tally->use.line = line;
+    }
     const double share = action.weight / logged_steps;
     const double gpu_ns = share * time_scale * action.work_ns;
     tally->use.gpu_ns += gpu_ns;
@@ -48,7 +52,10 @@ std::vector<LineUse> lines_in_a_step(const Baseline& baseline, const std::vector
     const auto in_the_call_ns = static_cast<double>(action.call->end_ns - action.call->start_ns);
     // A launch that finds the queue full waits as well.
     const double own_ns = std::min(action.call_ns, in_the_call_ns);
-    tally->use.host_ns += share * (action.dispatch_ns + own_ns);
+    // A framework's own thread runs no Python, but the user's thread waits for it in some line.
+    const bool has_a_line = !tally->use.line.function.empty();
+    double& host_ns = has_a_line ? tally->use.host_ns : own_work_ns[action.dispatch_name];
+    host_ns += share * (action.dispatch_ns + own_ns);
     tally->use.waiting_ns += share * (in_the_call_ns - own_ns);
     const double other_ns = share * (action.gap_ns - action.dispatch_ns - action.profiler_ns);
     graph.for_each_gap_name(action,

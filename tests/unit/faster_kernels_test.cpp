@@ -71,13 +71,13 @@ TEST(Tf32, HasNoFigureFromAnotherGpusRates) {
 }
 
 TEST(HalfPrecision, LeavesAResidualStreamInFloat32) {
-  const auto gain_when_added_to = [](std::uint64_t other) {
+  const auto gain_when_added_to = [](std::uint64_t other, const std::string& name = "add") {
     constexpr std::uint64_t input = 0x1000, weights = 0x2000, hidden = 0x3000, sum = 0x4000;
     MadeTimeline made;
     for (int step = 0; step < 100; ++step) {
       made.launch_on(product, 4'000'000, {input, weights, hidden});
-      made.launch_on("at::native::vectorized_elementwise_kernel<Add<float>>", 4'000'000,
-                     {sum, hidden, other});
+      made.launch_on("at::native::vectorized_elementwise_kernel<at::native::" + name + "<float>>",
+                     4'000'000, {sum, hidden, other});
       made.wait();
     }
     const timeline::Timeline run = made.done();
@@ -86,6 +86,28 @@ TEST(HalfPrecision, LeavesAResidualStreamInFloat32) {
   };
   EXPECT_NEAR(gain_when_added_to(0x3000), 2 / 0.61, 0.1);
   EXPECT_NEAR(gain_when_added_to(0x1000), 2 / 1.11, 0.1);
+  EXPECT_NEAR(gain_when_added_to(0x3000, "pow_kernel"), 2 / 1.61, 0.1);
+}
+
+TEST(Jit, KeepsTheRoundTripOfAValueThatJaxReads) {
+  MadeTimeline made;
+  for (int step = 0; step < 100; ++step) {
+    for (int kernel = 0; kernel < 6; ++kernel) {
+      made.think(100'000);
+      made.launch("loop_fusion_" + std::to_string(kernel), 2000);
+    }
+    made.call({.kind = CallKind::copy,
+               .api = "cuMemcpyDtoHAsync",
+               .direction = Direction::to_host,
+               .bytes = 4});
+    made.think(100'000);
+    made.call({.api = "cuLaunchHostFunc"});
+  }
+  timeline::Timeline run = made.done();
+  run.process.program = "python";
+  const std::vector<Advice> advice = analyse(run, Costs::published()).advice;
+  ASSERT_FALSE(advice.empty());
+  EXPECT_NEAR(advice.front().step_ns, 220'000, 30'000);
 }
 
 TEST(Fusion, NeedsLongKernelsInARow) {

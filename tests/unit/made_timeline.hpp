@@ -39,6 +39,8 @@ class MadeTimeline {
       made_.details.back().accesses.push_back({array, 0, array});
   }
 
+  void call(const Operation& operation) { add(operation, call_ns); }
+
   void wait() { add({.kind = CallKind::wait}, std::max<timeline::Time>(500, gpu_ns_ - now_ns_)); }
 
   void free(timeline::Time ns) { add({.kind = CallKind::free, .kernel = "free"}, ns); }
@@ -60,9 +62,9 @@ class MadeTimeline {
  private:
   timeline::Time add(Operation operation, timeline::Time ns) {
     const auto next = static_cast<timeline::Id>(made_.operations.size());
-    const auto [known, is_new] =
-        ids_.try_emplace({operation.kernel, operation.shape.grid[0]}, next);
-    operation.family = ids_.try_emplace({operation.kernel, -1}, next).first->second;
+    const std::string name = operation.api + operation.kernel;
+    const auto [known, is_new] = ids_.try_emplace({name, operation.shape.grid[0]}, next);
+    operation.family = ids_.try_emplace({name, -1}, next).first->second;
     if (is_new) made_.operations.push_back(operation);
     const timeline::Time start_ns = now_ns_ + 100;
     now_ns_ = start_ns + ns;
