@@ -89,7 +89,7 @@ void add_device(CLI::App& app, Options& options) {
 void add_measuring(CLI::App& app, Options& options) {
   add_device(app, options);
   add_optional(app, "--repetitions,--benchmark_repetitions", options.repetitions,
-               "Fresh processes for each case (default 3)")
+               "Fresh processes for each case (default 3; run adds more where they disagree)")
       ->check(between(1, 1000, true));
   add_optional(
       app, "--budget", options.budget_s,

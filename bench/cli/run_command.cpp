@@ -44,7 +44,8 @@ Options with_stored_options(Options options) {
   if (given.filter.empty() && given.axes.empty() && !given.quick)
     options.selection = stored.selection;
   if (options.device == "0") options.device = std::to_string(stored.settings.device);
-  options.repetitions = options.repetitions.value_or(stored.repetitions);
+  if (!stored.settings.adds_repetitions)
+    options.repetitions = options.repetitions.value_or(stored.repetitions);
   if (!stored.settings.adapts_budget)
     options.budget_s = options.budget_s.value_or(stored.settings.budget_s);
   options.timeout_s = options.timeout_s.value_or(stored.timeout_s);

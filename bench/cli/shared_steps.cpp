@@ -12,6 +12,8 @@ namespace launchbench {
 namespace {
 
 constexpr double quick_budget_s = 0.01;
+// The time that this saves goes into further processes.
+constexpr double budget_of_short_visits_s = 0.015;
 constexpr std::size_t max_failures_named = 5;
 
 }  // namespace
@@ -27,14 +29,17 @@ int device_number(const std::string& text) {
 Plan make_plan(const Options& options, std::vector<Case> cases, int device) {
   const bool quick = options.selection.quick;
   const Plan defaults;
+  const bool is_a_full_run = options.subcommand == Subcommand::run && !quick;
+  const bool adds_repetitions = is_a_full_run && !options.repetitions;
+  double budget_s = adds_repetitions ? budget_of_short_visits_s : defaults.settings.budget_s;
+  if (quick) budget_s = quick_budget_s;
   return {.cases = std::move(cases),
           .settings = {.device = device,
-                       .budget_s = options.budget_s.value_or(quick ? quick_budget_s
-                                                                   : defaults.settings.budget_s),
+                       .budget_s = options.budget_s.value_or(budget_s),
                        .seed = options.seed.value_or(defaults.settings.seed),
                        .quick = quick,
-                       .adapts_budget =
-                           options.subcommand == Subcommand::run && !options.budget_s && !quick},
+                       .adapts_budget = is_a_full_run && !options.budget_s,
+                       .adds_repetitions = adds_repetitions},
           .repetitions = options.repetitions.value_or(quick ? 1 : defaults.repetitions),
           .timeout_s = options.timeout_s.value_or(defaults.timeout_s)};
 }

@@ -37,6 +37,7 @@ struct Settings {
   bool quick{false};
   bool trace{false};
   bool adapts_budget{false};
+  bool adds_repetitions{false};  ///< To the cases whose intervals are wide.
 };
 
 /// "family/axis:value/.../timer:T".

@@ -30,7 +30,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tolerance, relative, absolute)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Point, values, timer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, name, family, point, stage, body, payload, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, device, budget_s, launches, seed, quick,
-                                                trace, adapts_budget)
+                                                trace, adapts_budget, adds_repetitions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceEvent, name, category, track, start_ns, end_ns, correlation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, index, name, uuid, capability, sm_count,
                                                 sm_clock_mhz, memory_bytes, l2_bytes, peak_gb_s,

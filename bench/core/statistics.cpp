@@ -32,14 +32,6 @@ Interval t_interval(std::span<const double> values) {
   return {mean(values) - half, mean(values) + half};
 }
 
-// Times vary by factors, and logarithms keep the lower end above zero.
-Interval between_processes(std::vector<double> medians) {
-  if (std::ranges::min(medians) <= 0) return t_interval(medians);
-  for (double& value : medians) value = std::log(value);
-  const Interval logs = t_interval(medians);
-  return {std::exp(logs.low), std::exp(logs.high)};
-}
-
 double interquartile_range(std::span<const double> ordered) {
   return quantile(ordered, 0.75) - quantile(ordered, 0.25);
 }
@@ -78,6 +70,14 @@ double student_t95(int degrees_of_freedom) {
     (t_coverage(middle, degrees_of_freedom) < 0.95 ? angle.low : angle.high) = middle;
   }
   return std::tan(angle.low) * std::sqrt(degrees_of_freedom);
+}
+
+// Times vary by factors, and logarithms keep the lower end above zero.
+Interval between_processes(std::vector<double> medians) {
+  if (std::ranges::min(medians) <= 0) return t_interval(medians);
+  for (double& value : medians) value = std::log(value);
+  const Interval logs = t_interval(medians);
+  return {std::exp(logs.low), std::exp(logs.high)};
 }
 
 Interval median_interval(std::span<const double> ordered) {

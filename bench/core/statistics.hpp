@@ -22,6 +22,8 @@ double student_t95(int degrees_of_freedom);
 
 /// A distribution-free 95% interval for the median; the whole range below six samples.
 Interval median_interval(std::span<const double> ordered);
+/// The 95% interval that the medians of two processes or more give.
+Interval between_processes(std::vector<double> medians);
 
 /// The part of a case's interval that more samples would narrow, from each process's sorted
 /// samples.

@@ -10,8 +10,6 @@
 namespace launchbench {
 namespace {
 
-constexpr double tolerable_share = 0.05;
-
 double reach_of(const Interval& interval, double median_ns) {
   return std::max(median_ns - interval.low, interval.high - median_ns);
 }

@@ -10,6 +10,9 @@
 
 namespace launchbench {
 
+/// An interval that reaches further from the median than this share of it is wide.
+inline constexpr double tolerable_share = 0.05;
+
 struct Repetition {
   double median_ns{0};
   double cpu_ns{0};

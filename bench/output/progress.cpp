@@ -43,12 +43,12 @@ void Progress::step(bool ran) {
   ++ran_;
   line_.update([&] {
     const double each_s = seconds_since(start_) / static_cast<double>(ran_);
-    return progress_text(done_, total_, each_s * static_cast<double>(total_ - done_));
+    return title_ + progress_text(done_, total_, each_s * static_cast<double>(total_ - done_));
   });
 }
 
 std::string WithProgress::run(const Plan& plan, const Observer& observer) {
-  Progress progress{plan.cases.size() * static_cast<std::size_t>(plan.repetitions)};
+  Progress progress{plan.cases.size() * static_cast<std::size_t>(plan.repetitions), plan.title};
   Observer watching = observer;
   watching.on_step = [&](bool ran) {
     progress.step(ran);

@@ -35,13 +35,14 @@ class StatusLine {
 
 class Progress {
  public:
-  explicit Progress(std::size_t total) : total_{total} {}
+  Progress(std::size_t total, std::string title) : total_{total}, title_{std::move(title)} {}
 
   /// A step that did not run took no time, and so says nothing about the time left.
   void step(bool ran);
 
  private:
   std::size_t total_;
+  std::string title_;
   std::size_t done_{0};
   std::size_t ran_{0};
   Clock::time_point start_{Clock::now()};

@@ -19,6 +19,7 @@ struct Plan {
   /// repetition of the next, if that joins it.
   bool joins_worker{false};
   bool leaves_worker{false};
+  std::string title{};  ///< For the progress bar.
 };
 
 /// Every member may be left empty.

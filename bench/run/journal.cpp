@@ -159,7 +159,8 @@ void Journal::load_line(const std::string& line) {
     return;
   }
   const bool measured = entry.at("record").get<Record>().outcome == Outcome::measured;
-  const Entry place{size_, line.size(), entry.at("repetition"), measured};
+  const Entry place{size_, line.size(), entry.at("repetition"), measured,
+                    entry.value("seconds", 0.0)};
   if (entry.contains("pass")) {
     passes_[{entry.at("case"), entry.at("pass"), place.repetition}] = place;
   } else {
@@ -181,12 +182,15 @@ void Journal::set_device(const Device& device) {
 }
 
 void Journal::append(std::size_t index, const std::string& name, int repetition,
-                     const Record& record) {
+                     const Visit& visit) {
   const std::size_t offset = size_;
-  append_line(
-      dump({{"index", index}, {"case", name}, {"repetition", repetition}, {"record", record}}));
-  entries_.at(index).push_back(
-      {offset, size_ - offset, repetition, record.outcome == Outcome::measured});
+  append_line(dump({{"index", index},
+                    {"case", name},
+                    {"repetition", repetition},
+                    {"seconds", visit.seconds},
+                    {"record", visit.record}}));
+  entries_.at(index).push_back({offset, size_ - offset, repetition,
+                                visit.record.outcome == Outcome::measured, visit.seconds});
 }
 
 void Journal::append_line(std::string line) {
@@ -222,6 +226,12 @@ std::vector<Record> Journal::records(std::size_t index) const {
   std::vector<Record> found;
   for (const Entry& entry : entries_.at(index)) found.push_back(read(entry));
   return found;
+}
+
+std::optional<Visit> Journal::find(std::size_t index, int repetition) const {
+  const std::vector<Entry>& own = entries_.at(index);
+  const auto entry = std::ranges::find(own, repetition, &Entry::repetition);
+  return entry == own.end() ? std::nullopt : std::optional{Visit{read(*entry), entry->seconds}};
 }
 
 void Journal::append_pass(const std::string& name, const std::string& pass, int repetition,

@@ -11,6 +11,7 @@
 #include "core/device.hpp"
 #include "core/selection.hpp"
 #include "run/executor.hpp"
+#include "run/further_rounds.hpp"
 
 namespace launchbench {
 
@@ -53,10 +54,11 @@ class Journal {
   /// Throws UsageError for another GPU than the one already recorded.
   void set_device(const Device& device);
 
-  void append(std::size_t index, const std::string& name, int repetition, const Record& record);
+  void append(std::size_t index, const std::string& name, int repetition, const Visit& visit);
   /// Whether this repetition is still to run: it is not recorded, and the case has not ended.
   [[nodiscard]] bool wants(std::size_t index, int repetition) const;
   [[nodiscard]] std::vector<Record> records(std::size_t index) const;
+  [[nodiscard]] std::optional<Visit> find(std::size_t index, int repetition) const;
 
   /// For a run whose cases are not known beforehand, and may each be run in several passes.
   void append_pass(const std::string& name, const std::string& pass, int repetition,
@@ -73,6 +75,7 @@ class Journal {
     std::size_t length;
     int repetition;
     bool measured;
+    double seconds{0};
   };
 
   Journal(const fs::path& folder, JournalHeader header, int open_flags);

@@ -2,19 +2,57 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 #include "os/errors.hpp"
 
 namespace launchbench {
 namespace {
 
-Observer writing_to(Journal& journal, const Plan& plan) {
-  return {
-      .wanted = [&](std::size_t index, int repetition) { return journal.wants(index, repetition); },
-      .on_device = [&](const Device& device) { journal.set_device(device); },
-      .on_finished =
-          [&](std::size_t index, int repetition, const Reply& reply) {
-            journal.append(index, plan.cases[index].name, repetition, reply.record);
-          }};
+// Runs what the journal lacks of `part`. Its cases are those with these `indices` in the whole
+// plan, and its repetitions are counted from `first_repetition`.
+std::string run_part(Executor& executor, const Plan& part, const std::vector<std::size_t>& indices,
+                     int first_repetition, Journal& journal) {
+  auto start = Clock::now();
+  const auto is_wanted = [&](std::size_t i, int repetition) {
+    return journal.wants(indices[i], first_repetition + repetition);
+  };
+  const auto store = [&](std::size_t i, int repetition, Reply& reply) {
+    const double seconds = seconds_since(std::exchange(start, Clock::now()));
+    journal.append(indices[i], part.cases[i].name, first_repetition + repetition,
+                   {std::move(reply.record), seconds});
+  };
+  return executor.run(part, {.wanted = is_wanted,
+                             .on_device = [&](const Device& device) { journal.set_device(device); },
+                             .on_finished = store});
+}
+
+std::string run_further_rounds(Executor& executor, const Plan& plan, Journal& journal) {
+  FurtherRounds rounds{plan.cases, plan.repetitions};
+  const auto take_in = [&](int repetition) {
+    for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+      if (const auto visit = journal.find(index, repetition)) rounds.add(index, *visit);
+    }
+  };
+  for (int repetition = 0; repetition < plan.repetitions; ++repetition) take_in(repetition);
+  for (int repetition = plan.repetitions; repetition < most_repetitions; ++repetition) {
+    const std::vector<std::size_t> chosen = rounds.next();
+    if (chosen.empty()) break;
+    Plan round{.settings = plan.settings,
+               .repetitions = 1,
+               .timeout_s = plan.timeout_s,
+               .title = fmt::format("Repetition {} of the least certain cases: ", repetition + 1)};
+    round.settings.seed = plan.settings.seed * most_repetitions + static_cast<unsigned>(repetition);
+    for (const std::size_t index : chosen) round.cases.push_back(plan.cases[index]);
+    // The process that lists the GPUs keeps the driver started, which shortens each worker's start.
+    if (std::ranges::any_of(round.cases, &Case::needs_gpu)) executor.devices(false);
+    std::string gpu_problem = run_part(executor, round, chosen, repetition, journal);
+    if (!gpu_problem.empty()) return gpu_problem;
+    take_in(repetition);
+  }
+  return "";
 }
 
 void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& run) {
@@ -68,7 +106,13 @@ FinishedRun run_with_journal(Executor& executor, const Plan& plan, const Journal
       open_journal(executor, describe_run(options.command_line, options.selection, plan), options);
   FinishedRun run{.folder = options.folder};
   try {
-    run.gpu_problem = executor.run(plan, writing_to(journal, plan));
+    std::vector<std::size_t> all(plan.cases.size());
+    std::iota(all.begin(), all.end(), 0);
+    run.gpu_problem = run_part(executor, plan, all, 0, journal);
+    if (run.gpu_problem.empty() && plan.settings.adds_repetitions)
+      run.gpu_problem = run_further_rounds(executor, plan, journal);
+  } catch (const NoGpu& problem) {
+    run.gpu_problem = problem.what();
   } catch (const Interrupted&) {
     run.interrupted = true;
   } catch (const std::system_error& error) {

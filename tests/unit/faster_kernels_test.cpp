@@ -101,7 +101,7 @@ TEST(Jit, KeepsTheRoundTripOfAValueThatJaxReads) {
                .direction = Direction::to_host,
                .bytes = 4});
     made.think(100'000);
-    made.call({.api = "cuLaunchHostFunc"});
+    made.call({.kind = CallKind::record, .api = "cuLaunchHostFunc"});
   }
   timeline::Timeline run = made.done();
   run.process.program = "python";

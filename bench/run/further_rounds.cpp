@@ -1,0 +1,120 @@
+#include "run/further_rounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/statistics.hpp"
+#include "core/summary.hpp"
+
+namespace launchbench {
+namespace {
+
+// Of the time of the first repetitions.
+constexpr double share_for_further_rounds = 0.75;
+// What the spread of a case's siblings is worth beside its own, in processes.
+constexpr double weight_of_siblings = 2;
+
+// Until the interval should be narrow enough.
+int visits_left(int visits, double variance) {
+  const auto reach_with = [&](int count) {
+    return student_t95(count - 1) * std::sqrt(variance / count);
+  };
+  int needed = visits;
+  while (needed < most_repetitions && reach_with(needed) > tolerable_share) ++needed;
+  return needed - visits;
+}
+
+}  // namespace
+
+double FurtherRounds::History::variance_of_logs() const {
+  std::vector<double> logs = medians_ns;
+  for (double& value : logs) value = std::log(value);
+  return std::pow(standard_deviation(logs), 2);
+}
+
+// No number of processes makes up for the timer's tick.
+bool FurtherRounds::History::is_wide() const {
+  const double middle = median(medians_ns);
+  const Interval interval = between_processes(medians_ns);
+  const double reach_ns = std::max(middle - interval.low, interval.high - middle);
+  return reach_ns > std::max(tolerable_share * middle, resolution_ns);
+}
+
+FurtherRounds::FurtherRounds(const std::vector<Case>& cases, int first_repetitions)
+    : cases_{cases},
+      first_repetitions_{static_cast<std::size_t>(first_repetitions)},
+      histories_(cases.size()) {}
+
+void FurtherRounds::add(std::size_t index, const Visit& visit) {
+  History& history = histories_[index];
+  const bool is_further = history.medians_ns.size() >= first_repetitions_;
+  (is_further ? further_seconds_ : first_seconds_) += visit.seconds;
+  const double median_ns =
+      visit.record.outcome == Outcome::measured ? median(visit.record.samples_ns) : 0;
+  history.has_ended |= median_ns <= 0;
+  history.least_seconds =
+      history.medians_ns.empty() ? visit.seconds : std::min(history.least_seconds, visit.seconds);
+  history.medians_ns.push_back(median_ns);
+  history.resolution_ns = std::max(history.resolution_ns, visit.record.resolution_ns);
+}
+
+// A case that needs a process to itself would take the time of a hundred others.
+bool FurtherRounds::can_gain(std::size_t index) const {
+  const History& history = histories_[index];
+  const std::size_t visits = history.medians_ns.size();
+  return !history.has_ended && cases_[index].stage != Stage::fresh_process &&
+         visits >= first_repetitions_ && visits < most_repetitions;
+}
+
+// For each case, the median among those of its family and timer.
+std::vector<double> FurtherRounds::usual_variances() const {
+  const auto kind_of = [&](std::size_t index) {
+    return std::pair{cases_[index].family, cases_[index].point.timer};
+  };
+  std::map<std::pair<std::string, Timer>, std::vector<double>> by_kind;
+  for (std::size_t index = 0; index < cases_.size(); ++index) {
+    const History& history = histories_[index];
+    if (!history.has_ended && history.medians_ns.size() > 1)
+      by_kind[kind_of(index)].push_back(history.variance_of_logs());
+  }
+  for (auto& [kind, variances] : by_kind) variances = {median(std::move(variances))};
+  std::vector<double> usual(cases_.size());
+  for (std::size_t index = 0; index < cases_.size(); ++index) {
+    if (const auto own = by_kind.find(kind_of(index)); own != by_kind.end())
+      usual[index] = own->second.front();
+  }
+  return usual;
+}
+
+std::vector<std::size_t> FurtherRounds::next() const {
+  const std::vector<double> usual = usual_variances();
+  std::vector<std::pair<double, std::size_t>> by_cost;
+  for (std::size_t index = 0; index < cases_.size(); ++index) {
+    if (!can_gain(index)) continue;
+    const History& history = histories_[index];
+    const auto visits = static_cast<int>(history.medians_ns.size());
+    // A few processes may agree by luck. Stopping there would give intervals that are too narrow,
+    // so a case also goes on for as long as its siblings' spread says that it should.
+    const double variance =
+        ((visits - 1) * history.variance_of_logs() + weight_of_siblings * usual[index]) /
+        (visits - 1 + weight_of_siblings);
+    const bool is_held_by_the_tick =
+        history.resolution_ns > tolerable_share * history.medians_ns.front();
+    const int left = std::max(is_held_by_the_tick ? 0 : visits_left(visits, variance),
+                              history.is_wide() ? 1 : 0);
+    if (left > 0) by_cost.emplace_back(left * history.least_seconds, index);
+  }
+  // The time goes to those that it can finish, the cheapest first.
+  std::ranges::sort(by_cost);
+  double spare_seconds = share_for_further_rounds * first_seconds_ - further_seconds_;
+  std::vector<std::size_t> chosen;
+  for (const auto& [seconds, index] : by_cost) {
+    if (spare_seconds <= 0) break;
+    spare_seconds -= seconds;
+    chosen.push_back(index);
+  }
+  return chosen;
+}
+
+}  // namespace launchbench

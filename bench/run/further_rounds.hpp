@@ -1,0 +1,53 @@
+// Processes differ by far more than samples do, so only more processes narrow a wide interval.
+// This picks the cases that get them, after the repetitions that every case has.
+#pragma once
+
+#include <vector>
+
+#include "core/case.hpp"
+#include "core/record.hpp"
+
+namespace launchbench {
+
+inline constexpr int most_repetitions = 24;
+
+/// What one process made of a case.
+struct Visit {
+  Record record{};
+  double seconds{0};  ///< All that it took, with the start of a worker if it needed one.
+};
+
+class FurtherRounds {
+ public:
+  /// The cases must outlive it. Each has `first_repetitions` before any round.
+  FurtherRounds(const std::vector<Case>& cases, int first_repetitions);
+
+  /// In the order of the repetitions.
+  void add(std::size_t index, const Visit& visit);
+  /// The cases of the next round, which are none once the work or its time is at an end. They
+  /// follow from the visits alone, so a run that is resumed makes the same choice.
+  [[nodiscard]] std::vector<std::size_t> next() const;
+
+ private:
+  struct History {
+    /// Of each process, only the median: a large run's samples would not fit in memory.
+    std::vector<double> medians_ns{};
+    double resolution_ns{0};
+    double least_seconds{0};
+    bool has_ended{false};
+
+    [[nodiscard]] double variance_of_logs() const;
+    [[nodiscard]] bool is_wide() const;
+  };
+
+  [[nodiscard]] bool can_gain(std::size_t index) const;
+  [[nodiscard]] std::vector<double> usual_variances() const;
+
+  const std::vector<Case>& cases_;
+  std::size_t first_repetitions_;
+  std::vector<History> histories_;
+  double first_seconds_{0};
+  double further_seconds_{0};
+};
+
+}  // namespace launchbench

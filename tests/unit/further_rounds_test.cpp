@@ -1,0 +1,65 @@
+#include "run/further_rounds.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "core/summary.hpp"
+
+namespace launchbench {
+namespace {
+
+constexpr double true_ns = 1000;
+
+// Runs made-up cases to the end. Each of the first repetitions takes `first_seconds`, and each
+// further one a second.
+std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<double>& spreads,
+                             double first_seconds) {
+  std::mt19937 random{1};
+  FurtherRounds rounds{cases, 3};
+  std::vector<std::vector<Record>> records(cases.size());
+  const auto visit = [&](std::size_t index, double seconds) {
+    const double ns = true_ns * std::exp(spreads[index] * std::normal_distribution{}(random));
+    rounds.add(index, {records[index].emplace_back(Record{.samples_ns = {ns}}), seconds});
+  };
+  for (std::size_t i = 0; i < 3 * cases.size(); ++i) visit(i % cases.size(), first_seconds);
+  for (auto chosen = rounds.next(); !chosen.empty(); chosen = rounds.next()) {
+    for (const std::size_t index : chosen) visit(index, 1);
+  }
+  std::vector<Summary> rows;
+  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(summarise(cases[i], records[i]));
+  return rows;
+}
+
+TEST(FurtherRounds, NarrowTheIntervalsAndKeepThemTrue) {
+  constexpr std::size_t count = 1000;
+  const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 100);
+  const auto holds_the_truth = [](const Summary& row) {
+    return row.interval->low <= true_ns && true_ns <= row.interval->high;
+  };
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), 935);
+  EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), 10);
+}
+
+TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
+  const std::vector<Case> cases{{.family = "steady"},
+                                {.family = "noisy"},
+                                {.family = "alone", .stage = Stage::fresh_process}};
+  const auto rows = rows_of(cases, {0.001, 0.5, 0.5}, 100);
+  EXPECT_EQ(rows[0].repetitions.size(), 3);
+  EXPECT_EQ(rows[1].repetitions.size(), most_repetitions);
+  EXPECT_EQ(rows[2].repetitions.size(), 3);
+}
+
+TEST(FurtherRounds, TakeLessTimeThanTheFirstRepetitions) {
+  std::size_t visits = 0;
+  for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
+    visits += row.repetitions.size();
+  EXPECT_GT(visits, 400);
+  EXPECT_LT(visits, 600);
+}
+
+}  // namespace
+}  // namespace launchbench
