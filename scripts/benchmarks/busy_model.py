@@ -129,7 +129,7 @@ MODELS: Models = {
     "convolutions_training": (lambda: _convolutions(128), (128, 128, 64, 64), True),
     "squeezenet": (torchvision.models.squeezenet1_1, (512, 3, 224, 224), False),
 }
-# Kept out of all work on the analysis, so that they can judge it.
+# To judge a change to the analysis, move these up and write new ones.
 UNSEEN_MODELS: Models = {
     "residual": (lambda: _layers(lambda: ResidualBlock(768), 4), (65536, 768), False),
     "residual_training": (lambda: _layers(lambda: ResidualBlock(1024), 3), (32768, 1024), True),

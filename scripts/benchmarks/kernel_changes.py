@@ -65,7 +65,7 @@ def kernel_changes(out: Path) -> None:
 
 
 def unseen_changes(out: Path) -> None:
-    """The same for six models that advise was not developed with."""
+    """The same for six more, which were first scored unseen."""
     from benchmarks.busy_model import UNSEEN_MODELS
 
     _print_scores(list(UNSEEN_MODELS), out)

@@ -72,7 +72,7 @@ def test_a_mapping_gives_each_name_its_value():
 
 
 def test_an_earlier_jobs_results_are_never_returned(tmp_path):
-    shutil.copytree(ROOT / "reports/h100/tune", tmp_path / "out")
+    shutil.copytree(ROOT / "reports/h200/tune", tmp_path / "out")
     with pytest.raises(RuntimeError):
         tune(SAXPY, out=tmp_path / "out", help=True)
 
@@ -93,7 +93,7 @@ def test_a_tensor_is_stored_by_its_rows(tmp_path):
 
 
 def test_a_configuration_that_failed_is_not_ranked(tmp_path):
-    results = json.loads((ROOT / "reports/h100/tune/results.json").read_text())
+    results = json.loads((ROOT / "reports/h200/tune/results.json").read_text())
     failed = results["summaries"].pop() | {"outcome": "failed"}
     (tmp_path / "results.json").write_text(json.dumps(results | {"unmeasured": [failed]}))
     result = Tuning.read(tmp_path, "")
@@ -102,7 +102,7 @@ def test_a_configuration_that_failed_is_not_ranked(tmp_path):
 
 
 def test_the_ranking_and_the_winner_are_those_of_the_files():
-    result = Tuning.read(ROOT / "reports/h100/tune", "<b>")
+    result = Tuning.read(ROOT / "reports/h200/tune", "<b>")
     assert result.best["variant"] == result.ranking[0]["axes"]["variant"] == "cublas"
     assert result.ranking[0]["median_ns"] < result.ranking[1]["median_ns"]
     assert "#define LAUNCHBENCH_BEST" in result.header

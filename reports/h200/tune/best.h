@@ -1,6 +1,131 @@
-// The fastest of tune/matmul on NVIDIA H100 80GB HBM3, found by launchbench.
-#pragma once
+// The fastest of tune/matmul on NVIDIA H200, found by launchbench.
+#ifndef LAUNCHBENCH_INCLUDED_d8be4c01e2339e58
+#define LAUNCHBENCH_INCLUDED_d8be4c01e2339e58
 
-// n=2048: 339.4 µs
+// n=2048: 339.2 µs
+#undef LAUNCHBENCH_matmul_BEST_VARIANT
+#define LAUNCHBENCH_matmul_BEST_VARIANT "cublas"
+#undef LAUNCHBENCH_matmul_BEST_VARIANT_cublas
+#define LAUNCHBENCH_matmul_BEST_VARIANT_cublas 1
+
+// n=2048: the best that is no library: 525.1 µs
+#undef LAUNCHBENCH_matmul_BEST_OWN_VARIANT
+#define LAUNCHBENCH_matmul_BEST_OWN_VARIANT "tiled"
+#undef LAUNCHBENCH_matmul_BEST_OWN_VARIANT_tiled
+#define LAUNCHBENCH_matmul_BEST_OWN_VARIANT_tiled 1
+#undef LAUNCHBENCH_matmul_BEST_OWN_tile
+#define LAUNCHBENCH_matmul_BEST_OWN_tile 128
+#undef LAUNCHBENCH_matmul_BEST_OWN_each
+#define LAUNCHBENCH_matmul_BEST_OWN_each 8
+#undef LAUNCHBENCH_matmul_BEST_OWN_depth
+#define LAUNCHBENCH_matmul_BEST_OWN_depth 32
+#undef LAUNCHBENCH_matmul_BEST_OWN_side
+#define LAUNCHBENCH_matmul_BEST_OWN_side 16
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_X
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_X 16
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Y
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Y 16
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Z
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Z 1
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_X
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_X 16
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Y
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Y 16
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Z
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Z 1
+#undef LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_SHARED_BYTES
+#define LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_SHARED_BYTES 0
+
+// The same by short names. One that two files define cannot be used.
+#ifndef LAUNCHBENCH_BEST_VARIANT
 #define LAUNCHBENCH_BEST_VARIANT "cublas"
+#else
+#undef LAUNCHBENCH_BEST_VARIANT
+#define LAUNCHBENCH_BEST_VARIANT ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_VARIANT()
+#endif
+#ifndef LAUNCHBENCH_BEST_VARIANT_cublas
 #define LAUNCHBENCH_BEST_VARIANT_cublas 1
+#else
+#undef LAUNCHBENCH_BEST_VARIANT_cublas
+#define LAUNCHBENCH_BEST_VARIANT_cublas ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_VARIANT_cublas()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_VARIANT
+#define LAUNCHBENCH_BEST_OWN_VARIANT "tiled"
+#else
+#undef LAUNCHBENCH_BEST_OWN_VARIANT
+#define LAUNCHBENCH_BEST_OWN_VARIANT ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_VARIANT()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_VARIANT_tiled
+#define LAUNCHBENCH_BEST_OWN_VARIANT_tiled 1
+#else
+#undef LAUNCHBENCH_BEST_OWN_VARIANT_tiled
+#define LAUNCHBENCH_BEST_OWN_VARIANT_tiled ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_VARIANT_tiled()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_tile
+#define LAUNCHBENCH_BEST_OWN_tile 128
+#else
+#undef LAUNCHBENCH_BEST_OWN_tile
+#define LAUNCHBENCH_BEST_OWN_tile ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_tile()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_each
+#define LAUNCHBENCH_BEST_OWN_each 8
+#else
+#undef LAUNCHBENCH_BEST_OWN_each
+#define LAUNCHBENCH_BEST_OWN_each ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_each()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_depth
+#define LAUNCHBENCH_BEST_OWN_depth 32
+#else
+#undef LAUNCHBENCH_BEST_OWN_depth
+#define LAUNCHBENCH_BEST_OWN_depth ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_depth()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_side
+#define LAUNCHBENCH_BEST_OWN_side 16
+#else
+#undef LAUNCHBENCH_BEST_OWN_side
+#define LAUNCHBENCH_BEST_OWN_side ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_side()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_X
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_X 16
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_X
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_X ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_X()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Y
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Y 16
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Y
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Y ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Y()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Z
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Z 1
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Z
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_BLOCK_Z ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_BLOCK_Z()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_X
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_X 16
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_X
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_X ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_X()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Y
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Y 16
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Y
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Y ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Y()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Z
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Z 1
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Z
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_GRID_Z ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_GRID_Z()
+#endif
+#ifndef LAUNCHBENCH_BEST_OWN_LAUNCH_SHARED_BYTES
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_SHARED_BYTES 0
+#else
+#undef LAUNCHBENCH_BEST_OWN_LAUNCH_SHARED_BYTES
+#define LAUNCHBENCH_BEST_OWN_LAUNCH_SHARED_BYTES ambiguous_use_a_name_like_LAUNCHBENCH_matmul_BEST_OWN_LAUNCH_SHARED_BYTES()
+#endif
+
+#endif
