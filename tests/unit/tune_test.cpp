@@ -3,7 +3,7 @@
 #include "core/ranking.hpp"
 #include "support.hpp"
 #include "tune/job/npy.hpp"
-#include "tune/search/consensus.hpp"
+#include "tune/search/vote.hpp"
 
 namespace launchbench::tune {
 namespace {

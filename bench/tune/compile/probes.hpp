@@ -1,5 +1,6 @@
 // Source that is appended to the user's, so that the compiler records what we need to know of its
-// types. signature.hpp reads the answers out of the cubin.
+// types, and a worker can call an entry. signature.hpp reads the answers out of the cubin, and
+// tune/job/request.hpp names what an entry's library exports.
 #pragma once
 
 #include <cstdint>
@@ -46,14 +47,16 @@ struct ProbePlace {
   [[nodiscard]] std::string line_directive() const;
 };
 
-/// The user's macros are still in force, so each @ becomes a prefix that none of them has.
-std::string prefixed(const std::string& source);
 /// What every probe needs first.
 std::string probe_prelude();
 /// Makes the compiler instantiate `kernel`, and record its symbol and types.
 std::string kernel_probe(const ProbePlace& place, const std::string& kernel);
-/// Records the kernel at this address, on the current line.
-std::string address_probe(const std::string& tag, const std::string& address);
+/// Comes after probe_prelude. `variables` are those that --set names.
+std::string entry_prelude(const std::vector<std::string>& variables);
+/// Exports a caller of `function`, and records its parameters as those of a kernel.
+std::string entry_probe(const ProbePlace& place, const std::string& function);
+/// The symbol of that caller.
+std::string entry_symbol(const ProbePlace& place);
 /// Records the element type of a variable.
 std::string variable_probe(const std::string& tag, const std::string& variable);
 /// Records the members of these kernels' structs. It does not compile for every class.

@@ -9,7 +9,6 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/compile/blame.hpp"
-#include "tune/compile/entry_probes.hpp"
 #include "tune/compile/kernel_names.hpp"
 
 namespace launchbench::tune {

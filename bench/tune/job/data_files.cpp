@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "os/errors.hpp"
 #include "tune/job/npy.hpp"
-#include "tune/job/npz.hpp"
 
 namespace launchbench::tune {
 

@@ -5,11 +5,13 @@
 #include "core/digest.hpp"
 #include "core/power_limit.hpp"
 #include "core/statistics.hpp"
-#include "tune/search/contenders.hpp"
 
 namespace launchbench::tune {
 namespace {
 
+constexpr std::size_t always_kept = 3;
+// What the state of the caches can add to a launch: about the time to fill L2 from memory.
+constexpr double cache_effect_ns = 20'000;
 constexpr std::size_t most_finalists_against_the_clock = 12;
 // Each takes a second or two.
 constexpr std::size_t most_under_load = 6;
@@ -18,6 +20,39 @@ constexpr int settled = 2;  // Processes after which the margin is at its narrow
 bool is_checked(const TimedCandidate& candidate) {
   return candidate.request.reference.kind != Reference::Kind::none &&
          candidate.power_of_check != CheckPower::none;
+}
+
+// How far behind the leader one may be, as a share of its time, and yet prove the faster.
+// `processes` have timed them in full so far.
+double margin_for(double leader_ns, int processes) {
+  const double cache_share = cache_effect_ns / std::max(leader_ns, 1.0);
+  if (processes == 0) return 0.08 + std::min(0.04, cache_share);
+  return processes == 1 ? 0.06 : 0.05;
+}
+
+// Those within that margin, the three fastest, and each variant's fastest; fastest first.
+std::vector<TimedCandidate*> within_reach(const std::vector<TimedCandidate*>& running,
+                                          int processes) {
+  std::multimap<double, TimedCandidate*> by_time;
+  for (TimedCandidate* each : running) by_time.emplace(time_of(*each).value_or(0), each);
+  const bool any_is_checked =
+      std::ranges::any_of(running, [](const TimedCandidate* each) { return is_checked(*each); });
+
+  std::vector<TimedCandidate*> kept;
+  std::size_t leaders = 0;
+  double limit_ns = 0;
+  std::set<const Variant*> variants_seen;
+  for (const auto& [time_ns, candidate] : by_time) {
+    // Only a checked one can set the time to beat, if there is any.
+    const bool can_lead = is_checked(*candidate) || !any_is_checked;
+    const double tick_ns = candidate->records.front().resolution_ns;
+    if (can_lead && leaders++ == 0)
+      limit_ns = time_ns * (1 + margin_for(time_ns, processes)) + 2 * tick_ns;
+    const bool leads_its_variant = can_lead && variants_seen.insert(candidate->variant).second;
+    if (leaders <= always_kept || leads_its_variant || time_ns <= limit_ns)
+      kept.push_back(candidate);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -68,21 +103,12 @@ Race::Field Race::contenders(const Field& among, int processes) const {
   Field running;
   std::ranges::copy_if(among, std::back_inserter(running), &TimedCandidate::is_runnable);
   if (space_.job.no_race) return running;
-  const Variants& variants = space_.variants;
-  std::vector<Standing> standings;
-  for (const TimedCandidate* candidate : running) {
-    const auto variant =
-        std::ranges::find(variants, candidate->variant, &std::shared_ptr<const Variant>::get);
-    standings.push_back({static_cast<std::size_t>(variant - variants.begin()),
-                         time_of(*candidate).value_or(0), candidate->records.front().resolution_ns,
-                         is_checked(*candidate)});
-  }
   Field kept;
   std::set<const Variant*> variants_kept;
-  for (const std::size_t index : contenders_among(standings, processes)) {
-    const bool is_first_of_variant = variants_kept.insert(running[index]->variant).second;
+  for (TimedCandidate* candidate : within_reach(running, processes)) {
+    const bool is_first_of_variant = variants_kept.insert(candidate->variant).second;
     const bool has_room = !space_.job.max_time_s || kept.size() < most_finalists_against_the_clock;
-    if (has_room || is_first_of_variant) kept.push_back(running[index]);
+    if (has_room || is_first_of_variant) kept.push_back(candidate);
   }
   return kept;
 }

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
 #include <thread>
 
 #include "core/statistics.hpp"
@@ -10,7 +14,6 @@
 #include "tune/candidates/binder.hpp"
 #include "tune/job/encoding.hpp"
 #include "tune/job/stored_capture.hpp"
-#include "tune/search/cache_match.hpp"
 #include "tune/search/case_maker.hpp"
 
 namespace launchbench::tune {
@@ -19,6 +22,15 @@ namespace {
 // Each replay copies all of the memory to the GPU and back, and compares it on the host.
 constexpr double seconds_for_each_byte = 200.0 / (1U << 30U);
 constexpr double budget_for_a_state_s = 0.02;
+
+constexpr double trusted_share = 0.25;
+// In the program, a launch may also have to fetch its instructions and its page tables.
+constexpr double longest_cold_start_ns = 10'000;
+constexpr double event_noise_ns = 300;
+constexpr double noise_share = 0.01;
+
+/// By events, as the times in the program are.
+using ReplayTimes = std::map<CacheState, double>;
 
 // A worker says nothing while it works, so this shows the time.
 std::jthread show_progress(std::size_t bytes) {
@@ -63,6 +75,27 @@ ReplayTimes time_each_state(Request request, Executor& executor, Plan plan) {
     times[states.at(i)] = median(record.samples_ns);
   }
   return times;
+}
+
+// Whether some state of the cache, or a mixture, comes within 25% of the time in the program.
+bool can_explain(const ReplayTimes& replays, double in_program_ns) {
+  const auto [least_ns, most_ns] = std::ranges::minmax(replays | std::views::values);
+  const double allowed_ns = trusted_share * in_program_ns;
+  return least_ns - in_program_ns <= allowed_ns + event_noise_ns &&
+         in_program_ns - most_ns <= std::max(allowed_ns, longest_cold_start_ns);
+}
+
+// The first of the states that come nearest to it, as far as events can tell.
+CacheState nearest_state(const ReplayTimes& replays, double in_program_ns) {
+  const auto distance_ns = [&](const auto& replay) {
+    return std::abs(replay.second - in_program_ns);
+  };
+  const double least_ns = distance_ns(*std::ranges::min_element(replays, {}, distance_ns));
+  const double noise_ns = std::max(event_noise_ns, noise_share * in_program_ns);
+  const auto is_as_near = [&](const auto& replay) {
+    return distance_ns(replay) <= least_ns + noise_ns;
+  };
+  return std::ranges::find_if(replays, is_as_near)->first;
 }
 
 void compare_with_the_program(const BoundCandidate& own, const capture_format::Capture& stored,

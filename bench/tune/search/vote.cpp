@@ -6,9 +6,11 @@ namespace launchbench::tune {
 namespace {
 
 constexpr std::size_t max_kinds = 32;
+// Less than this may be a border that a stencil rightly leaves alone.
+constexpr double plainly_partial = 0.25;
 
-std::size_t most_votes(const Vote& vote) {
-  return vote.kinds.empty() ? 0 : std::ranges::max(vote.kinds, {}, &OutputKind::votes).votes;
+std::size_t most_votes(const std::vector<OutputKind>& kinds) {
+  return kinds.empty() ? 0 : std::ranges::max(kinds, {}, &OutputKind::votes).votes;
 }
 
 // Returns false if none of the unsorted runs well.
@@ -55,6 +57,17 @@ void sort_into_newest_kind(OutputInspector& inspector, Vote& vote) {
 
 }  // namespace
 
+std::optional<std::size_t> find_consensus(const std::vector<OutputKind>& kinds) {
+  const std::size_t most = most_votes(kinds);
+  std::vector<std::size_t> contenders;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i].votes == most && kinds[i].share_undone < plainly_partial) contenders.push_back(i);
+  }
+  if (contenders.size() != 1) return std::nullopt;
+  const bool is_complete = kinds[contenders.front()].share_undone == 0;
+  return is_complete ? std::optional{contenders.front()} : std::nullopt;
+}
+
 std::size_t Vote::voters() const {
   std::size_t count = unsorted.size();
   for (const OutputKind& kind : kinds) count += kind.votes;
@@ -62,11 +75,11 @@ std::size_t Vote::voters() const {
 }
 
 bool Vote::is_over() const {
-  return unsorted.empty() || most_votes(*this) > unsorted.size() || kinds.size() == max_kinds;
+  return unsorted.empty() || most_votes(kinds) > unsorted.size() || kinds.size() == max_kinds;
 }
 
 std::optional<std::size_t> Vote::winner() const {
-  if (unsorted.size() >= most_votes(*this)) return std::nullopt;
+  if (unsorted.size() >= most_votes(kinds)) return std::nullopt;
   const auto commonest = find_consensus(kinds);
   if (!commonest) return std::nullopt;
   // One variant's many configurations share its errors, so most variants must agree too.

@@ -1,5 +1,4 @@
-#include "tune/verdict/swap_file.hpp"
-
+// What `launchbench try` needs, to put a winner into the program that the capture came from.
 #include <fmt/format.h>
 
 #include "core/json.hpp"
@@ -9,6 +8,7 @@
 #include "os/elf_file.hpp"
 #include "tune/candidates/captured_launch.hpp"
 #include "tune/compile/source_file.hpp"
+#include "tune/verdict/verdict_files.hpp"
 
 namespace launchbench::tune {
 namespace {

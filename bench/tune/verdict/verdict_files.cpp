@@ -10,7 +10,6 @@
 #include "tune/verdict/report.hpp"
 #include "tune/verdict/sentences.hpp"
 #include "tune/verdict/size_lookup.hpp"
-#include "tune/verdict/swap_file.hpp"
 
 namespace launchbench::tune {
 namespace {

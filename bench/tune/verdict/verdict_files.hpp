@@ -10,6 +10,8 @@ namespace launchbench::tune {
 /// The `tuning` member of results.json.
 std::string tuning_json(const Standings& standings);
 std::string best_header(const Standings& standings);
+/// Writes swap.json, and the code that it names. For a finished job; nothing without a capture.
+void write_swap_file(const Standings& standings, const fs::path& folder);
 /// verdict.txt, and for a finished job best.json, best.h and what `try` needs.
 void write_verdict_files(const Standings& standings, const fs::path& folder);
 
