@@ -1,5 +1,5 @@
-#include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include "cli/commands.hpp"
 #include "core/text.hpp"
@@ -77,11 +77,8 @@ ExitCode dispatch(const std::vector<std::string>& arguments) {
 void complain(const std::string& message) {
   std::cout.flush();
   std::cerr << "launchbench: ";
-  for (std::size_t start = 0; start <= message.size();) {
-    const std::size_t end = std::min(message.find('\n', start), message.size());
-    std::cerr << printable(message.substr(start, end - start)) << '\n';
-    start = end + 1;
-  }
+  std::istringstream lines{message + '\n'};
+  for (std::string line; std::getline(lines, line);) std::cerr << printable(line) << '\n';
 }
 
 int run_command_line(int argc, char** argv) {

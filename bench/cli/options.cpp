@@ -5,7 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <iostream>
 
 #include "cli/config_settings.hpp"
 #include "core/build_info.hpp"
@@ -275,23 +274,14 @@ void add_trying(CLI::App& app, Options& options) {
 
 void add_options(CLI::App& app, Options& options, bool& list_only) {
   const Subcommand subcommand = options.subcommand;
-  if (subcommand == Subcommand::devices) return;
-  if (subcommand == Subcommand::advise) {
-    add_advising(app, options);
-    return;
-  }
-  if (subcommand == Subcommand::capture) {
-    add_capturing(app, options);
-    return;
-  }
-  if (subcommand == Subcommand::trial) {
-    add_trying(app, options);
-    return;
-  }
-  if (subcommand == Subcommand::tune) {
-    add_tuning(app, options);
-  } else if (subcommand != Subcommand::selfcheck) {
-    add_selection(app, options);
+  switch (subcommand) {
+    case Subcommand::devices: return;
+    case Subcommand::advise: add_advising(app, options); return;
+    case Subcommand::capture: add_capturing(app, options); return;
+    case Subcommand::trial: add_trying(app, options); return;
+    case Subcommand::tune: add_tuning(app, options); break;
+    case Subcommand::selfcheck: break;
+    default: add_selection(app, options);
   }
   if (subcommand == Subcommand::selfcheck || subcommand == Subcommand::debug) {
     add_device(app, options);

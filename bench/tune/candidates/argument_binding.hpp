@@ -1,11 +1,9 @@
 // Matches what the user wrote with what the kernel takes.
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
-#include "tune/compile/binaries.hpp"
+#include "tune/compile/binary.hpp"
 #include "tune/job/arguments.hpp"
 #include "tune/job/data_files.hpp"
 

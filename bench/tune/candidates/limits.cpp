@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "tune/job/configuration.hpp"
-
 namespace launchbench::tune {
 namespace {
 

@@ -7,7 +7,6 @@
 #include "base/kernel_name.hpp"
 #include "core/text.hpp"
 #include "tune/compile/compiler.hpp"
-#include "tune/compile/signature.hpp"
 
 namespace launchbench::tune {
 namespace {

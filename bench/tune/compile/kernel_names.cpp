@@ -9,7 +9,6 @@
 #include "base/kernel_name.hpp"
 #include "core/text.hpp"
 #include "os/errors.hpp"
-#include "tune/compile/signature.hpp"
 
 namespace launchbench::tune {
 namespace {

@@ -1,7 +1,5 @@
 #include "tune/search/first_look.hpp"
 
-#include <algorithm>
-
 #include "core/text.hpp"
 #include "tune/candidates/idle_macros.hpp"
 

@@ -7,8 +7,7 @@
 
 namespace launchbench::tune {
 
-/// Those of its own code that an entry was seen to launch, longest first. A library's are not
-/// known.
+/// Those that an entry was seen to launch, longest first. The spills of a library's are not known.
 std::vector<KernelResources> kernels_launched_by(const TimedCandidate& candidate);
 
 /// Records how the row was checked, adds the rate of --flops and an entry's registers and spills,

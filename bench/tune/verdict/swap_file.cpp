@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
-#include "core/power_limit.hpp"
 #include "core/text.hpp"
 #include "inject/swap/format.hpp"
 #include "os/elf_file.hpp"

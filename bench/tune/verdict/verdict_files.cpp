@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/json.hpp"
-#include "core/text.hpp"
 #include "output/csv.hpp"
 #include "tune/job/encoding.hpp"
 #include "tune/verdict/chosen_rows.hpp"
@@ -49,12 +48,11 @@ Json tunables_json(const SearchSpace& space) {
 
 Json problem_json(const Standings& standings, std::size_t problem) {
   const ProblemVerdict& verdict = standings.verdicts[problem];
+  const Ranking settled = standings.is_final ? verdict.ranking : Ranking{};
   Json json{{"problem", object_of(standings.space.problems[problem].values)},
             {"ranking", names_of(standings, verdict.ranking.order)},
-            {"tied", names_of(standings, standings.is_final ? verdict.ranking.tied
-                                                            : std::vector<std::size_t>{})},
-            {"undecided", names_of(standings, standings.is_final ? verdict.ranking.undecided
-                                                                 : std::vector<std::size_t>{})}};
+            {"tied", names_of(standings, settled.tied)},
+            {"undecided", names_of(standings, settled.undecided)}};
   for (const Sentence& sentence : sentences_for(standings, verdict)) {
     const bool is_doubt = sentence.style == Style::warning || sentence.style == Style::bad;
     json["verdict"].push_back({{"text", sentence.text}, {"is_doubt", is_doubt}});
