@@ -20,9 +20,9 @@ constexpr std::size_t most_sentences = 3;
 constexpr double least_share = 0.1;
 constexpr double least_memory_bytes = 1e6;
 // The compiler also sends moves and half-precision arithmetic through the tensor pipe, at two
-// cycles each. A matrix instruction takes it for many more.
+// cycles each. The smallest matrix instruction takes four.
 constexpr double most_cycles_each_when_unused = 2.1;
-constexpr double least_cycles_each_when_used = 4;
+constexpr double least_cycles_each_when_used = 2.5;
 
 // One quantity of both. What cannot be known is NaN, for which no comparison holds.
 struct Pair {

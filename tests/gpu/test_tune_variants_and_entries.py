@@ -58,7 +58,7 @@ def test_gaps_count_so_one_fused_kernel_beats_five_that_are_busy_for_less(job):
         [[variant]]
         name = "fused"
         kernel = "twice"
-        args = "in[n], out[n], n, 15000"
+        args = "in[n], out[n], n, 12500"
         block = "256"
         grid = "4"
         [[variant]]

@@ -106,7 +106,9 @@ TEST_F(SlowCauses, NoTensorCoresButStrayCyclesAreNoUseOfThem) {
   slow.counters[tensor_cycles] = 40'000;
   slow.counters[tensor_instructions] = 20'000;
   EXPECT_EQ(first_cause(), "theirs uses the tensor cores, and mine does not.");
-  fast.counters[tensor_instructions] = fast.counters[tensor_cycles] / 2;
+  fast.counters[tensor_instructions] = fast.counters[tensor_cycles] / 4;
+  EXPECT_TRUE(mentions(join(causes()), "tensor"));
+  fast.counters[tensor_instructions] *= 2;
   EXPECT_FALSE(mentions(join(causes()), "tensor"));
 }
 
