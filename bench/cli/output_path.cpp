@@ -54,7 +54,7 @@ void announce_output_file(const fs::path& path, const fs::path& results_folder) 
   if (fs::weakly_canonical(fs::absolute(path), ignored).parent_path() / "" ==
       fs::weakly_canonical(fs::absolute(results_folder), ignored) / "") {
     for (const char* own : {journal_file, "results.json", "results.csv", "crosscheck.csv",
-                            "verdict.txt", "best.json", "best.h", "command"}) {
+                            "verdict.txt", "best.json", "best.h", "swap.json", "command"}) {
       if (path.filename() == own)
         throw UsageError{path.string() + " is one of the run's own files; choose another name"};
     }

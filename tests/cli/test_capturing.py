@@ -316,6 +316,10 @@ def test_another_architecture_is_refused(launchbench):
     assert "the capture is from sm_90 (a stand-in), and this is sm_80" in done.expect(2).stderr
 
 
+def test_shared_bytes_of_zero_count_as_given(tune):
+    assert [row["shared"] for row in plan_of(tune("--shared", 0).expect(0))] == ["0", "0"]
+
+
 @pytest.mark.parametrize("name", ["capture.json", "code.cubin", "before.bin", "after.bin"])
 @pytest.mark.parametrize("damage", ["halved", "emptied", "flipped", "removed"])
 def test_a_damaged_file_gets_one_line_that_names_it(tune, tmp_path, name, damage):

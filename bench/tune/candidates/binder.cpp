@@ -178,7 +178,7 @@ Launch Binder::launch_of_reference_kernel(const BoundCandidate& candidate) const
     configuration.shape.grid = variant.sweep.grid_for(configuration);
   }
   configuration.shape.shared_bytes =
-      Expression{"--shared", variant.options.shared}.integer(configuration.scope(), 0);
+      shared_bytes_of(variant.options).integer(configuration.scope(), 0);
   // Its buffers follow its own geometry, as partial sums must, unless its outputs would then be of
   // another size than the candidate's.
   Launch launch = candidate.request.launch;

@@ -23,7 +23,7 @@ bool gives(const VariantOptions& options, const std::string& name, const std::st
 
 bool changes_the_launch(const VariantOptions& options) {
   return gives(options, "block", options.block) || gives(options, "grid", options.grid) ||
-         options.shared != "0" || !options.cluster.empty();
+         !options.shared.empty() || !options.cluster.empty();
 }
 
 // The captured one where the file has such a name; otherwise the file's only kernel.
@@ -64,8 +64,8 @@ void complete(VariantOptions& options, const CapturedLaunch& captured) {
   if (!gives_block)
     options.block =
         format_shape(captured.kernel().facts.required_block.value_or(stored.shape.block));
-  if (options.shared == "0") options.shared = std::to_string(stored.shape.shared_bytes);
-  if (!gives(options, "cluster", options.cluster) && volume_of(stored.shape.cluster) > 1)
+  if (options.shared.empty()) options.shared = std::to_string(stored.shape.shared_bytes);
+  if (options.cluster.empty() && volume_of(stored.shape.cluster) > 1)
     options.cluster = format_shape(stored.shape.cluster);
   options.cooperative = options.cooperative || stored.cooperative;
 }

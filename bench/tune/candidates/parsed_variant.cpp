@@ -19,7 +19,8 @@ void require_consistent(const VariantOptions& options, const SourceFile& source)
   if (options.entry.empty()) return;
   if (!options.kernel.empty()) throw UsageError{"give --kernel or --entry, not both"};
   if (source.is_compiled()) throw UsageError{"--entry needs a source file"};
-  if (!(options.grid + options.cluster).empty() || options.shared != "0" || options.cooperative) {
+  const bool has_shared_bytes = shared_bytes_of(options).text != "0";
+  if (!(options.grid + options.cluster).empty() || has_shared_bytes || options.cooperative) {
     throw UsageError{
         "an entry launches its own work, so --grid, --shared, --cluster and --cooperative do not "
         "apply"};
@@ -78,7 +79,7 @@ ParsedVariant parse_variant(const VariantOptions& options, const Job& job,
 
 VariantOptions without_launch(VariantOptions options) {
   options.kernel = options.grid = options.cluster = "";
-  options.shared = "0";
+  options.shared = "";
   options.cooperative = false;
   if (!mentions_block(options)) options.block = "";
   std::erase_if(options.constraints, [](const std::string& text) {

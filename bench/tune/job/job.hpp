@@ -23,7 +23,7 @@ struct VariantOptions {
   std::vector<std::string> axes{};
   std::string block{};
   std::string grid{};
-  std::string shared{"0"};
+  std::string shared{};
   std::string cluster{};
   bool cooperative{false};
   std::vector<std::string> constraints{};

@@ -28,6 +28,10 @@ constexpr const char* shared_step = "--shared";
 
 }  // namespace
 
+Expression shared_bytes_of(const VariantOptions& options) {
+  return {"--shared", options.shared.empty() ? "0" : options.shared};
+}
+
 Sweep::Sweep(const VariantOptions& options, const SweepContext& context, bool block_from_kernel)
     : function_{options.entry.empty() ? Expression{"--kernel", options.kernel}
                                       : Expression{"--entry", options.entry}},
@@ -113,7 +117,7 @@ std::vector<Step> Sweep::steps_for(const VariantOptions& options, bool block_fro
   for (const auto& [name, expression] : shapes_) {
     if (name != "block") add(Step::Kind::shape, name, expression);
   }
-  add(Step::Kind::shared, shared_step, {"--shared", options.shared});
+  add(Step::Kind::shared, shared_step, shared_bytes_of(options));
   if (options.entry.empty() && !sweeps(resident_blocks_name)) {
     steps.push_back({.kind = Step::Kind::resident,
                      .name = resident_blocks_name,

@@ -18,6 +18,8 @@ struct SweepContext {
   AxisPoint facts{};        ///< Further names that expressions can use, as a capture has.
 };
 
+Expression shared_bytes_of(const VariantOptions& options);
+
 class Sweep {
  public:
   /// Checks every expression's syntax and names. Throws UsageError.

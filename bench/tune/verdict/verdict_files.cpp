@@ -1,4 +1,5 @@
 #include "tune/verdict/verdict_files.hpp"
+#include "inject/swap/format.hpp"
 
 #include <algorithm>
 
@@ -179,8 +180,8 @@ void write_verdict_files(const Standings& standings, const fs::path& folder) {
     write_swap_file(standings, folder);
   } else {
     // A build must not read the winner of half a search, nor one from before it was resumed.
-    fs::remove(folder / "best.json");
-    fs::remove(folder / "best.h");
+    for (const char* name : {"best.json", "best.h", swap_format::swap_file})
+      fs::remove(folder / name);
   }
 }
 
