@@ -14,6 +14,11 @@ using swap_format::Counts;
 constexpr double least_share_of_the_saving = 0.75;
 constexpr double most_share_of_the_saving = 1.25;
 constexpr double most_waiting_when_launch_bound = 0.15;
+// What being watched adds to one of the program's calls, at most, on a slow host.
+constexpr double most_cost_of_a_call_ns = 1200;
+// A host that waits for more of the step than this is not what sets its pace.
+constexpr double least_waiting_that_hides_us = 0.7;
+constexpr double least_cost_mentioned = 0.03;
 
 std::string name_of(const swap_format::Swap& swap) {
   return shorten(readable_name(swap.symbol), 60);
@@ -107,12 +112,27 @@ void print_counts(const TrialOutcome& outcome, Console& console) {
   }
 }
 
+// Both sides pay the cost of being watched, but the GPU's work may hide it in only the slower one.
+std::string about_being_watched(const PairedGain& paired, const TrialOutcome& outcome) {
+  const double cost_ns = most_cost_of_a_call_ns * outcome.report.calls_in_a_step;
+  const double share = cost_ns / paired.swapped_step_ns;
+  const bool may_show = paired.swapped_waiting_share < least_waiting_that_hides_us;
+  if (paired.verdict() != "faster" || !may_show || share < least_cost_mentioned) return "";
+  return fmt::format(
+      "The faster step also depends on the host, where being watched adds up to {} to its {}. So "
+      "the rebuilt program may gain more.",
+      format_duration(cost_ns),
+      counted(static_cast<std::size_t>(outcome.report.calls_in_a_step), "call"));
+}
+
 void print_gains(const TrialOutcome& outcome, Console& console) {
   const PairedGain all = paired_gain(outcome.report.blocks, 1);
   console.paragraph(fmt::format("With {}, {}", outcome.name_of_side(1), in_words(all, outcome)),
                     Style::bold);
   if (const std::string text = beside_the_kernels_own(all, outcome); !text.empty())
     console.paragraph(text);
+  if (const std::string text = about_being_watched(all, outcome); !text.empty())
+    console.paragraph(text, Style::warning);
   for (std::size_t side = 2; side < outcome.orders.sides.size(); ++side) {
     const PairedGain own = paired_gain(outcome.report.blocks, static_cast<int>(side));
     console.paragraph(
@@ -174,6 +194,7 @@ TrialOutcome outcome_of(const swap_format::SwapOrders& orders,
     if (has_the_most) {
       all.blocks = own.blocks;
       all.has_steps = own.has_steps;
+      all.calls_in_a_step = own.calls_in_a_step;
       outcome.untimed = swaps_left_out_by(own);
     }
     all.replays_graphs |= own.replays_graphs;

@@ -9,6 +9,17 @@ constexpr std::size_t fewest_rounds = 5;
 // An interval that holds 1 shows no difference only if it holds nothing that would matter.
 constexpr double widest_for_the_same = 0.01;
 
+double waiting_share_of(const std::vector<swap_format::Block>& blocks, int side) {
+  double all_ns = 0;
+  double waiting_ns = 0;
+  for (const swap_format::Block& block : blocks) {
+    if (block.side != side) continue;
+    all_ns += block.ns;
+    waiting_ns += block.waiting_ns;
+  }
+  return waiting_ns / all_ns;
+}
+
 }  // namespace
 
 std::string_view PairedGain::verdict() const {
@@ -23,21 +34,17 @@ std::string_view PairedGain::verdict() const {
 // The gain is that of the mean step, so that a stall which the swap does not touch dilutes it.
 PairedGain paired_gain(const std::vector<swap_format::Block>& blocks, int side) {
   std::map<int, std::pair<double, double>> by_round;
-  double own_ns = 0;
-  double waiting_ns = 0;
   for (const swap_format::Block& block : blocks) {
     if (block.side == side) by_round[block.round].second = block.ns / block.steps;
-    if (block.side != 0) continue;
-    by_round[block.round].first = block.ns / block.steps;
-    own_ns += block.ns;
-    waiting_ns += block.waiting_ns;
+    if (block.side == 0) by_round[block.round].first = block.ns / block.steps;
   }
   std::erase_if(by_round,
                 [](const auto& each) { return each.second.first * each.second.second <= 0; });
   PairedGain paired{.rounds = by_round.size()};
   if (by_round.empty()) return paired;
   const auto rounds = static_cast<double>(paired.rounds);
-  paired.waiting_share = waiting_ns / own_ns;
+  paired.waiting_share = waiting_share_of(blocks, 0);
+  paired.swapped_waiting_share = waiting_share_of(blocks, side);
   for (const auto& [round, steps_ns] : by_round) {
     paired.step_ns += steps_ns.first / rounds;
     paired.swapped_step_ns += steps_ns.second / rounds;

@@ -14,6 +14,7 @@ struct PairedGain {
   double step_ns{0};  ///< As it is.
   double swapped_step_ns{0};
   double waiting_share{0};  ///< Of the step as it is, in which the host waits for the GPU.
+  double swapped_waiting_share{0};
   std::optional<Interval> interval{};  ///< 95%, of the gain. Too few rounds have none.
 
   [[nodiscard]] double gain() const { return step_ns / swapped_step_ns; }

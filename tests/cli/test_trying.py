@@ -97,6 +97,7 @@ def test_the_steps_gain_is_measured_and_other_sizes_pass(tuned, trial, report, t
     assert done.trial["gain_low"] < done.trial["gain"] < done.trial["gain_high"]
     assert done.trial["kernels"][0]["in_a_step"] == 2
     assert "Alone, first is 5.00× as fast" in done.stderr
+    assert "being watched" not in done.stderr
     assert "change the grid to 20000" in done.stderr
     assert [row["outcome"] for row in read_csv(tmp_path / "out/results.csv")] == ["measured"] * 2
     report("plot", tmp_path / "out", "--out", tmp_path / "page").expect(0)
@@ -107,6 +108,13 @@ def test_the_steps_gain_is_measured_and_other_sizes_pass(tuned, trial, report, t
 def test_short_loops_that_never_wait_get_a_verdict(tuned, trial, loops):
     tuned(replacement(500_000), blocks=1_000_000)
     assert trial(*["few"] * loops).expect(0).trial["gain"] == pytest.approx(2, rel=0.1)
+
+
+def test_a_step_that_becomes_launch_bound_is_said_to_gain_more_unwatched(tuned, trial):
+    tuned(replacement(1))
+    tuned(replacement(1), blocks=200_000, name="other")
+    done = trial("steps", options=["--from", "other"]).expect(0)
+    assert "being watched adds up to 4.80 µs to its 4 calls" in done.stderr
 
 
 def test_the_layers_of_a_deep_step_are_not_taken_for_steps(tuned, trial):

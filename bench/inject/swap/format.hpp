@@ -133,13 +133,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counts, matched, swapped, checked, in_graphs,
 struct SwapReport {
   std::vector<Counts> counts{};
   std::vector<Block> blocks{};
-  bool has_steps{false};  ///< Otherwise no pattern repeats, and each launch counts as a step.
+  bool has_steps{false};      ///< Otherwise no pattern repeats, and each launch counts as a step.
+  double calls_in_a_step{0};  ///< To the driver, of any kind that is watched.
   bool replays_graphs{false};
   std::string mismatch{};
   std::string failure{};  ///< Any other cause for which swapping stopped.
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SwapReport, counts, blocks, has_steps, replays_graphs, mismatch,
-                                   failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SwapReport, counts, blocks, has_steps, calls_in_a_step,
+                                   replays_graphs, mismatch, failure)
 inline constexpr const char* report_file = "report.json";
 /// In the orders' `work`, once any process has found a mismatch.
 inline constexpr const char* stop_file = "stop";

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <memory_resource>
 #include <set>
 
 namespace launchbench::inject {
@@ -60,7 +62,10 @@ std::string difference_from(const swap_format::Swap& swap, const LaunchCall& lau
   LaunchShape shape = launch.shape;
   if (shape.cluster == Shape{}) shape.cluster = required_cluster;
   if (shape != swap.shape || places.size() != swap.parameters.size()) return "have another shape";
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> pointers;
+  // This runs for each launch, so it asks for no memory unless there are dozens of pointers.
+  std::array<std::byte, 2048> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
+  std::pmr::vector<std::pair<std::uint64_t, std::uint64_t>> pointers{&memory};
   for (std::size_t i = 0; i < places.size(); ++i) {
     const swap_format::Parameter& captured = swap.parameters[i];
     const auto given = launch.parameter(i, places[i]);

@@ -41,6 +41,12 @@ class StepLength {
     return static_cast<double>(std::ranges::count(std::span{gaps_}.last(length), swap, &Gap::swap));
   }
 
+  [[nodiscard]] double calls_in(std::size_t length) const {
+    double calls = 0;
+    for (const Gap& gap : std::span{gaps_}.last(length)) calls += static_cast<double>(gap.calls);
+    return calls;
+  }
+
  private:
   static bool has_a_wait(const Gap& gap) { return gap.waits > 0; }
 

@@ -12,6 +12,7 @@
 #include "inject/swap/reporting_tool.hpp"
 #include "inject/swap/swapping.hpp"
 #include "os/elf_file.hpp"
+#include "timeline/call_context.hpp"
 
 namespace launchbench::inject {
 namespace {
@@ -37,8 +38,7 @@ class Swapper : public ReportingTool {
   void on_call(DriverCall& call) override {
     const Role role = call.role();
     if (role != Role::poll) ++calls_;
-    const auto launch = role == Role::launch ? launch_of(call) : std::nullopt;
-    if (launch) on_launch(call, *launch);
+    if (role == Role::launch) on_launch(call);
     if (call.status()) return;
     if (role == Role::wait || role == Role::copy) {
       make_what_may_wait(call);
@@ -62,6 +62,16 @@ class Swapper : public ReportingTool {
     std::optional<std::uint64_t> code_checksum{};
     Shape required_cluster{};
     MatchingKernel matching{};
+  };
+
+  // Each microsecond that a launch spends here lessens the gain of a launch-bound step. So a thread
+  // remembers its latest kernels, which takes no lock.
+  struct Recent {
+    CUfunction handle;
+    std::uint64_t unloadings;
+    CUcontext context;
+    Kernel* kernel;
+    bool is_in_the_first_context;
   };
 
   void complete_report() final { report_.replays_graphs = replays_graphs_; }
@@ -126,9 +136,7 @@ class Swapper : public ReportingTool {
   }
 
   // Null for a kernel that no swap is for.
-  std::shared_ptr<Kernel> kernel_of(CUfunction handle) {
-    CUcontext context = nullptr;
-    LB_DRIVER(cuCtxGetCurrent, &context);
+  std::shared_ptr<Kernel> kernel_of(CUfunction handle, CUcontext context) {
     std::unique_lock lock{kernels_mutex_};
     const auto known = kernels_.find({context, handle});
     const bool may_be_another = checked_at_unloading_[handle] != unloadings_;
@@ -138,7 +146,12 @@ class Swapper : public ReportingTool {
     lock.unlock();
     std::shared_ptr<Kernel> kernel = identify(handle, before);
     lock.lock();
-    return kernels_[{context, handle}] = kernel;
+    // Another thread may still remember the one that this replaces.
+    if (before && before != kernel) replaced_.push_back(before);
+    std::shared_ptr<Kernel>& stored = kernels_[{context, handle}];
+    // Or have found this one meanwhile.
+    if (stored == before) stored = kernel;
+    return stored;
   }
 
   std::shared_ptr<Kernel> identify(CUfunction handle, const std::shared_ptr<Kernel>& before) {
@@ -181,9 +194,28 @@ class Swapper : public ReportingTool {
     return first_context_id_ == id;
   }
 
-  void on_launch(DriverCall& call, const LaunchCall& launch) {
-    const std::shared_ptr<Kernel> kernel = kernel_of(launch.function);
-    if (!kernel) return;
+  Recent& recent(CUfunction handle) {
+    constexpr std::size_t places = 256;
+    thread_local std::array<Recent, places> own{};
+    Recent& place = own[timeline::mixed(0, std::bit_cast<std::uint64_t>(handle)) % places];
+    const std::uint64_t unloadings = unloadings_;
+    const bool is_known = place.handle == handle && place.unloadings == unloadings;
+    // A kernel that no swap is for is that in every context.
+    if (is_known && place.kernel == nullptr) return place;
+    CUcontext context = nullptr;
+    LB_DRIVER(cuCtxGetCurrent, &context);
+    if (!is_known || place.context != context)
+      place = {handle, unloadings, context, kernel_of(handle, context).get(), false};
+    return place;
+  }
+
+  void on_launch(DriverCall& call) {
+    const std::optional<LaunchCall> given = launch_of(call);
+    if (!given) return;
+    const LaunchCall& launch = *given;
+    Recent& known = recent(launch.function);
+    Kernel* const kernel = known.kernel;
+    if (kernel == nullptr) return;
     const std::scoped_lock lock{mutex_};
     if (is_stopped_) return;
     std::optional<std::pair<std::size_t, std::string>> unlike;
@@ -194,8 +226,10 @@ class Swapper : public ReportingTool {
           kernel->code_checksum == swap.code_checksum
               ? difference_from(swap, launch, kernel->matching.places, kernel->required_cluster)
               : "have other code, as after a rebuild";
-      if (difference.empty() && !is_in_the_first_context())
-        difference = "run on another GPU, or after a reset";
+      if (difference.empty() && !known.is_in_the_first_context) {
+        known.is_in_the_first_context = is_in_the_first_context();
+        if (!known.is_in_the_first_context) difference = "run on another GPU, or after a reset";
+      }
       if (difference.empty()) return on_match(call, launch, index, kernel->matching);
       if (!unlike) unlike = {index, std::move(difference)};
     }
@@ -231,6 +265,7 @@ class Swapper : public ReportingTool {
 
   std::mutex kernels_mutex_;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<Kernel>> kernels_;
+  std::vector<std::shared_ptr<Kernel>> replaced_;
   std::map<CUfunction, std::uint64_t> checked_at_unloading_;
   std::set<std::string> unseen_;
 

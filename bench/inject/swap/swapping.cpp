@@ -112,6 +112,7 @@ void Swapping::find_the_step(const Match& match, const Progress& progress) {
   is_settled_ = false;
   if (!length) return;
   report_.has_steps = *length > 0;
+  report_.calls_in_a_step = step_length_.calls_in(*length);
   for (std::size_t swap = 0; swap < report_.counts.size(); ++swap)
     report_.counts[swap].in_a_step = step_length_.launches_of(swap, *length);
   rounds_.emplace(orders_.sides.size(), std::max<std::size_t>(*length, 1), orders_.seed, start_ns_);
