@@ -10,8 +10,8 @@
 namespace launchbench {
 namespace {
 
-// Of the time of the first repetitions.
-constexpr double share_for_further_rounds = 0.75;
+// Of the time of the first repetitions. It is what their shorter budget saves in the default run.
+constexpr double share_for_further_rounds = 0.5;
 // What the spread of a case's siblings is worth beside its own, in processes.
 constexpr double weight_of_siblings = 2;
 

@@ -53,12 +53,12 @@ TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
   EXPECT_EQ(rows[2].repetitions.size(), 3);
 }
 
-TEST(FurtherRounds, TakeLessTimeThanTheFirstRepetitions) {
+TEST(FurtherRounds, TakeHalfAsLongAsTheFirstRepetitions) {
   std::size_t visits = 0;
   for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
     visits += row.repetitions.size();
-  EXPECT_GT(visits, 400);
-  EXPECT_LT(visits, 600);
+  EXPECT_GT(visits, 430);
+  EXPECT_LT(visits, 470);
 }
 
 }  // namespace
