@@ -115,6 +115,7 @@ void add_ptx_types(const std::string& ptx, Kernel& kernel) {
 
 std::string Kernel::signature() const {
   std::vector<std::string> spellings;
+  spellings.reserve(parameters.size());
   for (const Parameter& parameter : parameters) {
     spellings.push_back(parameter.spelling.empty() ? fmt::format("{} bytes", parameter.bytes)
                                                    : parameter.spelling);

@@ -89,6 +89,7 @@ class Compromises {
       served[std::ranges::min(chosen, {}, loss_there)].push_back(problem);
     }
     std::vector<Compromise> few;
+    few.reserve(served.size());
     for (const auto& [i, problems] : served) few.push_back(serving(labels[i], problems));
     std::ranges::sort(few, {}, &Compromise::problems);
     return few;
