@@ -60,13 +60,15 @@ bool is_an_address_at(std::span<const std::uint32_t> words, std::size_t at) {
   return upper < words.size() && words[upper] >= least_upper_half && words[upper] < most_upper_half;
 }
 
+// Both are all of one parameter's words.
 bool has_a_number_changed(std::span<const std::uint32_t> earlier,
                           std::span<const std::uint32_t> later, Numbers numbers) {
   if (earlier.size() != later.size()) return false;
-  for (std::size_t at = 0; at < earlier.size(); ++at) {
+  for (const std::uint32_t& word : numbers_among(earlier, numbers)) {
+    const auto at = static_cast<std::size_t>(&word - earlier.data());
     const bool is_an_address = numbers == Numbers::captures && is_an_address_at(earlier, at) &&
                                is_an_address_at(later, at);
-    if (earlier[at] != later[at] && !is_an_address) return true;
+    if (word != later[at] && !is_an_address) return true;
   }
   return false;
 }
@@ -83,9 +85,7 @@ std::optional<std::size_t> changed_number(const std::string& symbol, const timel
     Numbers numbers = types.empty() ? Numbers::plain : Numbers::none;
     if (i < types.size()) numbers = numbers_in(types[i]);
     if (numbers == Numbers::plain && before.scalars[i] != now.scalars[i]) return i + 1;
-    const auto earlier = numbers_among(words_of(before, i), numbers);
-    const auto later = numbers_among(words_of(now, i), numbers);
-    if (has_a_number_changed(earlier, later, numbers)) return i + 1;
+    if (has_a_number_changed(words_of(before, i), words_of(now, i), numbers)) return i + 1;
   }
   return std::nullopt;
 }

@@ -139,6 +139,13 @@ TEST(ChangedNumber, IsNotAPointerThatALambdaCaptures) {
   };
   EXPECT_FALSE(changed_number(symbol, capturing(512, 7), capturing(1024, 7)));
   EXPECT_EQ(changed_number(symbol, capturing(512, 7), capturing(1024, 8)), 1);
+
+  // As the gradient scaler's kernel has them, with no padding after the last.
+  const auto with_two = [](std::uint32_t second) {
+    return timeline::Detail{.scalars = {0},
+                            .small_parameters = {0, 6, 512, 0x7F65, second, 0x7F65, 0x4E830000, 0}};
+  };
+  EXPECT_FALSE(changed_number(symbol, with_two(1024), with_two(2048)));
 }
 
 }  // namespace
