@@ -150,7 +150,7 @@ class Swapper : public ReportingTool {
     if (before && before != kernel) replaced_.push_back(before);
     std::shared_ptr<Kernel>& stored = kernels_[{context, handle}];
     // Or have found this one meanwhile.
-    if (stored == before) stored = kernel;
+    if (stored == before) stored = std::move(kernel);
     return stored;
   }
 
