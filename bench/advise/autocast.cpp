@@ -1,10 +1,8 @@
 #include "advise/autocast.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
-#include "base/kernel_name.hpp"
 #include "core/text.hpp"
 
 namespace launchbench::advise {
@@ -16,15 +14,6 @@ using Addresses = std::vector<std::uint64_t>;
 constexpr double passes_in_a_cast = 1.5;
 // cuBLAS's kernels take the two factors first, and the result after them.
 constexpr std::size_t factors = 2;
-
-// The elementwise operators that PyTorch lists as running in float32, by their kernels' names.
-bool is_always_in_float32(const Operation& kernel) {
-  const std::string name = name_without_parameters(kernel.kernel);
-  constexpr std::array marks{"::pow_",        "::exp_kernel", "::expm1_", "::log_kernel",
-                             "::log1p_",      "::log2_",      "::log10_", "::rsqrt_",
-                             "::reciprocal_", "::softplus_",  "::erfinv_"};
-  return std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
-}
 
 // Takes one step's kernels in order.
 class Arrays {

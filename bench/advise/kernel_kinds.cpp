@@ -62,6 +62,12 @@ bool streams_float32(const Operation& operation) {
   return contains(name, "float") && !has_any(name, {"Half", "BFloat16", "float16", "float64"});
 }
 
+bool is_always_in_float32(const Operation& operation) {
+  return has_any(name_without_parameters(operation.kernel),
+                 {"::pow_", "::exp_kernel", "::expm1_", "::log_kernel", "::log1p_", "::log2_",
+                  "::log10_", "::rsqrt_", "::reciprocal_", "::softplus_", "::erfinv_"});
+}
+
 std::vector<KernelKind> kinds_in(const timeline::Timeline& timeline) {
   std::vector<KernelKind> kinds(timeline.operations.size());
   std::ranges::transform(timeline.operations, kinds.begin(), kind_of);

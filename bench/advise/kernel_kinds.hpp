@@ -21,6 +21,8 @@ KernelKind kind_of(const Operation& operation);
 bool is_a_wide_product(KernelKind kind);
 /// For a kernel of the kind `streaming`.
 bool streams_float32(const Operation& operation);
+/// An elementwise operator that PyTorch lists as running in float32 under autocast.
+bool is_always_in_float32(const Operation& operation);
 /// One for each of the timeline's operations.
 std::vector<KernelKind> kinds_in(const timeline::Timeline& timeline);
 

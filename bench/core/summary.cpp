@@ -10,10 +10,6 @@
 namespace launchbench {
 namespace {
 
-double reach_of(const Interval& interval, double median_ns) {
-  return std::max(median_ns - interval.low, interval.high - median_ns);
-}
-
 // Stopping early matters only where a larger budget would change the figure.
 bool needs_more_samples(const Summary& row, const std::vector<std::vector<double>>& processes) {
   if (row.stop_reason < StopReason::sample_limit) return false;
@@ -77,6 +73,10 @@ void add_metrics(Summary& row, const std::vector<Record>& records) {
 }
 
 }  // namespace
+
+double reach_of(const Interval& interval, double median_ns) {
+  return std::max(median_ns - interval.low, interval.high - median_ns);
+}
 
 bool Summary::has_wide_interval() const {
   return interval && reach_of(*interval, median_ns) > tolerable_share * median_ns;

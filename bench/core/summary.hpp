@@ -12,6 +12,8 @@ namespace launchbench {
 
 /// An interval that reaches further from the median than this share of it is wide.
 inline constexpr double tolerable_share = 0.05;
+/// From the median to the interval's further end.
+double reach_of(const Interval& interval, double median_ns);
 
 struct Repetition {
   double median_ns{0};

@@ -36,8 +36,7 @@ double FurtherRounds::History::variance_of_logs() const {
 // No number of processes makes up for the timer's tick.
 bool FurtherRounds::History::is_wide() const {
   const double middle = median(medians_ns);
-  const Interval interval = between_processes(medians_ns);
-  const double reach_ns = std::max(middle - interval.low, interval.high - middle);
+  const double reach_ns = reach_of(between_processes(medians_ns), middle);
   return reach_ns > std::max(tolerable_share * middle, resolution_ns);
 }
 

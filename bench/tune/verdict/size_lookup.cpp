@@ -136,12 +136,11 @@ class Gap {
     // Without both times of the nearest winner, nothing can be shown to beat it.
     const bool is_estimated = std::ranges::count(contenders_, nearest, row_of) > 0;
     if (size == low_ || size == high_ || !is_estimated) return nearest;
-    return std::ranges::min(contenders_, {},
-                            [&](const Contender& each) {
-                              return estimate_at(size, each) *
-                                     (each.*row_of == nearest ? 1 : least_advantage);
-                            }).*
-           row_of;
+    const auto handicapped_ns = [&](const Contender& each) {
+      return estimate_at(size, each) * (each.*row_of == nearest ? 1 : least_advantage);
+    };
+    const Contender best = std::ranges::min(contenders_, {}, handicapped_ns);
+    return best.*row_of;
   }
 
   // `after` has another row than `before`.
