@@ -16,12 +16,17 @@
 namespace launchbench {
 
 struct Request {
-  enum class Kind : std::uint8_t { run_case, list_devices, check_devices };
+  enum class Kind : std::uint8_t { run_case, make_context, list_devices, check_devices };
 
   Kind kind{Kind::run_case};
   Case subject{};
   Settings settings{};
 };
+
+/// Whether the worker has a context before the case begins.
+inline bool needs_open_session(const Case& subject) {
+  return subject.needs_gpu() && subject.stage != Stage::fresh_process;
+}
 
 /// A worker sends one reply when it is ready to begin a case, and one when it has finished.
 struct Reply {

@@ -37,37 +37,61 @@ std::vector<std::size_t> running_order(const std::vector<Case>& cases, std::uint
 
 Supervisor::~Supervisor() {
   try {
-    dismiss_worker();
+    let_worker_go();
     if (lister_) lister_->dismiss();
+    await_leaver();
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): they are killed instead.
   }
 }
 
 Reply Supervisor::run_case(const Request& request, Seconds timeout, const Observer& observer) {
-  if (request.subject.worker_key() != key_ || request.subject.group != group_) dismiss_worker();
+  if (request.subject.worker_key() != key_ || request.subject.group != group_) let_worker_go();
   group_ = request.subject.group;
   key_ = request.subject.worker_key();
-  if (!worker_) worker_.emplace();
+  if (!worker_) start_worker(request);
   Reply reply = worker_->ask(request, timeout, [&](const Reply& seen) {
     if (observer.on_device && !seen.devices.empty()) observer.on_device(seen.devices.front());
   });
-  if (reply.retire) dismiss_worker();
+  if (reply.retire) let_worker_go();
   return reply;
 }
 
-void Supervisor::dismiss_worker() {
-  if (worker_) worker_->dismiss();
-  worker_.reset();
+// Ending a context and making one each take about a tenth of a second, so the two overlap. Nothing
+// is measured until the old one has gone.
+void Supervisor::start_worker(const Request& first) {
+  if (leaver_ && can_overlap_workers_ && needs_open_session(first.subject)) {
+    worker_ = std::make_unique<WorkerProcess>();
+    // The GPU may take one process at a time, or the old worker may hold all of its memory.
+    can_overlap_workers_ = worker_->make_context(first.settings.device);
+    if (!can_overlap_workers_) worker_.reset();
+  }
+  await_leaver();
+  if (!worker_) worker_ = std::make_unique<WorkerProcess>();
+}
+
+void Supervisor::let_worker_go() {
+  if (!worker_) return;
+  worker_->let_go();
+  leaver_ = std::move(worker_);
+}
+
+void Supervisor::await_leaver() {
+  if (leaver_) leaver_->dismiss();
+  leaver_.reset();
 }
 
 std::string Supervisor::run(const Plan& plan, const Observer& observer) {
   try {
-    if (!plan.joins_worker) dismiss_worker();
+    if (!plan.joins_worker) let_worker_go();
     std::string gpu_problem = run_repetitions(plan, observer);
-    if (!plan.leaves_worker) dismiss_worker();
+    if (!plan.leaves_worker) {
+      let_worker_go();
+      await_leaver();
+    }
     return gpu_problem;
   } catch (...) {
     worker_.reset();
+    leaver_.reset();
     throw;
   }
 }
@@ -81,7 +105,7 @@ std::string Supervisor::run_repetitions(const Plan& plan, const Observer& observ
     std::iota(order.begin(), order.end(), 0);
   }
   for (int repetition = 0; repetition < plan.repetitions; ++repetition) {
-    if (repetition > 0) dismiss_worker();
+    if (repetition > 0) let_worker_go();
     Settings settings = plan.settings;
     settings.seed = plan.settings.seed * 1000 + static_cast<std::uint64_t>(repetition);
     if (plan.shuffled) order = running_order(plan.cases, settings.seed, order);

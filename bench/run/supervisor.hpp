@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "run/executor.hpp"
@@ -19,9 +20,13 @@ class Supervisor : public Executor {
  private:
   std::string run_repetitions(const Plan& plan, const Observer& observer);
   Reply run_case(const Request& request, Seconds timeout, const Observer& observer);
-  void dismiss_worker();
+  void start_worker(const Request& first);
+  void let_worker_go();
+  void await_leaver();
 
-  std::optional<WorkerProcess> worker_;  ///< Kept for as long as it is fit for the next case.
+  std::unique_ptr<WorkerProcess> worker_;  ///< Kept for as long as it is fit for the next case.
+  std::unique_ptr<WorkerProcess> leaver_;  ///< The one before it, while that ends.
+  bool can_overlap_workers_{true};
   std::string key_;
   std::size_t group_{0};
   /// The one that listed the GPUs. While it lives the driver stays started, which saves each later

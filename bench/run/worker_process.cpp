@@ -79,8 +79,14 @@ Reply WorkerProcess::ask(const Request& request, Seconds timeout,
                           limit.count()));
 }
 
+bool WorkerProcess::make_context(int device) {
+  const Request request{.kind = Request::Kind::make_context, .settings = {.device = device}};
+  const Reply reply = ask(request, start_limit);
+  return reply.gpu_problem.empty() && !reply.retire;
+}
+
 void WorkerProcess::dismiss() {
-  channel_.hang_up();
+  let_go();
   process_.wait_until(after(exit_limit));
 }
 

@@ -23,7 +23,11 @@ class WorkerProcess {
   /// Asks for the GPUs, so that this process stays free of CUDA. `check_code` also tries this
   /// binary's kernels on each, which takes a context. Throws NoGpu.
   std::vector<Device> list_devices(bool check_code);
+  /// Ahead of the first case, which would otherwise do it. False if that failed.
+  bool make_context(int device);
   /// Lets the worker exit by itself, which a profiler needs to complete its trace.
+  void let_go() { channel_.hang_up(); }
+  /// The same, and waits until it has.
   void dismiss();
 
  private:

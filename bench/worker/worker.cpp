@@ -29,10 +29,6 @@ void selfcheck_body(Trial& trial) {
   });
 }
 
-bool needs_open_session(const Case& subject) {
-  return subject.needs_gpu() && subject.stage != Stage::fresh_process;
-}
-
 // A tool, a trace or blocking launches would slow the chain of kernels themselves.
 bool is_watched_for_slowdown(const Case& subject, const Settings& settings) {
   return subject.stage == Stage::gpu && !settings.trace && !attached_tool() && !launches_block();
@@ -99,6 +95,10 @@ Reply Worker::answer(const Request& request, Channel& channel) {
   try {
     if (request.kind == Request::Kind::run_case)
       return answer_case(request.subject, request.settings, channel);
+    if (request.kind == Request::Kind::make_context) {
+      activate_device(describe_device(request.settings.device));
+      return {};
+    }
     return {.devices = list_devices(request.kind == Request::Kind::check_devices)};
   } catch (const NoGpu& problem) {
     return {.gpu_problem = problem.what()};
