@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <future>
+
 #include "core/text.hpp"
 #include "cuda/attached_tool.hpp"
 #include "cuda/device_query.hpp"
@@ -12,6 +15,25 @@ namespace {
 
 float expected_sum(std::uint64_t seed, std::size_t index) {
   return random_value<float>(2 * seed, index) + random_value<float>(2 * seed + 1, index);
+}
+
+// Hashing millions of values would take one core longer than the case is measured for. This gives
+// the first problem that a part finds.
+Verdict in_parts(std::size_t count,
+                 const std::function<Verdict(std::size_t first, std::size_t end)>& work) {
+  constexpr std::size_t least_in_a_part = std::size_t{1} << 19U;
+  constexpr std::size_t most_parts = 8;
+  const std::size_t parts = std::clamp<std::size_t>(count / least_in_a_part, 1, most_parts);
+  std::vector<std::future<Verdict>> verdicts;
+  verdicts.reserve(parts);
+  for (std::size_t part = 0; part < parts; ++part) {
+    const auto policy = part == 0 ? std::launch::deferred : std::launch::async;
+    verdicts.push_back(std::async(policy, work, count * part / parts, count * (part + 1) / parts));
+  }
+  for (std::future<Verdict>& each : verdicts) {
+    if (Verdict verdict = each.get(); !verdict.ok()) return verdict;
+  }
+  return {};
 }
 
 std::uint64_t threads_in(dim3 block) {
@@ -37,14 +59,20 @@ Verdict VectorAdd::verdict() const {
 }
 
 void fill_addends(float* left, float* right, std::size_t count, std::uint64_t seed) {
-  for (std::size_t i = 0; i < count; ++i) {
-    left[i] = random_value<float>(2 * seed, i);
-    right[i] = random_value<float>(2 * seed + 1, i);
-  }
+  in_parts(count, [=](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) {
+      left[i] = random_value<float>(2 * seed, i);
+      right[i] = random_value<float>(2 * seed + 1, i);
+    }
+    return Verdict{};
+  });
 }
 
 Verdict is_sum_of_addends(const float* sum, std::size_t count, std::uint64_t seed) {
-  return matches(sum, count, [seed](std::size_t i) { return expected_sum(seed, i); });
+  const auto expected = [seed](std::size_t i) { return expected_sum(seed, i); };
+  return in_parts(count, [&](std::size_t first, std::size_t end) {
+    return matches(sum + first, end - first, expected, 0, first);
+  });
 }
 
 Axis microseconds(std::string values) {
