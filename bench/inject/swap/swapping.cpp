@@ -12,7 +12,7 @@ struct CheckBudget {
 };
 constexpr CheckBudget budget_in_a_trial{4, 0.4};
 // With --keep, the user is after the program's speed.
-constexpr CheckBudget budget_when_kept{1, 0.01};
+constexpr CheckBudget budget_when_kept{1, 0.005};
 
 }  // namespace
 
