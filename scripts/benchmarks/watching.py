@@ -15,7 +15,7 @@ from benchmarks.commands import LAUNCHBENCH
 
 MODEL_IN_TURNS = Path(__file__).with_name("model_in_turns.py")
 PAIRS = 3
-# They add up to half a second, so what watching costs once still shows.
+# They add up to half a second. The first such stretch also bears what watching costs once.
 TURNS = 20
 
 
@@ -43,6 +43,13 @@ def _pair(model: str, folder: Path) -> tuple[_Player, _Player]:
     return _Player(command), _Player([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
 
 
+def _stretch(pairs: list[tuple[_Player, _Player]]) -> list[str]:
+    turns_ns = [[[each.take_a_turn() for each in pair] for _ in range(TURNS)] for pair in pairs]
+    plain_ns, watched_ns = np.mean(turns_ns, axis=1).T
+    ratios = np.percentile(watched_ns / plain_ns, [50, 0, 100])
+    return [f"{np.median(plain_ns):.0f}", *(f"{ratio:.3f}" for ratio in ratios)]
+
+
 def watching(out: Path) -> None:
     """Seven models, watched and not, in short turns. Needs torchvision and 64 GB of memory."""
     pairs = {
@@ -52,12 +59,10 @@ def watching(out: Path) -> None:
     players = [player for own in pairs.values() for pair in own for player in pair]
     for player in players:
         player.read()
-    print("model,plain_step_ns,slowed_by,least,most")
+    print("model,stretch,plain_step_ns,slowed_by,least,most")
     for model, own in pairs.items():
-        turns_ns = [[[each.take_a_turn() for each in pair] for _ in range(TURNS)] for pair in own]
-        plain_ns, watched_ns = np.mean(turns_ns, axis=1).T
-        least, median, most = np.percentile(watched_ns / plain_ns, [0, 50, 100])
-        print(f"{model},{np.median(plain_ns):.0f},{median:.3f},{least:.3f},{most:.3f}", flush=True)
+        for stretch in ("first", "second"):
+            print(model, stretch, *_stretch(own), sep=",", flush=True)
     for player in players:
         assert player.process.stdin is not None
         player.process.stdin.close()
