@@ -9,7 +9,7 @@ if(SKBUILD)
   include(python/PipToolkit.cmake)
 endif()
 
-project(launchbench VERSION 0.2.0 LANGUAGES CXX CUDA
+project(launchbench VERSION 0.3.0 LANGUAGES CXX CUDA
   DESCRIPTION "CUDA micro-benchmarks and launch tuning, timed as Nsight Systems times them")
 
 option(LAUNCHBENCH_BUILD_PROGRAM "Build the launchbench binary" ${PROJECT_IS_TOP_LEVEL})

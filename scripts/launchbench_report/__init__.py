@@ -1,3 +1,3 @@
 """Charts, findings, a regression check and fleet checks for launchbench results."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -223,7 +223,7 @@ def _without_counted_stalls(changes: list[Change]) -> list[str]:
     rows = [row for change in changes for row in (change.old, change.new) if row and row.measured]
     if all(row.steps and row.steps[0].stalls is not None for row in rows):
         return []
-    return ["stalls are counted only by advise, from the release after 0.2.0"]
+    return ["stalls are counted only by advise, from version 0.3.0 on"]
 
 
 def compare(
