@@ -37,6 +37,7 @@ CUDA_MAJOR = int(
 )
 DATA = ROOT / "tests/data"
 OF_0_2_0 = DATA / "advised"
+WITH_THE_MODULE = os.environ | {"PYTHONPATH": str(BUILD / "python")}
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 

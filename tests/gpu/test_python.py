@@ -3,10 +3,12 @@
 import itertools
 import runpy
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from programs import ROOT
+from programs import ROOT, WITH_THE_MODULE
 
 pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("it measures in pytest's own process")]
 N = 1 << 20
@@ -68,21 +70,10 @@ def test_it_measures_again_after_an_exception(lb, x, fault, error):
     assert len(lb.measure(lambda: x + 1).kernels) == 1
 
 
-def test_it_lives_beside_the_profiler(lb, torch):
-    def sleep():
-        torch.cuda._sleep(200_000)
-
-    before_ns = lb.measure(sleep).median_ns
-    for _ in range(2):
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-            with pytest.raises(RuntimeError, match="is using CUPTI"):
-                lb.measure(lambda: None)
-            sleep()
-            torch.cuda.synchronize()
-        (theirs,) = [each for each in profile.events() if each.device_type.name == "CUDA"]
-        assert 1000 * theirs.device_time == pytest.approx(before_ns, rel=0.3)
-        assert lb.measure(sleep, prepare=sleep).median_ns == pytest.approx(before_ns, rel=0.3)
-    assert "cupti_overhead" in lb.measure(sleep, timer="host").warnings
+def test_it_lives_beside_the_profiler(torch):
+    # The profiler never gives CUPTI back, so it gets a process of its own.
+    script = ROOT / "tests/fixtures/beside_the_profiler.py"
+    subprocess.run([sys.executable, script], env=WITH_THE_MODULE, check=True)
 
 
 def test_numba(lb, monkeypatch):

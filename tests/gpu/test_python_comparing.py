@@ -1,15 +1,13 @@
 """`compare` and `launchbench-judge` on real frameworks. tests/python has the rules themselves."""
 
-import os
 import subprocess
 import sys
 import time
 
 import pytest
-from programs import BUILD, ROOT, read_csv
+from programs import ROOT, WITH_THE_MODULE, read_csv
 
 pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("it measures in pytest's own process")]
-WITH_THE_MODULE = os.environ | {"PYTHONPATH": str(BUILD / "python")}
 
 
 def test_a_wrong_rival_fails_and_gaps_count(lb, x):
