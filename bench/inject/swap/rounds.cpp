@@ -16,6 +16,7 @@ constexpr double block_ns = 8e6;
 constexpr double fewest_steps_in_a_block = 2;
 // After a switch, the queue and the caches need this long to be as the side would have them.
 constexpr double settling_ns = 1.5e6;
+constexpr std::size_t most_settling_for_a_timed_step = 2;
 
 // It stops on the interval's width, or far beyond any doubt. So stopping favours no verdict.
 constexpr double fewest_rounds = 40;
@@ -39,6 +40,7 @@ Rounds::Rounds(std::size_t sides, std::size_t launches_in_a_step, std::uint64_t 
       random_{seed},
       order_(sides),
       step_ns_(sides),
+      shortest_step_ns_(sides, block_ns),
       sums_(sides),
       squares_(sides) {
   std::iota(order_.begin(), order_.end(), 0);
@@ -52,16 +54,23 @@ void Rounds::begin_round() {
   const double usual_ns =
       own_steps_ns_.empty() ? block_ns : own_steps_ns_[(own_steps_ns_.size() - 1) / 2];
   const double stretch = std::uniform_real_distribution{0.5, 1.5}(random_);
-  settling_steps_ = static_cast<std::size_t>(std::ceil(settling_ns / usual_ns));
   timed_steps_ = static_cast<std::size_t>(
       std::max(fewest_steps_in_a_block, std::ceil(stretch * block_ns / usual_ns)));
 }
 
+// A much faster side needs more steps to settle. They are limited, or a short program would end
+// after a few rounds.
+std::size_t Rounds::settling_steps(std::size_t side) const {
+  const double steps = std::ceil(settling_ns / shortest_step_ns_[side]);
+  return std::min(static_cast<std::size_t>(steps), most_settling_for_a_timed_step * timed_steps_);
+}
+
 void Rounds::begin_block(bool wants_a_check) {
-  if (blocks_.size() % order_.size() == 0) begin_round();
+  const std::size_t place = blocks_.size() % order_.size();
+  if (place == 0) begin_round();
   // A check gets a step of its own, and any launch of it.
   check_at_ = wants_a_check ? std::optional{random_() % launches_in_a_step_} : std::nullopt;
-  timed_from_ = launches_in_a_step_ * (settling_steps_ + (wants_a_check ? 1 : 0));
+  timed_from_ = launches_in_a_step_ * (settling_steps(order_[place]) + (wants_a_check ? 1 : 0));
   end_ = timed_from_ + launches_in_a_step_ * timed_steps_;
   launches_ = 0;
 }
@@ -102,6 +111,7 @@ void Rounds::end_block(std::optional<CUstream> stream, std::int64_t waited_ns) {
                      .waiting_ns = static_cast<double>(waiting_ns),
                      .cpu_ns = static_cast<double>(cpu_ns)});
   step_ns_[side] = blocks_.back().ns / blocks_.back().steps;
+  shortest_step_ns_[side] = std::min(shortest_step_ns_[side], step_ns_[side]);
   if (blocks_.size() % order_.size() == 0) note_round();
 }
 

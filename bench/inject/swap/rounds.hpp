@@ -34,6 +34,7 @@ class Rounds {
   }
 
  private:
+  [[nodiscard]] std::size_t settling_steps(std::size_t side) const;
   void begin_block(bool wants_a_check);
   void begin_timing(std::optional<CUstream> stream, std::int64_t waited_ns);
   std::int64_t ns_on_the_gpu(CUstream stream);
@@ -45,9 +46,9 @@ class Rounds {
   std::int64_t start_ns_;
   std::mt19937_64 random_;
   std::vector<std::size_t> order_;
-  std::vector<double> step_ns_;       // The latest of each side.
-  std::vector<double> own_steps_ns_;  // The program's own, in each round so far.
-  std::size_t settling_steps_{0};
+  std::vector<double> step_ns_;           // The latest of each side.
+  std::vector<double> shortest_step_ns_;  // Of each side.
+  std::vector<double> own_steps_ns_;      // The program's own, in each round so far.
   std::size_t timed_steps_{0};
   CUevent start_{nullptr};
   CUevent stop_{nullptr};
