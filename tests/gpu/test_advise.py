@@ -5,25 +5,27 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from programs import NVCC, ROOT
+from programs import ROOT
 
 pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("the sanitizer is injected in the same way")]
+FRAMEWORKS = ROOT / "tests/fixtures/frameworks.py"
+PACKAGE_OF = {name: name for name in ("torch", "triton", "cupy", "jax")}
+PACKAGE_OF |= {"training": "torch", "profiler": "torch", "proton": "triton"}
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("advised")
-    sources = [*ROOT.glob("examples/advise/*.cu")]
-    sources += [ROOT / "tests/fixtures" / name for name in ("endings.cu", "graphs.cu")]
-    builds = [
-        subprocess.Popen([NVCC, "-O2", "-g", "-arch=native", "-o", folder / source.stem, source])
-        for source in sources
-    ]
-    assert {build.wait() for build in builds} == {0}
-    return folder
+def printed_alone(gpu_problem):
+    """What each framework's loop prints. No time is read, so they share the GPU."""
+    runs = {
+        loop: subprocess.Popen(
+            [sys.executable, FRAMEWORKS, loop], stdout=subprocess.PIPE, text=True
+        )
+        for loop, package in PACKAGE_OF.items()
+        if importlib.util.find_spec(package) and not gpu_problem
+    }
+    return {loop: run.communicate()[0] for loop, run in runs.items()}
 
 
 @pytest.fixture
@@ -156,27 +158,17 @@ def test_threads_that_launch_at_once_get_one_threads_step(advise):
     assert "other_threads" in process["doubt_tags"]
 
 
-def test_the_shared_runtime(advise, built):
-    source = ROOT / "tests/fixtures/endings.cu"
-    libraries = Path(NVCC).resolve().parent.parent / "lib64"
-    options = ["-arch=native", "-cudart=shared", f"-Xlinker=-rpath,{libraries}"]
-    subprocess.run([NVCC, *options, "-o", built / "shared", source], check=True)
+def test_the_shared_runtime(advise):
     _, (process,) = advise("shared", "return")
     assert process["advice"][0]["kind"] == "graph"
 
 
-@pytest.mark.parametrize(
-    ("loop", "package"),
-    [(name, name) for name in ("torch", "triton", "cupy", "jax")]
-    + [("training", "torch"), ("profiler", "torch"), ("proton", "triton")],
-)
-def test_a_framework_is_advised_and_keeps_its_result(advise, loop, package):
-    if importlib.util.find_spec(package) is None:
-        pytest.skip(f"needs {package}")
-    command = [sys.executable, ROOT / "tests/fixtures/frameworks.py", loop]
-    alone = subprocess.check_output(command, text=True)
-    done, (process,) = advise(*command)
-    assert done.expect(0).stdout == alone
+@pytest.mark.parametrize("loop", PACKAGE_OF)
+def test_a_framework_is_advised_and_keeps_its_result(advise, printed_alone, loop):
+    if loop not in printed_alone:
+        pytest.skip(f"needs {PACKAGE_OF[loop]}")
+    done, (process,) = advise(sys.executable, FRAMEWORKS, loop)
+    assert done.expect(0).stdout == printed_alone[loop] != ""
     assert process["step"]["busy_ns"] > 0, done.stderr
     assert "graph" in [each["kind"] for each in process["advice"]], done.stderr
 

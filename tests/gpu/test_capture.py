@@ -13,18 +13,11 @@ pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("capture needs CUPTI to i
 KINDS = ROOT / "tests/fixtures/captured.cu"
 
 
-@pytest.fixture(scope="module")
-def kinds(tmp_path_factory):
-    program = tmp_path_factory.mktemp("captured") / "kinds"
-    subprocess.run([NVCC, "-O2", "-arch=native", "-o", program, KINDS], check=True)
-    return program
-
-
 @pytest.fixture
-def capture(launchbench, kinds):
+def capture(launchbench, built):
     def run(kernel, *command):
         options = ["--kernel", kernel, "--skip", 2, "--out", "cap"]
-        return launchbench("capture", *options, "--", *(command or [kinds]))
+        return launchbench("capture", *options, "--", *(command or [built / "captured"]))
 
     return run
 
@@ -33,11 +26,15 @@ def outcomes(done):
     return [(row["outcome"], row["verified"]) for row in done.rows]
 
 
+def replayed(launchbench, *options):
+    done = launchbench.run("tune", "--capture", "cap", "--repetitions", 1, *options)
+    return outcomes(done.expect(0))
+
+
 @pytest.mark.parametrize("kernel", ["doubled", "in_place", "gathered", "indirect", "summed"])
 def test_a_launch_replays_with_the_programs_output(capture, launchbench, kernel):
     assert capture(kernel).expect(0).stdout == "5\n"
-    done = launchbench.run("tune", "--capture", "cap", "--axis", "cache=warm,written,cold")
-    assert outcomes(done.expect(0)) == [("measured", "true")] * 3
+    assert replayed(launchbench, "--axis", "cache=warm,written,cold") == [("measured", "true")] * 3
 
 
 def test_wrong_rivals_fail_though_the_output_held_the_answer(capture, launchbench):
@@ -88,14 +85,15 @@ def test_a_frameworks_launch_replays(capture, launchbench, package, kernel):
     if importlib.util.find_spec(package) is None:
         pytest.skip(f"needs {package}")
     capture(kernel, sys.executable, ROOT / "tests/fixtures/frameworks.py", package).expect(0)
-    assert outcomes(launchbench.run("tune", "--capture", "cap").expect(0)) == [("measured", "true")]
+    assert replayed(launchbench) == [("measured", "true")]
 
 
 def test_tensors_in_a_pool_of_mapped_pieces_are_taken_whole(capture, launchbench, torch):
-    script = "import torch; x = torch.rand(1 << 24, device='cuda'); [x.sigmoid() for _ in range(4)]"
+    # A piece has 20 MiB.
+    script = "import torch; x = torch.rand(1 << 23, device='cuda'); [x.sigmoid() for _ in range(4)]"
     setting = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
     capture("sigmoid", "env", setting, sys.executable, "-c", script).expect(0)
-    assert outcomes(launchbench.run("tune", "--capture", "cap").expect(0)) == [("measured", "true")]
+    assert replayed(launchbench) == [("measured", "true")]
 
 
 def test_the_manuals_walk_through(launchbench, tmp_path):

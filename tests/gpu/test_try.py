@@ -6,24 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from programs import NVCC, ROOT
+from programs import ROOT
 
 pytestmark = [pytest.mark.gpu, pytest.mark.unsanitized("try needs CUPTI to itself")]
 SWAPPED = ROOT / "tests/fixtures/swapped.cu"
 LAYERS = ROOT / "examples/capture/layers.cu"
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tried")
-    builds = [
-        subprocess.Popen(
-            [NVCC, "-O2", "-std=c++20", "-arch=native", "-o", folder / each.stem, each]
-        )
-        for each in (SWAPPED, LAYERS)
-    ]
-    assert {build.wait() for build in builds} == {0}
-    return folder
 
 
 @pytest.fixture
