@@ -90,7 +90,8 @@ double conclude(const Options& options, const fs::path& folder, ForegroundProgra
       program::finish_run(folder, program, clocks.finish());
   if (timelines.empty()) {
     console.paragraph(
-        "launchbench advise: nothing was recorded. The program did not start CUDA, or " +
+        "launchbench advise: nothing was recorded. The program did not start CUDA, or found no "
+        "driver, or " +
             folder.string() + " could not be written.",
         Style::warning);
     program::release_folder(folder);

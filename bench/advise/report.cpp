@@ -51,7 +51,7 @@ void print_idle_times(const Findings& findings, Console& console) {
   std::vector<std::string> parts;
   for (const auto& [cause, ns] : idle) {
     if (ns >= least_idle_share_shown * findings.step_ns())
-      parts.push_back(fmt::format("{} for {}", idle_cause_name(cause), format_duration(ns)));
+      parts.push_back(fmt::format("{} ({})", idle_cause_name(cause), format_duration(ns)));
   }
   if (!parts.empty()) console.paragraph("It idles behind " + join(parts) + ".");
 }
@@ -68,7 +68,7 @@ void print_advice(const Findings& findings, Console& console) {
     if (const auto steps = advice.repaid_after_steps)
       details += fmt::format(" Repaid by step {:.0f}.", *steps);
     details += " Use " + words.use + ".";
-    if (!words.needs.empty()) details += " The change is right if " + words.needs + ".";
+    if (!words.needs.empty()) details += " This is safe only if " + words.needs + ".";
     console.line();
     console.paragraph(fmt::format("{}. {}", ++number, words.action), Style::bold);
     console.paragraph(gain, Style::plain, 3);

@@ -38,6 +38,11 @@ constexpr std::array<Described, 10> subcommands{{
     {Subcommand::debug, "debug", "Run the selection in this process, for a debugger"},
 }};
 
+bool takes_a_program(Subcommand subcommand) {
+  return subcommand == Subcommand::advise || subcommand == Subcommand::capture ||
+         subcommand == Subcommand::trial;
+}
+
 std::string overview() {
   std::string text = "Commands (each has its own --help):\n";
   for (const auto& each : subcommands) text += fmt::format("  {:<11}{}\n", each.name, each.purpose);
@@ -92,7 +97,8 @@ void add_measuring(CLI::App& app, Options& options) {
       ->check(between(1, 1000, true));
   add_optional(
       app, "--budget", options.budget_s,
-      "The most seconds of sampling for a repetition of a case (default 0.1; run adapts it)")
+      "The most seconds of sampling for a repetition of a case (default 0.1; a run without "
+      "--repetitions starts from 0.015)")
       ->check(between(1e-6, 3600, false));
   add_optional(app, "--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
       ->check(between(1e-3, 1e6, false));
@@ -287,7 +293,9 @@ void add_options(CLI::App& app, Options& options, bool& list_only) {
     add_device(app, options);
     return;
   }
-  app.add_flag("--quick", options.selection.quick, "One short repetition, and fewer axis values");
+  app.add_flag("--quick", options.selection.quick,
+               subcommand == Subcommand::tune ? "One short repetition"
+                                              : "One short repetition, and fewer axis values");
   if (subcommand == Subcommand::list) {
     app.add_flag("--catalogue", options.catalogue, "Describe the families in Markdown instead");
     return;
@@ -363,6 +371,9 @@ std::optional<Options> parse_for(const Described& described, const Arguments& ar
   try {
     parser.parse(arguments);
     if (!options.tune.config.empty()) return with_config(described, arguments, parser);
+  } catch (const CLI::ExtrasError& error) {
+    const char* hint = takes_a_program(described.subcommand) ? "; a program comes after --" : "";
+    throw UsageError{std::string{error.what()} + hint};
   } catch (const CLI::Error& error) {
     if (error.get_exit_code() != 0) throw UsageError{error.what()};
     parser.app.exit(error);
@@ -409,10 +420,8 @@ std::optional<Options> parse_options(const Arguments& arguments) {
     rest.erase(rest.begin());
   }
   // A watched program's arguments are not ours to parse.
-  const bool takes_a_program = described->subcommand == Subcommand::advise ||
-                               described->subcommand == Subcommand::capture ||
-                               described->subcommand == Subcommand::trial;
-  const auto dashes = takes_a_program ? std::ranges::find(rest, "--") : rest.end();
+  const auto dashes =
+      takes_a_program(described->subcommand) ? std::ranges::find(rest, "--") : rest.end();
   auto options = parse_for(*described, {rest.begin(), dashes});
   if (options) {
     if (dashes != rest.end()) options->advise.command.assign(dashes + 1, rest.end());

@@ -71,8 +71,9 @@ std::string why_not(const capture_format::SearchReport& seen, const CaptureOptio
 
 void explain(const std::optional<capture_format::SearchReport>& seen, const CaptureOptions& options,
              Console& console) {
-  const std::string cause = seen ? why_not(*seen, options)
-                                 : "the program did not start CUDA, or nothing could be written.";
+  const std::string cause =
+      seen ? why_not(*seen, options)
+           : "the program did not start CUDA, or found no driver, or nothing could be written.";
   console.paragraph("launchbench capture: " + cause, Style::warning);
   if (!seen || !cause.ends_with(':')) return;
   std::set<std::string> names;

@@ -9,7 +9,8 @@ namespace {
 
 const Benchmark clock_cost{
     {.name = "host/clock",
-     .question = "What does reading a clock cost? Each host time includes about one reading.",
+     .question =
+         "What does reading a clock cost? A host time of a single call includes about one reading.",
      .axes = {choices("clock", "steady,thread_cpu")},
      .needs = Needs::host},
     [](Trial& trial) {

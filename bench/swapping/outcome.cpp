@@ -221,7 +221,7 @@ void print(const TrialOutcome& outcome, Console& console) {
   };
   console.line();
   if (!outcome.has_started_cuda) {
-    complain("the program did not start CUDA, or nothing could be written.");
+    complain("the program did not start CUDA, or found no driver, or nothing could be written.");
     return;
   }
   if (!report.mismatch.empty()) {

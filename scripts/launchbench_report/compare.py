@@ -136,7 +136,7 @@ def _judge(change: Change, difference: Difference, level: float) -> None:
     elif difference.is_within_margin():
         change.verdict = "same"
     elif not difference.freedom:
-        change.detail = change.unchecked = "one repetition shows no variation; run 3 or more"
+        change.detail = change.unchecked = "one repetition leaves the noise unknown; run 3 or more"
     elif isinstance(difference, PairedDifference):
         change.detail = _remedy_in_turns(difference)
         if is_blind(detectable, difference) or difference.is_likely_as_slow_as_sought():

@@ -176,6 +176,10 @@ class _Prose:
             counts += f"; {len(comparison.only_old)} only in the old results"
         if comparison.fails_on_stalls:
             counts += "; a step gained a wait, a pageable copy or an allocation"
+        undecided = _with_verdict(comparison, "undecided")
+        if undecided and not comparison.fails:
+            at_worst = _slowdown(max(map(_could_hide_percent, undecided)))
+            counts += f"; a slowdown of {at_worst} could have been missed"
         threshold = f"a threshold of {comparison.threshold_percent:g}%"
         return [*blocks, f"{_headline(comparison)} at {threshold}: {counts}."]
 

@@ -30,10 +30,10 @@ class PartChange:
     @property
     def how(self) -> str:
         if not self.old_ns:
-            return "appeared"
+            return "new"
         if not self.new_ns:
-            return "went"
-        return "grew" if self.ns > 0 else "shrank"
+            return "gone"
+        return "longer" if self.ns > 0 else "shorter"
 
 
 @dataclass

@@ -53,7 +53,7 @@ def test_the_decision_comes_first_and_names_stay_text(with_hostile_names, page_f
     assert re.search(r"<h1>[^<]*: 1\.6\d× as fast</h1>", page)
     assert html.escape(HOSTILE) in page
     assert "<img src=x" not in page
-    for part in ("The whole loop would be 1.6", "The change is right if", "the loop: 600 steps"):
+    for part in ("The whole loop would be 1.6", "This is safe only if", "the loop: 600 steps"):
         assert part in page
 
 

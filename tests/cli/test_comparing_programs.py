@@ -64,8 +64,8 @@ def test_a_traces_launches_are_said_to_hold_the_profilers_cost(compare):
 def test_only_the_hosts_share_of_a_step_gets_the_hosts_allowance(compare):
     assert compare(gpu_bound(5000), gpu_bound(5000)).expect(0).case["verdict"] == "same"
     done = compare(gpu_bound(5000), gpu_bound(5400)).expect(1)
-    assert "+400 µs 100% grew kernel mm" in done.words
-    assert "+400 µs grew on the GPU aten::mm" in done.words
+    assert "+400 µs 100% longer kernel mm" in done.words
+    assert "+400 µs longer on the GPU aten::mm" in done.words
     assert compare(loop(), loop(lambda trace: trace.pause(100))).expect(0).case["verdict"] != "same"
 
 

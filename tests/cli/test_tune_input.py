@@ -43,6 +43,24 @@ def test_plan_shows_the_grid_and_names_each_limit(tune):
         assert limit in plan
 
 
+@pytest.mark.parametrize(
+    ("block", "launch"),
+    [
+        ([], "block 256 and grid 4."),
+        (["--reference-block", 100], "block 100 and grid 10."),
+        (["--reference-block", 4096], "block 4096 and grid 1, and cannot run: over the device's"),
+    ],
+)
+def test_plan_shows_the_launch_of_the_reference(tune, block, launch):
+    plan = tune(SAXPY, SAXPY_ARGS, "--reference", "saxpy", *block).words
+    assert f"the reference saxpy gets {launch}" in plan
+
+
+def test_a_config_file_is_not_taken_for_source(launchbench):
+    refusal = launchbench("tune", ROOT / "examples/tune/reduce.toml").expect(2)
+    assert "put --config before it" in refusal.stderr
+
+
 @pytest.mark.parametrize("name", ["reduce", "transpose"])
 def test_example_configs_compile(launchbench, name):
     config = ROOT / f"examples/tune/{name}.toml"

@@ -38,6 +38,7 @@ def test_catalogue_page_is_current(launchbench):
         (["--repetitions", "0"], "whole number"),
         (["--timeout", "nan"], "takes a number"),
         (["--device", "-1"], "--device"),
+        (["advise", "./program"], "a program comes after --"),
         (["--benchmark_min_time=1"], "--benchmark_min_time"),
         (["--benchmark_format=xml"], "xml"),
         (["--resume"], "--out"),

@@ -147,6 +147,13 @@ def test_what_could_not_fail_does_not_pass(report, pair, old, new, context, caus
     assert "No regression found" not in result.stdout
 
 
+def test_a_pass_says_in_its_last_line_what_it_could_have_missed(report, pair):
+    noisy = case("a/b", [80, 100, 120])
+    last_line = report("compare", *pair([noisy], [noisy])).expect(0).stdout.splitlines()[-1]
+    assert last_line.startswith("No regression found")
+    assert "1 undecided; a slowdown of up to about" in last_line
+
+
 def test_a_regression_outranks_a_doubt_and_a_subset_passes(report, pair, tmp_path):
     old, new = pair([KERNEL, OTHER], [case("a/c", steady(200))], complete=False)
     assert "is incomplete" in report("compare", old, new).expect(1).stdout

@@ -9,6 +9,8 @@ namespace launchbench::tune {
 
 SourceFile::SourceFile(fs::path file) : path{std::move(file)} {
   if (path.empty()) throw UsageError{"tune needs a file; see 'launchbench tune --help'"};
+  if (path.extension() == ".toml")
+    throw UsageError{path.string() + " is a config file; put --config before it"};
   contents = read_file(path, max_source_bytes);
   if (is_cubin()) return;
   if (contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);

@@ -7,6 +7,7 @@
 #include "base/pattern.hpp"
 #include "core/text.hpp"
 #include "output/console_results.hpp"
+#include "tune/candidates/limits.hpp"
 #include "tune/job/axes.hpp"
 #include "tune/verdict/axis_columns.hpp"
 
@@ -80,6 +81,21 @@ std::string size_of_sweep(const SearchSpace& space, const std::vector<BoundCandi
                         binaries.size() == 1 ? "binary" : "binaries");
   return fmt::format("{} for {} (compiler: {})", size, space.target.architecture,
                      join({compilers.begin(), compilers.end()}));
+}
+
+// Its block is easily overlooked, since by default it is a swept one.
+void print_reference(const Preparation& prepared, const std::vector<BoundCandidate>& planned,
+                     Console& console) {
+  const auto first = std::ranges::find_if(planned, &BoundCandidate::is_runnable);
+  if (first == planned.end() || !first->binary->reference) return;
+  const Launch launch = prepared.binder().reference_launch(*first);
+  const auto limit =
+      exceeded_limit(launch, first->binary->reference->facts, prepared.space.target.gpu);
+  console.paragraph(
+      fmt::format("For the first of these, the reference {} gets block {} and grid {}{}.",
+                  prepared.space.job.reference, format_shape(launch.shape.block),
+                  format_shape(launch.shape.grid), limit ? ", and cannot run: " + *limit : ""),
+      limit ? Style::bad : Style::plain);
 }
 
 }  // namespace
@@ -159,6 +175,7 @@ void print_plan(const Preparation& prepared, Console& console) {
   table.print(console);
   footnotes.print(console);
   if (space.job.tries_only_some()) console.line("The search starts with these.");
+  print_reference(prepared, planned, console);
 }
 
 }  // namespace launchbench::tune
