@@ -10,9 +10,9 @@ namespace {
 constexpr std::int64_t largest_portable_cluster = 8;
 constexpr std::int64_t most_shared_bytes_unasked = 48 << 10;
 
-void require(CUresult status, const std::string& action) {
+void require(CUresult status, std::string_view action) {
   if (status != CUDA_SUCCESS) {
-    throw std::runtime_error{"the driver could not " + action + " (error " +
+    throw std::runtime_error{"the driver could not " + std::string{action} + " (error " +
                              std::to_string(status) + ")"};
   }
 }
@@ -113,9 +113,10 @@ void LoadedReplacement::launch(const LaunchCall& instead_of) {
                                           static_cast<unsigned>(cluster[1]),
                                           static_cast<unsigned>(cluster[2])};
   }
-  require(launch_with(function_, replacement_.shape, replacement_.cooperative,
-                      std::move(attributes), instead_of),
-          "launch " + replacement_.label);
+  const CUresult status = launch_with(function_, replacement_.shape, replacement_.cooperative,
+                                      std::move(attributes), instead_of);
+  // Making the message would take longer than all of the above.
+  if (status != CUDA_SUCCESS) require(status, "launch " + replacement_.label);
 }
 
 CUresult launch_as_it_is(const LaunchCall& launch, CUfunction original) {

@@ -126,7 +126,7 @@ void Rounds::note_round() {
 
 Rounds::Turn Rounds::next(std::optional<CUstream> stream, bool wants_a_check,
                           std::int64_t waited_ns) {
-  const bool is_at_an_end = launches_ == end_;
+  const bool is_at_an_end = is_between_blocks();
   if (is_at_an_end && end_ > 0) end_block(stream, waited_ns);
   if (is_at_an_end) begin_block(wants_a_check);
   if (launches_ == timed_from_) begin_timing(stream, waited_ns);

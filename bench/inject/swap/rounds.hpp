@@ -23,6 +23,9 @@ class Rounds {
   /// A trial that counts waits has no stream, and calls this after each. The host then times it.
   Turn next(std::optional<CUstream> stream, bool wants_a_check, std::int64_t waited_ns);
 
+  /// Only then does `next` heed `wants_a_check`.
+  [[nodiscard]] bool is_between_blocks() const { return launches_ == end_; }
+
   /// After something that the present block's time must not hold.
   void begin_the_block_again() { launches_ = 0; }
 

@@ -222,10 +222,10 @@ class Swapper : public ReportingTool {
     for (std::size_t index = 0; index < orders_.swaps.size(); ++index) {
       const swap_format::Swap& swap = orders_.swaps[index];
       if (swap.symbol != kernel->symbol) continue;
-      std::string difference =
-          kernel->code_checksum == swap.code_checksum
-              ? difference_from(swap, launch, kernel->matching.places, kernel->required_cluster)
-              : "have other code, as after a rebuild";
+      std::string difference = kernel->code_checksum == swap.code_checksum
+                                   ? matchers_[index].difference_from(
+                                         launch, kernel->matching.places, kernel->required_cluster)
+                                   : "have other code, as after a rebuild";
       if (difference.empty() && !known.is_in_the_first_context) {
         known.is_in_the_first_context = is_in_the_first_context();
         if (!known.is_in_the_first_context) difference = "run on another GPU, or after a reset";
@@ -270,6 +270,7 @@ class Swapper : public ReportingTool {
   std::set<std::string> unseen_;
 
   // These are under mutex_.
+  std::vector<LaunchMatcher> matchers_{orders_.swaps.begin(), orders_.swaps.end()};
   Swapping swapping_;
   std::optional<unsigned long long> first_context_id_;
   bool is_stopped_{false};

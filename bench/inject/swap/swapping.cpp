@@ -120,7 +120,7 @@ void Swapping::find_the_step(const Match& match, const Progress& progress) {
 
 bool Swapping::take_a_turn(const Match& match, Rounds& rounds, const Progress& progress) {
   bool wants_a_check = false;
-  for (std::size_t swap = 0; swap < schedules_.size(); ++swap)
+  for (std::size_t swap = 0; rounds.is_between_blocks() && swap < schedules_.size(); ++swap)
     wants_a_check |= report_.counts[swap].matched > 0 && due_for_a_check(swap).has_value();
   const Rounds::Turn turn = rounds.next(match.launch.stream, wants_a_check, progress.waited_ns);
   if (turn.is_between_rounds) {
