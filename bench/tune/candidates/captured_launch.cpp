@@ -194,9 +194,7 @@ CapturedLaunch::variables_shared_with(const Binary& binary) const {
     auto own = binary.variable_bytes.find(variable.symbol);
     if (own == binary.variable_bytes.end())
       own = std::ranges::find_if(binary.variable_bytes, is_it);
-    // The compiler's own, such as string literals, are numbered anew in each file.
-    const bool is_named = is_identifier(plain_name(variable.symbol).substr(0, 1));
-    if (own == binary.variable_bytes.end() || !is_named) continue;
+    if (own == binary.variable_bytes.end()) continue;
     if (own->second != variable.bytes) {
       throw UsageError{fmt::format("the variable {} has {} bytes, and the captured one {}",
                                    shorten(plain_name(variable.symbol)), own->second,

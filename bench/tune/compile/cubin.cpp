@@ -121,6 +121,14 @@ bool is_a_librarys_empty_object(const ElfSymbol& symbol) {
   return symbol.entry.st_size == 1 && (is_in("4cuda3std") || is_in("6thrust") || is_in("3cub"));
 }
 
+// Such as a string literal, or the table behind sinf. It lies among the writable variables, but
+// never changes, and another file may give its name to other contents.
+bool is_a_compilers_constant(const ElfSymbol& symbol) {
+  const auto is_named = [&](const char* start) { return symbol.name.starts_with(start); };
+  return !is_identifier(symbol.name.substr(0, 1)) || is_named("__unnamed_") ||
+         is_named("__cudart_");
+}
+
 Cubin describe(const ElfFile& elf) {
   if (elf.symbols().empty()) throw UsageError{"it has no symbols"};
   const bool new_layout = elf.header().e_ident[EI_ABIVERSION] >= 8;
@@ -128,7 +136,9 @@ Cubin describe(const ElfFile& elf) {
                   static_cast<int>((elf.header().e_flags >> (new_layout ? 8U : 0U)) & 0xFFU)};
   for (const ElfSymbol& symbol : elf.symbols()) {
     if (symbol.is_kernel()) cubin.kernels[symbol.name];
-    if (!symbol.is_variable() || is_a_librarys_empty_object(symbol)) continue;
+    if (!symbol.is_variable() || is_a_librarys_empty_object(symbol) ||
+        is_a_compilers_constant(symbol))
+      continue;
     cubin.variable_bytes[symbol.name] = symbol.entry.st_size;
     if (symbol.name.starts_with(probe_prefix)) {
       cubin.probe_contents[symbol.name] = elf.initial_value(symbol);
