@@ -15,7 +15,7 @@ constexpr double least_share_of_the_saving = 0.75;
 constexpr double most_share_of_the_saving = 1.25;
 constexpr double most_waiting_when_launch_bound = 0.15;
 // What being watched adds to one of the program's calls, at most, on a slow host.
-constexpr double most_cost_of_a_call_ns = 1200;
+constexpr double most_cost_of_a_call_ns = 500;
 // A host that waits for more of the step than this is not what sets its pace.
 constexpr double least_waiting_that_hides_us = 0.7;
 constexpr double least_cost_mentioned = 0.03;

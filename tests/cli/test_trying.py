@@ -114,7 +114,7 @@ def test_a_step_that_becomes_launch_bound_is_said_to_gain_more_unwatched(tuned, 
     tuned(replacement(1))
     tuned(replacement(1), blocks=200_000, name="other")
     done = trial("steps", options=["--from", "other"]).expect(0)
-    assert "being watched adds up to 4.80 µs to its 4 calls" in done.stderr
+    assert "being watched adds up to 2.00 µs to its 4 calls" in done.stderr
 
 
 def test_the_layers_of_a_deep_step_are_not_taken_for_steps(tuned, trial):
