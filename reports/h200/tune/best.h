@@ -1,14 +1,14 @@
 // The fastest of tune/matmul on NVIDIA H200, found by launchbench.
-#ifndef LAUNCHBENCH_INCLUDED_d8be4c01e2339e58
-#define LAUNCHBENCH_INCLUDED_d8be4c01e2339e58
+#ifndef LAUNCHBENCH_INCLUDED_ffcc7cfdbbdd130c
+#define LAUNCHBENCH_INCLUDED_ffcc7cfdbbdd130c
 
-// n=2048: 339.2 µs
+// n=2048: 340.0 µs
 #undef LAUNCHBENCH_matmul_BEST_VARIANT
 #define LAUNCHBENCH_matmul_BEST_VARIANT "cublas"
 #undef LAUNCHBENCH_matmul_BEST_VARIANT_cublas
 #define LAUNCHBENCH_matmul_BEST_VARIANT_cublas 1
 
-// n=2048: the best that is no library: 525.1 µs
+// n=2048: the best that is no library: 524.6 µs
 #undef LAUNCHBENCH_matmul_BEST_OWN_VARIANT
 #define LAUNCHBENCH_matmul_BEST_OWN_VARIANT "tiled"
 #undef LAUNCHBENCH_matmul_BEST_OWN_VARIANT_tiled
