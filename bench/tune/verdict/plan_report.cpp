@@ -87,10 +87,11 @@ std::string size_of_sweep(const SearchSpace& space, const std::vector<BoundCandi
 void print_reference(const Preparation& prepared, const std::vector<BoundCandidate>& planned,
                      Console& console) {
   const auto first = std::ranges::find_if(planned, &BoundCandidate::is_runnable);
-  if (first == planned.end() || !first->binary->reference) return;
+  if (first == planned.end()) return;
+  const std::optional<Kernel>& reference = first->binary->reference;
+  if (!reference) return;
   const Launch launch = prepared.binder().reference_launch(*first);
-  const auto limit =
-      exceeded_limit(launch, first->binary->reference->facts, prepared.space.target.gpu);
+  const auto limit = exceeded_limit(launch, reference->facts, prepared.space.target.gpu);
   console.paragraph(
       fmt::format("For the first of these, the reference {} gets block {} and grid {}{}.",
                   prepared.space.job.reference, format_shape(launch.shape.block),
