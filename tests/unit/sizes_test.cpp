@@ -123,6 +123,11 @@ TEST_F(Sizes, SeveralSizesGetOneConfigurationAndTheFewestWithinTheMargin) {
   job.margin_percent = 1;
   tune();
   EXPECT_TRUE(mentions(verdict, "4 configurations stay within 1 "));
+  EXPECT_TRUE(mentions(verdict, "For all 4 sizes"));
+
+  job.common.axes = {"n=100,400"};
+  tune();
+  EXPECT_TRUE(mentions(verdict, "For both sizes"));
 }
 
 TEST(SetCover, IsAsSmallAsAnyThatTryingAllFinds) {

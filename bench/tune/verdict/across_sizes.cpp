@@ -204,8 +204,9 @@ std::vector<SizeFamily> size_families(const Standings& standings) {
 std::vector<std::string> sentences_for(const Standings& standings, const SizeFamily& family) {
   const std::size_t count = family.ranges.size();
   const std::string of_what = family.fixed.empty() ? "" : " of " + label_of(family.fixed);
+  const std::string every = count == 2 ? "both" : fmt::format("all {}", count);
   const std::string scope = family.failed.empty()
-                                ? fmt::format("all {} sizes{}", count, of_what)
+                                ? fmt::format("{} sizes{}", every, of_what)
                                 : fmt::format("the {} sizes{} that have a winner, out of {}", count,
                                               of_what, count + family.failed.size());
   const std::optional<Compromise>& single = family.single;
