@@ -2,11 +2,12 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
-from programs import AS_THE_MAIN_BUILD, NO_GPU, ROOT, Program
+from programs import AS_THE_MAIN_BUILD, DATA, NO_GPU, ROOT, Program
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +64,34 @@ def test_a_run_is_plotted(command, tmp_path):
     command("launchbench", "--quick", "--filter", "host/clock", "--out", "run").expect(0)
     command("launchbench-report", "plot", "run", "--out", "page").expect(0)
     assert (tmp_path / "page/index.html").exists()
+
+
+def test_two_traces_are_advised_on_plotted_and_compared(command, tmp_path):
+    for name in ("before", "after"):
+        trace = ROOT / f"examples/traces/{name}.json.gz"
+        command("launchbench", "advise", "--from", trace, "--out", name).expect(0)
+    command("launchbench-report", "plot", "after", "--out", "page").expect(0)
+    assert "plotly.js" in (tmp_path / "page/advise.html").read_text()
+    done = command("launchbench-report", "compare", "before", "after", "--fail-on-new-stalls")
+    assert "New wait" in done.expect(1).stdout
+
+
+def test_try_starts_a_program(command):
+    done = command("launchbench", "try", "--from", DATA / "trial1", "--out", "out", "--", "env")
+    assert "liblaunchbench_inject" in done.expect(1).stdout
+
+
+def test_two_builds_run_in_turns(command, environment):
+    build = shlex.join([f"{environment}/bin/launchbench", "--quick", "--filter", "host/clock"])
+    options = ["--out", "out", "--rounds", 3, "--threshold", 1000]
+    done = command("launchbench-report", "turns", *options, build, build)
+    assert "No regression" in done.expect(0).stdout
+
+
+def test_python_runs_a_job_with_the_wheels_program(command):
+    job = "code='__global__ void k(int* y) {}', args='out[1]', block=[32, 64], grid=1"
+    script = f"import launchbench; print(launchbench.tune({job}, dry_run=True, arch='sm_90').text)"
+    assert "2 configurations" in command("python", "-c", script).expect(0).stdout
 
 
 def test_it_shares_no_module_with_the_report_tools_own_package(environment):
