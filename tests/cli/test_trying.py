@@ -184,8 +184,11 @@ def test_a_check_leaves_nothing_in_memory_that_the_capture_did_not_write(tuned, 
 
 def test_a_mismatch_stops_the_swap_in_every_process(tuned, trial):
     tuned(replacement(20_000, "_Z4errsPKfPf"))
-    script = f"'{SAMPLER}' midway; '{SAMPLER}' steps"
-    assert trial("-c", script, options=["--keep"], program="sh").expect(1).trial["swapped"] < 3000
+    # The replacement is right on all of the second process's data.
+    script = f"'{SAMPLER}' negative; '{SAMPLER}' steps"
+    done = trial("-c", script, options=["--keep"], program="sh").expect(1)
+    assert "at matching launch 1, element 0 of argument 2 is 0" in done.stderr
+    assert done.trial["swapped"] == 0
 
 
 def test_two_folders_for_one_launch_are_refused(tuned, trial):
