@@ -52,22 +52,19 @@ class Subject:
     def kept_step(self) -> float:
         return self._step_in(self._try("--keep")[0])
 
-    def steps(self) -> list[tuple[float, float]]:
-        """Of the two builds, run in turns."""
-        return [
-            (self._step_in(timed(self.before)[0]), self._step_in(timed(self.after)[0]))
-            for _ in range(RUNS_OF_A_BUILD)
-        ]
+    def steps(self) -> tuple[float, float]:
+        """Of the two builds, one run after the other."""
+        return self._step_in(timed(self.before)[0]), self._step_in(timed(self.after)[0])
 
 
 def print_gains(subjects: Iterable[Subject]) -> None:
     print("program,rebuilt_gain,rebuilt_spread,gain,gain_low,gain_high,verdict,kept_over_rebuilt")
     for subject in subjects:
-        steps = subject.steps()
-        gains = [before / after for before, after in steps]
+        rounds = [(*subject.steps(), subject.kept_step()) for _ in range(RUNS_OF_A_BUILD)]
+        gains = [before / after for before, after, _ in rounds]
         trial = subject.trial()
         figures = [statistics.median(gains), max(gains) / min(gains) - 1]
         figures += [trial[key] or 0 for key in ("gain", "gain_low", "gain_high")]
-        kept = subject.kept_step() / statistics.median(after for _, after in steps)
-        cells = [*(f"{each:.3f}" for each in figures), trial["verdict"], f"{kept:.3f}"]
+        over_rebuilt = statistics.median(kept / after for _, after, kept in rounds)
+        cells = [*(f"{each:.3f}" for each in figures), trial["verdict"], f"{over_rebuilt:.3f}"]
         print(subject.name, *cells, sep=",", flush=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.commands import timed
-from benchmarks.trial_subject import Subject, print_gains
+from benchmarks.trial_subject import RUNS_OF_A_BUILD, Subject, print_gains
 
 HERE = Path(__file__).parent
 TRIALS = 10
@@ -80,7 +80,8 @@ def _subjects(programs: Mapping[str, Program], out: Path) -> list[Subject]:
 
 
 def _with_a_gain_of_one_percent(out: Path) -> Program:
-    steps = _subject(PROGRAMS["small_grid"], out / "calibration").steps()
+    subject = _subject(PROGRAMS["small_grid"], out / "calibration")
+    steps = [subject.steps() for _ in range(RUNS_OF_A_BUILD)]
     step_ns = 100 * statistics.median(before - after for before, after in steps)
     return Program(NARROW, WIDE, steps=round(10e9 / step_ns), gpu_ns=round(step_ns))
 
