@@ -1,6 +1,7 @@
 // The arguments of the driver's calls that launch a kernel.
 #pragma once
 
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +31,18 @@ struct LaunchCall {
   [[nodiscard]] std::span<const std::uint8_t> parameter(std::size_t index,
                                                         const ParameterPlace& place) const;
 };
+
+/// Eight bytes of a parameter, or as many as it has from there.
+inline std::uint64_t word_at(std::span<const std::uint8_t> parameter, std::size_t offset) {
+  std::uint64_t word = 0;
+  if (offset + sizeof word <= parameter.size()) {
+    // With a constant size, this is one instruction.
+    std::memcpy(&word, &parameter[offset], sizeof word);
+  } else if (offset < parameter.size()) {
+    std::memcpy(&word, &parameter[offset], parameter.size() - offset);
+  }
+  return word;
+}
 
 /// Nothing for a call whose arguments are not known to us.
 std::optional<LaunchCall> launch_of(const DriverCall& call);

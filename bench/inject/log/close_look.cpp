@@ -58,8 +58,7 @@ void CloseLook::read_parameters(const LaunchCall& launch, timeline::Detail& deta
     const auto bytes = launch.parameter(index, facts->parameters[index]);
     std::uint64_t own = 0;
     for (std::size_t at = 0; at < bytes.size(); at += sizeof digest) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
+      const std::uint64_t word = word_at(bytes, at);
       // A sum, so that the hundreds of words of a large struct need not wait for each other.
       const std::uint64_t hash = timeline::mixed(timeline::mixed(0, word), ++words);
       digest += hash;

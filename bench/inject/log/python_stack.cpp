@@ -19,6 +19,8 @@ constexpr int deepest_stack = 200;
 constexpr std::size_t longest_text = 4096;
 constexpr std::size_t longest_line_table = 1U << 20U;
 constexpr std::size_t most_codes_kept = 20'000;
+// Below this, an address is a null pointer and an offset.
+constexpr std::uintptr_t lowest_address = 4096;
 
 // Offsets into CPython's structures on 64-bit Linux. Each is fixed for a minor version.
 struct Layout {
@@ -140,7 +142,7 @@ std::uintptr_t python_thread() {
 }
 
 bool PythonStack::read(void* into, std::uintptr_t address, std::size_t bytes) const {
-  if (address < static_cast<std::uintptr_t>(getpagesize())) return false;
+  if (address < lowest_address) return false;
   if (whose_ == Of::own_thread) {
     std::memcpy(into, std::bit_cast<const void*>(address), bytes);
     return true;
@@ -183,8 +185,6 @@ std::string PythonStack::text_at(std::uintptr_t object) const {
 
 const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
   const Layout& layout = *interpreter().layout;
-  // The interpreter's own frames hold something smaller in place of code.
-  if (value_at<std::uintptr_t>(object + type_of_object) != interpreter().code_type) return nullptr;
   std::array<char, code_header_bytes> header{};
   if (!read(header.data(), object, header.size())) return nullptr;
   const auto name = field_of<std::uintptr_t>(header, layout.file_name + sizeof(void*));
@@ -195,7 +195,6 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
   if (code.name_address == name && code.table_address == table) return &code;
   const auto table_bytes = value_at<std::size_t>(table + length_of_object);
   code = {
-      .number = ++codes_read_,
       .name_address = name,
       .table_address = table,
       .file = text_at(field_of<std::uintptr_t>(header, layout.file_name)),
@@ -207,10 +206,12 @@ const PythonStack::Code* PythonStack::code_at(std::uintptr_t object) {
   return &code;
 }
 
+// It goes outwards for as long as `visit(code object, instruction)` returns true.
 template <class Visit>
-void PythonStack::for_each_frame(std::uintptr_t thread, Reach reach, const Visit& visit) {
+void PythonStack::for_each_frame(std::uintptr_t thread, const Visit& visit) const {
   if (thread == 0) return;
-  const Layout& layout = *interpreter().layout;
+  const Interpreter& python = interpreter();
+  const Layout& layout = *python.layout;
   const auto instruction_of = [&](std::uintptr_t frame, std::uintptr_t object) -> std::int64_t {
     const std::uintptr_t place = frame + layout.instruction_of_frame;
     if (layout.first_instruction == 0) return value_at<int>(place);
@@ -220,17 +221,12 @@ void PythonStack::for_each_frame(std::uintptr_t thread, Reach reach, const Visit
   };
   auto frame = value_at<std::uintptr_t>(thread + layout.frame_of_thread);
   if (layout.frame_of_c_frame) frame = value_at<std::uintptr_t>(frame + *layout.frame_of_c_frame);
-  bool has_the_innermost = false;
   for (int depth = 0; frame != 0 && depth < deepest_stack; ++depth) {
     // From 3.14, the lowest bits of this pointer are a tag.
     const auto object = value_at<std::uintptr_t>(frame + layout.code_of_frame) / 8 * 8;
-    const Code* const code = code_at(object);
-    if (code != nullptr && (!has_the_innermost || !code->is_installed) &&
-        !code->file.starts_with("<shim")) {
-      visit(*code, instruction_of(frame, object));
-      has_the_innermost = true;
-      if (!code->is_installed && reach == Reach::site) break;
-    }
+    // The interpreter's own frames hold something smaller in place of code.
+    const bool is_code = value_at<std::uintptr_t>(object + type_of_object) == python.code_type;
+    if (is_code && !visit(object, instruction_of(frame, object))) return;
     frame = value_at<std::uintptr_t>(frame + layout.previous_frame);
   }
 }
@@ -239,9 +235,13 @@ timeline::Site PythonStack::frames_of(std::uintptr_t thread, Reach reach) {
   const auto line_in =
       thread != 0 && interpreter().layout->first_instruction == 0 ? line_in_pairs : line_in_entries;
   timeline::Site frames;
-  for_each_frame(thread, reach, [&](const Code& code, std::int64_t instruction) {
-    const int line = line_in(code.line_table, code.first_line, instruction);
-    frames.push_back({code.file, std::max(0, line), code.function});
+  for_each_frame(thread, [&](std::uintptr_t object, std::int64_t instruction) {
+    const Code* const code = code_at(object);
+    if (code == nullptr || code->file.starts_with("<shim")) return true;
+    if (code->is_installed && !frames.empty()) return true;
+    const int line = line_in(code->line_table, code->first_line, instruction);
+    frames.push_back({code->file, std::max(0, line), code->function});
+    return code->is_installed || reach == Reach::its_callers_too;
   });
   return frames;
 }
@@ -257,11 +257,17 @@ std::vector<timeline::Frame> PythonStack::callers_of_site(std::uintptr_t thread)
   return frames;
 }
 
-std::uint64_t PythonStack::key_of_stack(std::uintptr_t thread) {
+// Each launch of a close look asks for this, and a model's stack has dozens of frames. So nothing
+// is looked up: the key is made of the addresses by which `code_at` knows its code again.
+[[gnu::flatten]] std::uint64_t PythonStack::key_of_stack(std::uintptr_t thread) const {
+  const Layout* const layout = interpreter().layout;
   std::uint64_t key = 0;
-  for_each_frame(thread, Reach::its_callers_too, [&](const Code& code, std::int64_t instruction) {
-    key = timeline::mixed(key, code.number);
-    key = timeline::mixed(key, static_cast<std::uint64_t>(instruction));
+  for_each_frame(thread, [&](std::uintptr_t object, std::int64_t instruction) {
+    const auto name = value_at<std::uintptr_t>(object + layout->file_name + sizeof(void*));
+    const auto table = value_at<std::uintptr_t>(object + layout->line_table);
+    for (const std::uint64_t word : {object, name, table, static_cast<std::uint64_t>(instruction)})
+      key = timeline::mixed(key, word);
+    return true;
   });
   return key;
 }

@@ -28,13 +28,12 @@ class PythonStack {
   /// The frames outside the installed packages that lie beyond those two.
   std::vector<timeline::Frame> callers_of_site(std::uintptr_t thread);
   /// Equal keys mean equal sites and callers, and take far less time to find. 0 stands for none.
-  std::uint64_t key_of_stack(std::uintptr_t thread);
+  [[nodiscard]] std::uint64_t key_of_stack(std::uintptr_t thread) const;
 
  private:
   enum class Reach : std::uint8_t { site, its_callers_too };
 
   struct Code {
-    std::uint64_t number{0};  ///< No other has had it.
     std::uintptr_t name_address{0};
     std::uintptr_t table_address{0};
     std::string file{};
@@ -51,11 +50,10 @@ class PythonStack {
   [[nodiscard]] std::string text_at(std::uintptr_t object) const;
   const Code* code_at(std::uintptr_t object);
   template <class Visit>
-  void for_each_frame(std::uintptr_t thread, Reach reach, const Visit& visit);
+  void for_each_frame(std::uintptr_t thread, const Visit& visit) const;
   timeline::Site frames_of(std::uintptr_t thread, Reach reach);
 
   Of whose_;
-  std::uint64_t codes_read_{0};
   std::unordered_map<std::uintptr_t, Code> codes_;
 };
 

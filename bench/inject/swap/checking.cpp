@@ -8,7 +8,6 @@
 #include "inject/capture/patient_wait.hpp"
 #include "inject/capture/reachable.hpp"
 #include "inject/driver.hpp"
-#include "inject/swap/matching.hpp"
 #include "kernels/elements.hpp"
 
 namespace launchbench::inject {

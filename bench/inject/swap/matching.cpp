@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace launchbench::inject {
 namespace {
@@ -26,17 +25,6 @@ std::string argument_number(std::size_t parameter) {
 }
 
 }  // namespace
-
-std::uint64_t word_at(std::span<const std::uint8_t> parameter, std::size_t offset) {
-  std::uint64_t word = 0;
-  if (offset + sizeof word <= parameter.size()) {
-    // With a constant size, this is one instruction.
-    std::memcpy(&word, &parameter[offset], sizeof word);
-  } else if (offset < parameter.size()) {
-    std::memcpy(&word, &parameter[offset], parameter.size() - offset);
-  }
-  return word;
-}
 
 LaunchMatcher::LaunchMatcher(const swap_format::Swap& swap)
     : shape_{swap.shape}, parameter_count_{swap.parameters.size()} {

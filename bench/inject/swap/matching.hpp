@@ -37,7 +37,4 @@ class LaunchMatcher {
   std::set<std::uint64_t> mapped_regions_;
 };
 
-/// 0 if the parameter is too short.
-std::uint64_t word_at(std::span<const std::uint8_t> parameter, std::size_t offset);
-
 }  // namespace launchbench::inject
