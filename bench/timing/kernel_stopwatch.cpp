@@ -45,7 +45,8 @@ class KernelStopwatch : public Stopwatch {
     const double hold_ns = checking_hold_ns + 2 * estimate.enqueue_ns;
     if (gated)
       events_.emplace(runner.gpu(), estimate, true, std::min(hold_ns, longest_checking_hold_ns));
-    recorder_.end_batch();  // Clears out the warm-up.
+    // This clears out the warm-up's records, but makes the next launch take about a millisecond.
+    if (!options.is_warm) recorder_.end_batch();
   }
 
   void take(std::size_t count, std::vector<double>& samples_ns) override {

@@ -1,7 +1,5 @@
 #include "tune/device/guarded_buffer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -57,24 +55,12 @@ Region GuardedBuffer::guard(std::size_t offset) const {
            .seed = ~(description_.slot + 1)}};
 }
 
-void GuardedBuffer::reset_guards(cudaStream_t stream) const {
-  if (is_captured()) return;
-  guard(0).reset(stream);
-  guard(guard_bytes + description_.bytes()).reset(stream);
-}
-
-std::optional<std::string> GuardedBuffer::write_out_of_bounds(const std::string& label) const {
-  if (is_captured()) return std::nullopt;
-  const std::size_t width = size_of(description_.scalar);
-  for (const std::size_t offset : {std::size_t{0}, guard_bytes + description_.bytes()}) {
-    const auto changed = guard(offset).first_change();
-    if (!changed) continue;
-    const auto element =
-        static_cast<long>(offset / width + *changed) - static_cast<long>(guard_bytes / width);
-    return fmt::format("{} was written out of bounds, at element {} of {}", label, element,
-                       description_.count);
-  }
-  return std::nullopt;
+std::vector<Region> GuardedBuffer::guards() const {
+  if (is_captured()) return {};
+  std::vector<Region> both;
+  both.push_back(guard(0));
+  both.push_back(guard(guard_bytes + description_.bytes()));
+  return both;
 }
 
 }  // namespace launchbench::tune

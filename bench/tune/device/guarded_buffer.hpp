@@ -26,9 +26,8 @@ class GuardedBuffer {
   [[nodiscard]] const Buffer& description() const { return description_; }
   /// The buffer itself, with the initial values that it has in `data`.
   [[nodiscard]] Region region(const DataSet& data) const;
-  void reset_guards(cudaStream_t stream) const;
-  /// Names a write to a guard zone.
-  [[nodiscard]] std::optional<std::string> write_out_of_bounds(const std::string& label) const;
+  /// None for a captured one.
+  [[nodiscard]] std::vector<Region> guards() const;
 
  private:
   [[nodiscard]] bool is_captured() const { return description_.address != 0; }

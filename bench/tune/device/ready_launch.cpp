@@ -14,6 +14,16 @@ std::vector<Region> regions_of(const std::vector<std::shared_ptr<GuardedBuffer>>
   return regions;
 }
 
+void require_intact(const Region& guard, const Region& guarded, const Buffer& buffer) {
+  const auto changed = guard.first_change();
+  if (!changed) return;
+  const auto distance = static_cast<char*>(guard.address()) - static_cast<char*>(guarded.address());
+  const long element =
+      distance / static_cast<long>(size_of(buffer.scalar)) + static_cast<long>(*changed);
+  wrong_result(fmt::format("{} was written out of bounds, at element {} of {}", buffer.label,
+                           element, buffer.count));
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<GuardedBuffer>> BufferPool::buffers_for(const Launch& launch) {
@@ -86,7 +96,7 @@ void ReadyLaunch::reset(const DataSet& data) {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     buffers_[i].set_initial(memory_[i]->region(data).initial());
     buffers_[i].reset(stream);
-    memory_[i]->reset_guards(stream);
+    for (const Region& guard : memory_[i]->guards()) guard.reset(stream);
   }
   for (const Region& variable : variables_) variable.reset(stream);
   poison_shared_memory(stream);
@@ -129,9 +139,18 @@ void ReadyLaunch::poison_shared_memory(cudaStream_t stream) const {
 }
 
 void ReadyLaunch::require_no_stray_write() const {
+  // Each question is a round trip to the device, so one is asked of all before any is asked apart.
+  const Differences anywhere = ask_device([&](Differences* result, cudaStream_t stream) {
+    for (std::size_t i = 0; i < buffers_.size(); ++i) {
+      for (const Region& guard : memory_[i]->guards()) guard.find_changes(result, stream);
+      if (launch_.buffers[i].role == Buffer::Role::in) buffers_[i].find_changes(result, stream);
+    }
+  });
+  if (anywhere.first == kernels::nowhere) return;
+
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = launch_.buffers[i];
-    if (const auto problem = memory_[i]->write_out_of_bounds(buffer.label)) wrong_result(*problem);
+    for (const Region& guard : memory_[i]->guards()) require_intact(guard, buffers_[i], buffer);
     if (buffer.role != Buffer::Role::in) continue;
     if (const auto element = buffers_[i].first_change()) {
       wrong_result(fmt::format(

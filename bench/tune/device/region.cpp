@@ -20,10 +20,12 @@ void Region::reset(cudaStream_t stream) const {
   kernels::fill(address_, count_, initial_, nullptr, stream);
 }
 
+void Region::find_changes(Differences* result, cudaStream_t stream) const {
+  kernels::find_changes(address_, count_, initial_, nullptr, result, stream);
+}
+
 std::optional<std::size_t> Region::first_change() const {
-  const Differences changes = ask_device([&](Differences* result, cudaStream_t stream) {
-    kernels::find_changes(address_, count_, initial_, nullptr, result, stream);
-  });
+  const Differences changes = ask_device(std::bind_front(&Region::find_changes, this));
   if (changes.first == kernels::nowhere) return std::nullopt;
   return changes.first;
 }

@@ -29,6 +29,8 @@ class Region {
   void set_initial(const Pattern& initial) { initial_ = initial; }
 
   void reset(cudaStream_t stream) const;
+  /// For `ask_device`. Several regions may share one result.
+  void find_changes(Differences* result, cudaStream_t stream) const;
   /// The first element that no longer has its initial value.
   [[nodiscard]] std::optional<std::size_t> first_change() const;
 
