@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <unordered_set>
 
 #include "inject/log/request.hpp"
 
@@ -18,22 +19,30 @@ class KnownAllocations {
       const std::scoped_lock lock{mutex_};
       const auto next = starts_by_end_.upper_bound(address);
       if (next != starts_by_end_.end() && next->second <= address) return next->second;
+      if (in_no_allocation_.contains(address)) return 0;
     }
     const auto [start, bytes] = allocation_at(address);
     const std::scoped_lock lock{mutex_};
-    if (start != 0) starts_by_end_[start + bytes] = start;
+    if (start != 0) {
+      starts_by_end_[start + bytes] = start;
+    } else {
+      in_no_allocation_.insert(address);
+    }
     return start;
   }
 
-  /// For when one may have been freed.
+  /// For when one may have been made or freed.
   void forget() {
     const std::scoped_lock lock{mutex_};
     starts_by_end_.clear();
+    in_no_allocation_.clear();
   }
 
  private:
   std::mutex mutex_;
   std::map<std::uint64_t, std::uint64_t> starts_by_end_;
+  // Most launches of a framework hold a few such words: what lay in their padding, or two integers.
+  std::unordered_set<std::uint64_t> in_no_allocation_;
 };
 
 }  // namespace launchbench::inject
