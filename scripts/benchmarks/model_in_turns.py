@@ -1,4 +1,5 @@
-"""Runs a torchvision model for a short turn at each line of input, and prints its mean step."""
+"""Runs a torchvision model for a short turn at each line of input, and prints its mean step.
+The first turn is its warm-up."""
 
 import sys
 import time
@@ -12,10 +13,13 @@ TURN_NS = 25e6
 def main() -> None:
     model = torchvision.models.get_model(sys.argv[1]).eval().cuda()
     image = torch.rand(1, 3, 224, 224, device="cuda")
+    print("ready", flush=True)
+    # The warm-up comes just before the loop, as it does in a program.
+    sys.stdin.readline()
     for _ in range(3):
         model(image)
     torch.cuda.synchronize()
-    print("ready", flush=True)
+    print(0, flush=True)
     for _ in sys.stdin:
         steps = 0
         start = time.perf_counter_ns()

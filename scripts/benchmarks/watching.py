@@ -17,6 +17,7 @@ MODEL_IN_TURNS = Path(__file__).with_name("model_in_turns.py")
 PAIRS = 3
 # They add up to half a second. The first such stretch also bears what watching costs once.
 TURNS = 20
+STRETCHES = ("first", "second")
 
 
 class _Player:
@@ -43,11 +44,24 @@ def _pair(model: str, folder: Path) -> tuple[_Player, _Player]:
     return _Player(command), _Player([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
 
 
-def _stretch(pairs: list[tuple[_Player, _Player]]) -> list[str]:
-    turns_ns = [[[each.take_a_turn() for each in pair] for _ in range(TURNS)] for pair in pairs]
-    plain_ns, watched_ns = np.mean(turns_ns, axis=1).T
-    ratios = np.percentile(watched_ns / plain_ns, [50, 0, 100])
-    return [f"{np.median(plain_ns):.0f}", *(f"{ratio:.3f}" for ratio in ratios)]
+def _mean_steps_ns(pair: tuple[_Player, _Player]) -> list[list[float]]:
+    """For each stretch, those of the plain process and of the watched one."""
+    for player in pair:
+        player.take_a_turn()
+    stretches = []
+    for _ in STRETCHES:
+        turns_ns = [[player.take_a_turn() for player in pair] for _ in range(TURNS)]
+        stretches.append(np.mean(turns_ns, axis=0).tolist())
+    return stretches
+
+
+def _print_rows(model: str, pairs: list[tuple[_Player, _Player]]) -> None:
+    steps_ns = np.array([_mean_steps_ns(pair) for pair in pairs])
+    for index, stretch in enumerate(STRETCHES):
+        plain_ns, watched_ns = steps_ns[:, index].T
+        ratios = np.percentile(watched_ns / plain_ns, [50, 0, 100])
+        cells = [f"{np.median(plain_ns):.0f}", *(f"{ratio:.3f}" for ratio in ratios)]
+        print(model, stretch, *cells, sep=",", flush=True)
 
 
 def watching(out: Path) -> None:
@@ -61,8 +75,7 @@ def watching(out: Path) -> None:
         player.read()
     print("model,stretch,plain_step_ns,slowed_by,least,most")
     for model, own in pairs.items():
-        for stretch in ("first", "second"):
-            print(model, stretch, *_stretch(own), sep=",", flush=True)
+        _print_rows(model, own)
     for player in players:
         assert player.process.stdin is not None
         player.process.stdin.close()
