@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from programs import NVCC
 
 
 @pytest.fixture
@@ -277,3 +278,47 @@ def test_cutlasss_scalar_types_need_no_prefix(tune):
     source = """namespace cutlass { struct bfloat16_t { unsigned short storage; }; }
         __global__ void k(cutlass::bfloat16_t* y) { y->storage = 1; }"""
     assert "k(cutlass::bfloat16_t*)" in tune(source).expect(0).stdout
+
+
+NAMED_IN_EVERY_WAY = """
+struct A {};
+struct B {};
+#define DIVIDES(by) { *y = *y / (y[1] + by); }
+extern "C" __global__ void in_c(float* y) DIVIDES(1)
+static __global__ void is_static(float* y) DIVIDES(2)
+namespace { __global__ void unnamed(float* y) DIVIDES(3) }
+namespace space { extern "C" __global__ void in_c_too(float* y) DIVIDES(4) }
+__global__ void twice(float* y) DIVIDES(5)
+__global__ void twice(double* y) DIVIDES(6)
+template <class, class, class> __global__ void S1_(float* y) DIVIDES(7)
+template __global__ void S1_<A, B, A>(float*);
+template __global__ void S1_<A, B, B>(float*);
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--flag=-std=c++11"]])
+@pytest.mark.parametrize("host_code", ["", "int main() {}"])
+def test_each_kernel_is_found_by_its_name(tune, host_code, flags):
+    signatures = ["twice(float*)", "twice(double*)"]
+    names = ["in_c", "is_static", "unnamed", "space::in_c_too", "S1_<A, B, A>", "S1_<A, B, B>"]
+    for name in [*signatures, *names]:
+        plan = tune(NAMED_IN_EVERY_WAY + host_code, "--kernel", name, *flags).expect(0)
+        assert plan.stdout.startswith(name.removeprefix("space::")), name
+
+
+def test_a_kernel_has_the_code_that_the_users_own_build_gives_it(tune, tmp_path):
+    """Storing its address would change a division's code, and storing another's its registers."""
+    source = '#include <cstdio>\nextern "C" __global__ void k(float* y) { *y /= y[1]; }'
+    plan = tune(source).expect(0)
+    build = [NVCC, "-cubin", "-arch=sm_80", "-Xptxas=-v", "k.cu"]
+    log = subprocess.run(build, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    registers = re.search(r"Used (\d+) registers", log)[1]
+    assert plan.words.endswith(f" {registers} 0 run")
+
+    def code_in(path):
+        dump = ["readelf", "--hex-dump=.text.k", path]
+        return subprocess.run(dump, capture_output=True, text=True, check=False).stdout
+
+    plain = code_in(tmp_path / "k.cubin")
+    assert plain != ""
+    assert plain in [code_in(path) for path in cache_entries()]

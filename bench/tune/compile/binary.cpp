@@ -16,7 +16,7 @@ Variable variable_in(const Cubin& cubin, const std::string& name, const std::str
     if (own == name || (own.starts_with("_INTERNAL_") && own.ends_with("::" + name))) {
       return {symbol, bytes};
     }
-    if (!own.starts_with("launchbench_")) known.push_back(own);
+    known.push_back(own);
   }
   throw UsageError{fmt::format("--set: {} has no device variable '{}'; it has: {}", file,
                                shorten(name), known.empty() ? "none" : join(known))};

@@ -72,7 +72,7 @@ void add_device_code(const ElfFile& elf, const std::set<std::string>& other_kern
     add_addresses(elf, index, 0, section.sh_size, digest);
   }
   for (const ElfSymbol& symbol : elf.symbols()) {
-    if (!symbol.is_variable() || symbol.name.starts_with(probe_prefix)) continue;
+    if (!symbol.is_variable() || is_a_probe(symbol.name)) continue;
     const Elf64_Sym& entry = symbol.entry;
     if (entry.st_shndx >= elf.sections().size()) continue;
     digest.add(std::to_string(entry.st_size)).add(elf.initial_value(symbol));

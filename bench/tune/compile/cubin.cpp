@@ -139,18 +139,23 @@ Cubin describe(const ElfFile& elf) {
     if (!symbol.is_variable() || is_a_librarys_empty_object(symbol) ||
         is_a_compilers_constant(symbol))
       continue;
-    cubin.variable_bytes[symbol.name] = symbol.entry.st_size;
-    if (symbol.name.starts_with(probe_prefix)) {
+    if (is_a_probe(symbol.name)) {
       cubin.probe_contents[symbol.name] = elf.initial_value(symbol);
-    } else if (is_in_global_memory(elf, symbol.entry)) {
-      cubin.writable_variables.push_back(symbol.name);
+      continue;
     }
+    cubin.variable_bytes[symbol.name] = symbol.entry.st_size;
+    if (is_in_global_memory(elf, symbol.entry)) cubin.writable_variables.push_back(symbol.name);
   }
   for (const Elf64_Shdr& section : elf.sections()) read_section(elf, section, cubin);
   return cubin;
 }
 
 }  // namespace
+
+// That of a type is a template's, and so is mangled.
+bool is_a_probe(std::string_view variable) {
+  return variable.starts_with(probe_prefix) || contains(variable, "17launchbench_probeI");
+}
 
 Cubin read_cubin(std::string_view image) {
   if (!image.starts_with(ELFMAG) || read_at<Elf64_Ehdr>(image, 0).e_machine != EM_CUDA) {

@@ -13,6 +13,8 @@
 namespace launchbench::tune {
 
 inline constexpr std::string_view probe_prefix = "launchbench_";
+/// Whether this symbol is that of one of our own variables.
+bool is_a_probe(std::string_view variable);
 
 struct CubinKernel {
   std::vector<std::size_t> parameter_bytes{};
@@ -29,8 +31,8 @@ struct CubinKernel {
 struct Cubin {
   int architecture{0};  ///< 90 for sm_90.
   std::map<std::string, CubinKernel> kernels{};
-  std::map<std::string, std::size_t> variable_bytes{};
-  std::vector<std::string> writable_variables{};  ///< Those in global memory, less our probes.
+  std::map<std::string, std::size_t> variable_bytes{};  ///< Of all but our probes.
+  std::vector<std::string> writable_variables{};        ///< Those in global memory.
   /// For each of our probe variables, its initial bytes...
   std::map<std::string, std::string> probe_contents{};
   /// ...and by offset, the symbols whose addresses it holds.

@@ -1,4 +1,5 @@
 #include "tune/compile/probes.hpp"
+#include "tune/compile/marker.hpp"
 
 #include <fmt/format.h>
 
@@ -12,14 +13,14 @@ namespace {
 
 constexpr std::size_t max_direct_members = 48;
 
-// Each type gets a probe kernel of its own, whose mangled name spells it.
+// Each type gets a variable of its own, whose mangled name spells it.
 constexpr const char* prelude = R"(
-template <class @T> __global__ void @probe() {}
+template <class @T> __device__ char @probe;
 template <class... @T> struct @list {};
 template <class @T> struct @flags { enum { @value = __is_enum(@T) }; };
 template <class @T> struct @flags<@T*> { enum { @value = 2 }; };
 template <class @T> struct @flags<const @T*> { enum { @value = 6 }; };
-template <int @N> struct @described { void (*@types[@N + 1])(); unsigned char @all_flags[@N + 1]; };
+template <int @N> struct @described { char* @types[@N + 1]; unsigned char @all_flags[@N + 1]; };
 template <class... @T> __host__ __device__ @list<@T...> @parameters(void (*)(@T...));
 template <class... @T>
 __host__ __device__ constexpr @described<sizeof...(@T)> @describe(@list<@T...>) {
@@ -36,8 +37,8 @@ constexpr const char* entry_callers = R"(
 #include <type_traits>
 #include <utility>
 #define @EXPORT extern "C" __attribute__((visibility("default")))
-template <class... @T> __global__ void @twin(@T...) {}
-template <class... @T> __host__ __device__ constexpr auto @twin_of(@list<@T...>) { return &@twin<@T...>; }
+template <class @Tag, class... @T> __global__ void @twin(@T...) {}
+template <class @Tag, class... @T> constexpr auto @twin_of(@list<@T...>) { return &@twin<@Tag, @T...>; }
 template <class @R, class... @T> @list<typename std::decay<@T>::type...> @taken_by(@R (*)(@T...));
 template <class @F> struct @overload;
 template <class... @T> struct @overload<void(@T...)> { template <class @R> static auto @of(@R (*@f)(@T...)) { return @f; } };
@@ -162,10 +163,9 @@ std::size_t start_of_parameters(const std::string& function) {
   return function.ends_with(')') ? opening_of_last(function, '(') : function.size();
 }
 
-// Records the kernel at this address, on the current line.
-std::string address_probe(const std::string& tag, const std::string& address) {
+// Records the parameters of the kernel at this address, on the current line.
+std::string parameters_probe(const std::string& tag, const std::string& address) {
   return fmt::format(
-      "__device__ auto launchbench_{0} = {1}; "
       "typedef decltype(launchbench_parameters({1})) launchbench_{0}_list; "
       "__device__ auto launchbench_{0}_types = launchbench_describe(launchbench_{0}_list()); ",
       tag, address);
@@ -226,11 +226,15 @@ std::string probe_prelude() {
 
 std::string kernel_probe(const ProbePlace& place, const std::string& kernel) {
   const std::size_t list = start_of_parameters(kernel);
-  const std::string address = list == kernel.size()
-                                  ? "&" + kernel
-                                  : fmt::format("static_cast<void (*){}>(&{})", kernel.substr(list),
-                                                kernel.substr(0, list));
-  return place.line_directive() + address_probe(place.tag(), address) + "\n";
+  const std::string plain = "&" + kernel.substr(0, list);
+  const std::string address = list == kernel.size() ? plain
+                                                    : fmt::format("static_cast<void (*){}>({})",
+                                                                  kernel.substr(list), plain);
+  // A template's argument takes no cast before C++17, and needs none.
+  const std::string marker = fmt::format(
+      "template <decltype({1})> __global__ void {0}() {{}} template __global__ void {0}<({2})>(); ",
+      marker_name(place.tag()), address, plain);
+  return place.line_directive() + marker + parameters_probe(place.tag(), address) + "\n";
 }
 
 std::string entry_prelude(const std::vector<std::string>& variables) {
@@ -262,9 +266,12 @@ std::string entry_probe(const ProbePlace& place, const std::string& function) {
           prefixed("@EXPORT const char* {}(void** @values, cudaStream_t @stream) {{ return @call("
                    "[](auto&... @a) {{ return {}(@a...); }}, @values, @stream, {}{{}}); }}\n")),
       entry_symbol(place), name, types);
+  const std::string twin =
+      fmt::format("launchbench_twin_of<{}>({}{{}})", marker_name(place.tag()), types);
   return place.line_directive() +
          fmt::format("typedef decltype(launchbench_taken_by({})) {}; ", address, types) +
-         address_probe(place.tag(), fmt::format("launchbench_twin_of({}{{}})", types)) + caller;
+         fmt::format("struct {}; ", marker_name(place.tag())) +
+         parameters_probe(place.tag(), twin) + caller;
 }
 
 std::string variable_probe(const std::string& tag, const std::string& variable) {

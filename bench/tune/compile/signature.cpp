@@ -5,6 +5,7 @@
 #include "base/kernel_name.hpp"
 #include "core/text.hpp"
 #include "os/raw_reading.hpp"
+#include "tune/compile/marker.hpp"
 #include "tune/compile/probes.hpp"
 #include "tune/job/expression.hpp"
 
@@ -41,7 +42,7 @@ Parameter parameter_spelt(const std::string& spelling, std::size_t bytes) {
   return parameter;
 }
 
-// The type of each probe kernel that `variable` points to.
+// The type of each probe that `variable` points to.
 std::vector<std::string> probed_types(const Cubin& cubin, const std::string& variable) {
   std::vector<std::string> types;
   if (!cubin.pointees.contains(variable)) return types;
@@ -111,25 +112,12 @@ void add_ptx_types(const std::string& ptx, Kernel& kernel) {
   }
 }
 
-}  // namespace
-
-std::string Kernel::signature() const {
-  std::vector<std::string> spellings;
-  spellings.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) {
-    spellings.push_back(parameter.spelling.empty() ? fmt::format("{} bytes", parameter.bytes)
-                                                   : parameter.spelling);
-  }
-  return fmt::format("{}({})", name, join(spellings));
-}
-
-std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) {
+std::optional<Kernel> with_probed_parameters(const Cubin& cubin, const std::string& tag,
+                                             const std::optional<std::string>& marked) {
   const std::string variable = std::string{probe_prefix} + tag;
-  const auto address = cubin.pointees.find(variable);
   const auto types = probed_types(cubin, variable + "_types");
-  if (address == cubin.pointees.end() || types.empty()) return std::nullopt;
-  const std::string& symbol = address->second.begin()->second;
-  if (!cubin.kernels.contains(symbol)) return std::nullopt;
+  if (!marked || types.empty()) return std::nullopt;
+  const std::string& symbol = *marked;
   Kernel kernel{
       .symbol = symbol, .name = name_without_parameters(symbol), .facts = cubin.kernels.at(symbol)};
   // The flags follow the addresses, of which the last only marks the end.
@@ -149,9 +137,25 @@ std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) 
   return kernel;
 }
 
+}  // namespace
+
+std::string Kernel::signature() const {
+  std::vector<std::string> spellings;
+  spellings.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) {
+    spellings.push_back(parameter.spelling.empty() ? fmt::format("{} bytes", parameter.bytes)
+                                                   : parameter.spelling);
+  }
+  return fmt::format("{}({})", name, join(spellings));
+}
+
+std::optional<Kernel> probed_kernel(const Cubin& cubin, const std::string& tag) {
+  return with_probed_parameters(cubin, tag, marked_kernel(cubin, tag));
+}
+
 std::optional<Kernel> probed_entry(const Cubin& cubin, const std::string& tag,
                                    const std::string& name, const std::string& symbol) {
-  const auto twin = probed_kernel(cubin, tag);
+  const auto twin = with_probed_parameters(cubin, tag, marked_twin(cubin, tag));
   if (!twin) return std::nullopt;
   Kernel entry{
       .symbol = symbol,
