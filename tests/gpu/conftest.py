@@ -1,10 +1,14 @@
 """The programs and modules that the GPU tests share."""
 
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from programs import NVCC, ROOT
+
+# JAX would keep three quarters of the GPU's memory from every later test.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 LIBRARIES = Path(NVCC).resolve().parent.parent / "lib64"
 # Each program's source, and then any options of its own.

@@ -25,7 +25,9 @@ def printed_alone(gpu_problem):
         for loop, package in PACKAGE_OF.items()
         if importlib.util.find_spec(package) and not gpu_problem
     }
-    return {loop: run.communicate()[0] for loop, run in runs.items()}
+    printed = {loop: run.communicate()[0] for loop, run in runs.items()}
+    assert [loop for loop, run in runs.items() if run.returncode != 0] == []
+    return printed
 
 
 @pytest.fixture
