@@ -1,6 +1,7 @@
 """Runs a torchvision model for a short turn at each line of input, and prints its mean step.
-The first turn is its warm-up."""
+It prints its process number once it is ready, and the first turn is its warm-up."""
 
+import os
 import sys
 import time
 
@@ -13,7 +14,7 @@ TURN_NS = 25e6
 def main() -> None:
     model = torchvision.models.get_model(sys.argv[1]).eval().cuda()
     image = torch.rand(1, 3, 224, 224, device="cuda")
-    print("ready", flush=True)
+    print(os.getpid(), flush=True)
     # The warm-up comes just before the loop, as it does in a program.
     sys.stdin.readline()
     for _ in range(3):

@@ -1,9 +1,12 @@
 """What being watched costs a loop of many small kernels.
 
-A virtual machine's speed can change by a third from one second to the next, which hides a few
-percent. So a watched process and a plain one take short turns.
+A virtual machine's core can lose half of its speed for a tenth of a second, which hides a few
+percent. So a watched process and a plain one take short turns on one core. Each is stopped between
+its turns, so that the recorder's own threads count against the watched one alone.
 """
 
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -26,17 +29,34 @@ class _Player:
         self.process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True, bufsize=1
         )
+        self.pid = 0
+        """Of the model, which may be the command's child."""
 
-    def read(self) -> str:
+    def _read(self) -> str:
         assert self.process.stdout is not None
         if line := self.process.stdout.readline():
             return str(line)
         raise RuntimeError("a model ended early")
 
+    def wait_until_ready(self) -> None:
+        self.pid = int(self._read())
+        # This moves only the thread that launches.
+        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
+        os.kill(self.pid, signal.SIGSTOP)
+
     def take_a_turn(self) -> float:
         assert self.process.stdin is not None
+        os.kill(self.pid, signal.SIGCONT)
         self.process.stdin.write("\n")
-        return float(self.read())
+        step_ns = float(self._read())
+        os.kill(self.pid, signal.SIGSTOP)
+        return step_ns
+
+    def end(self) -> None:
+        assert self.process.stdin is not None
+        self.process.stdin.close()
+        if self.pid != 0 and self.process.poll() is None:
+            os.kill(self.pid, signal.SIGKILL)
 
 
 def _pair(model: str, folder: Path) -> tuple[_Player, _Player]:
@@ -71,13 +91,15 @@ def watching(out: Path) -> None:
         for model in (*MODELS, *UNSEEN_MODELS)
     }
     players = [player for own in pairs.values() for pair in own for player in pair]
-    for player in players:
-        player.read()
-    print("model,stretch,plain_step_ns,slowed_by,least,most")
-    for model, own in pairs.items():
-        _print_rows(model, own)
-    for player in players:
-        assert player.process.stdin is not None
-        player.process.stdin.close()
+    try:
+        for player in players:
+            player.wait_until_ready()
+        print("model,stretch,plain_step_ns,slowed_by,least,most")
+        for model, own in pairs.items():
+            _print_rows(model, own)
+    finally:
+        # One that was left stopped would hold its memory on the GPU for good.
+        for player in players:
+            player.end()
     for player in players:
         player.process.wait()
