@@ -11,9 +11,18 @@ namespace launchbench {
 namespace {
 
 // Of the time of the first repetitions. It is what their shorter budget saves in the default run.
-constexpr double share_for_further_rounds = 0.5;
+constexpr double share_for_further_rounds = 0.25;
+// Cases often need more processes than it seemed, so a round plans for only this much of the time
+// that is left. Otherwise many would be begun, and few finished.
+constexpr double share_planned_at_once = 0.5;
 // What the spread of a case's siblings is worth beside its own, in processes.
-constexpr double weight_of_siblings = 2;
+constexpr double weight_of_siblings = 4;
+
+// Half of the variances of so few values fall below this share of the true one (Wilson and
+// Hilferty).
+double median_share_of_the_variance(std::size_t values) {
+  return std::pow(1 - 2 / (9 * static_cast<double>(values - 1)), 3);
+}
 
 // Until the interval should be narrow enough.
 int visits_left(int visits, double variance) {
@@ -54,6 +63,7 @@ void FurtherRounds::add(std::size_t index, const Visit& visit) {
   history.has_ended |= median_ns <= 0;
   history.least_seconds =
       history.medians_ns.empty() ? visit.seconds : std::min(history.least_seconds, visit.seconds);
+  if (!is_further) history.first_seconds += visit.seconds;
   history.medians_ns.push_back(median_ns);
   history.resolution_ns = std::max(history.resolution_ns, visit.record.resolution_ns);
 }
@@ -74,8 +84,10 @@ std::vector<double> FurtherRounds::usual_variances() const {
   std::map<std::pair<std::string, Timer>, std::vector<double>> by_kind;
   for (std::size_t index = 0; index < cases_.size(); ++index) {
     const History& history = histories_[index];
-    if (!history.has_ended && history.medians_ns.size() > 1)
-      by_kind[kind_of(index)].push_back(history.variance_of_logs());
+    const std::size_t visits = history.medians_ns.size();
+    if (history.has_ended || visits < 2) continue;
+    by_kind[kind_of(index)].push_back(history.variance_of_logs() /
+                                      median_share_of_the_variance(visits));
   }
   for (auto& [kind, variances] : by_kind) variances = {median(std::move(variances))};
   std::vector<double> usual(cases_.size());
@@ -86,9 +98,10 @@ std::vector<double> FurtherRounds::usual_variances() const {
   return usual;
 }
 
-std::vector<std::size_t> FurtherRounds::next() const {
+// By index, for each case that needs any.
+std::map<std::size_t, int> FurtherRounds::visits_needed() const {
   const std::vector<double> usual = usual_variances();
-  std::vector<std::pair<double, std::size_t>> by_cost;
+  std::map<std::size_t, int> needed;
   for (std::size_t index = 0; index < cases_.size(); ++index) {
     if (!can_gain(index)) continue;
     const History& history = histories_[index];
@@ -102,11 +115,39 @@ std::vector<std::size_t> FurtherRounds::next() const {
         history.resolution_ns > tolerable_share * history.medians_ns.front();
     const int left = std::max(is_held_by_the_tick ? 0 : visits_left(visits, variance),
                               history.is_wide() ? 1 : 0);
-    if (left > 0) by_cost.emplace_back(left * history.least_seconds, index);
+    if (left > 0) needed[index] = left;
+  }
+  return needed;
+}
+
+// For each family with a worker of its own. Its start falls to whichever case comes first, and so
+// is what the cases' visits took beyond their quickest.
+std::map<std::string, double> FurtherRounds::seconds_to_start() const {
+  std::map<std::string, double> seconds;
+  for (std::size_t index = 0; index < cases_.size(); ++index) {
+    if (cases_[index].stage != Stage::own_worker || histories_[index].has_ended) continue;
+    const History& history = histories_[index];
+    const double mean_seconds = history.first_seconds / static_cast<double>(first_repetitions_);
+    seconds[cases_[index].family] += std::max(0.0, mean_seconds - history.least_seconds);
+  }
+  return seconds;
+}
+
+std::vector<std::size_t> FurtherRounds::next() const {
+  const std::map<std::size_t, int> needed = visits_needed();
+  std::map<std::string, int> sharing_a_start;
+  for (const auto& [index, visits] : needed) ++sharing_a_start[cases_[index].family];
+  std::map<std::string, double> starts = seconds_to_start();
+  std::vector<std::pair<double, std::size_t>> by_cost;
+  for (const auto& [index, visits] : needed) {
+    const std::string& family = cases_[index].family;
+    const double start_seconds = starts[family] / sharing_a_start[family];
+    by_cost.emplace_back(visits * (histories_[index].least_seconds + start_seconds), index);
   }
   // The time goes to those that it can finish, the cheapest first.
   std::ranges::sort(by_cost);
-  double spare_seconds = share_for_further_rounds * first_seconds_ - further_seconds_;
+  const double seconds_left = share_for_further_rounds * first_seconds_ - further_seconds_;
+  double spare_seconds = share_planned_at_once * seconds_left;
   std::vector<std::size_t> chosen;
   for (const auto& [seconds, index] : by_cost) {
     if (spare_seconds <= 0) break;

@@ -2,6 +2,8 @@
 // This picks the cases that get them, after the repetitions that every case has.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "core/case.hpp"
@@ -34,6 +36,7 @@ class FurtherRounds {
     std::vector<double> medians_ns{};
     double resolution_ns{0};
     double least_seconds{0};
+    double first_seconds{0};  ///< Of all its first repetitions.
     bool has_ended{false};
 
     [[nodiscard]] double variance_of_logs() const;
@@ -42,6 +45,8 @@ class FurtherRounds {
 
   [[nodiscard]] bool can_gain(std::size_t index) const;
   [[nodiscard]] std::vector<double> usual_variances() const;
+  [[nodiscard]] std::map<std::size_t, int> visits_needed() const;
+  [[nodiscard]] std::map<std::string, double> seconds_to_start() const;
 
   const std::vector<Case>& cases_;
   std::size_t first_repetitions_;

@@ -33,14 +33,15 @@ std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<d
   return rows;
 }
 
+bool holds_the_truth(const Summary& row) {
+  return row.interval->low <= true_ns && true_ns <= row.interval->high;
+}
+
 TEST(FurtherRounds, NarrowTheIntervalsAndKeepThemTrue) {
-  constexpr std::size_t count = 1000;
+  constexpr int count = 5000;
   const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 100);
-  const auto holds_the_truth = [](const Summary& row) {
-    return row.interval->low <= true_ns && true_ns <= row.interval->high;
-  };
-  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), 935);
-  EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), 10);
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 935 / 1000);
+  EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 100);
 }
 
 TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
@@ -53,12 +54,34 @@ TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
   EXPECT_EQ(rows[2].repetitions.size(), 3);
 }
 
-TEST(FurtherRounds, TakeHalfAsLongAsTheFirstRepetitions) {
+TEST(FurtherRounds, TakeAQuarterAsLongAsTheFirstRepetitions) {
   std::size_t visits = 0;
   for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
     visits += row.repetitions.size();
-  EXPECT_GT(visits, 430);
-  EXPECT_LT(visits, 470);
+  EXPECT_GT(visits, 370);
+  EXPECT_LT(visits, 380);
+}
+
+TEST(FurtherRounds, KeepTheIntervalsTrueWhenTheTimeIsTooShortForAll) {
+  constexpr int count = 5000;
+  const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 2);
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 935 / 1000);
+  EXPECT_GE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 10);
+}
+
+TEST(FurtherRounds, CountTheStartOfAFamilysOwnWorker) {
+  const std::vector<Case> cases{{.family = "apart", .stage = Stage::own_worker},
+                                {.family = "apart", .stage = Stage::own_worker},
+                                {.family = "shared"}};
+  FurtherRounds rounds{cases, 3};
+  // Each visit takes a second, and the start of the worker ten more.
+  for (const std::size_t first : {0, 1, 0}) {
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      const double ns = true_ns * (1 + 0.05 * static_cast<double>(first));
+      rounds.add(index, {{.samples_ns = {ns}}, index == first ? 11.0 : 1.0});
+    }
+  }
+  EXPECT_EQ(rounds.next().front(), 2);
 }
 
 }  // namespace
