@@ -16,6 +16,8 @@ constexpr double most_share_of_the_saving = 1.25;
 constexpr double most_waiting_when_launch_bound = 0.15;
 // What being watched adds to one of the program's calls, at most, on a slow host.
 constexpr double most_cost_of_a_call_ns = 500;
+// The same for a wait and the launch after it, which no work of the GPU's can hide.
+constexpr double most_cost_of_a_wait_ns = 2000;
 // A host that waits for more of the step than this is not what sets its pace.
 constexpr double least_waiting_that_hides_us = 0.7;
 constexpr double least_cost_mentioned = 0.03;
@@ -114,10 +116,17 @@ void print_counts(const TrialOutcome& outcome, Console& console) {
 
 // Both sides pay the cost of being watched, but the GPU's work may hide it in only the slower one.
 std::string about_being_watched(const PairedGain& paired, const TrialOutcome& outcome) {
-  const double cost_ns = most_cost_of_a_call_ns * outcome.report.calls_in_a_step;
+  const bool is_mostly_hidden = paired.swapped_waiting_share >= least_waiting_that_hides_us;
+  const double cost_ns = is_mostly_hidden ? most_cost_of_a_wait_ns
+                                          : most_cost_of_a_call_ns * outcome.report.calls_in_a_step;
   const double share = cost_ns / paired.swapped_step_ns;
-  const bool may_show = paired.swapped_waiting_share < least_waiting_that_hides_us;
-  if (paired.verdict() != "faster" || !may_show || share < least_cost_mentioned) return "";
+  if (paired.verdict() != "faster" || share < least_cost_mentioned) return "";
+  if (is_mostly_hidden) {
+    return fmt::format(
+        "The faster step is short, and being watched adds up to {} to a step that ends in a wait. "
+        "So the rebuilt program may gain more.",
+        format_duration(cost_ns));
+  }
   return fmt::format(
       "The faster step also depends on the host, where being watched adds up to {} to its {}. So "
       "the rebuilt program may gain more.",

@@ -117,6 +117,13 @@ def test_a_step_that_becomes_launch_bound_is_said_to_gain_more_unwatched(tuned, 
     assert "being watched adds up to 2.00 µs to its 4 calls" in done.stderr
 
 
+def test_a_short_step_that_the_gpu_fills_is_said_to_gain_more_too(tuned, trial):
+    tuned(replacement(5_000))
+    tuned(replacement(10_000), blocks=200_000, name="other")
+    done = trial("steps", options=["--from", "other"]).expect(0)
+    assert "the rebuilt program may gain more" in " ".join(done.stderr.split())
+
+
 def test_the_layers_of_a_deep_step_are_not_taken_for_steps(tuned, trial):
     tuned(replacement(20_000))
     done = trial("deep").expect(0)
