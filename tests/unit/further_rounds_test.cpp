@@ -34,7 +34,7 @@ std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<d
 }
 
 bool holds_the_truth(const Summary& row) {
-  return row.interval->low <= true_ns && true_ns <= row.interval->high;
+  return row.interval && row.interval->low <= true_ns && true_ns <= row.interval->high;
 }
 
 TEST(FurtherRounds, NarrowTheIntervalsAndKeepThemTrue) {
