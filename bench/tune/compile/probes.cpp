@@ -13,14 +13,19 @@ namespace {
 
 constexpr std::size_t max_direct_members = 48;
 
-// Each type gets a variable of its own, whose mangled name spells it.
+// Each type gets a variable of its own, whose mangled name spells it. C++11 has no such variables,
+// so there it is a kernel, at the price that the user's has at least 24 registers.
 constexpr const char* prelude = R"(
+#if __cplusplus >= 201402L
 template <class @T> __device__ char @probe;
+#else
+template <class @T> __global__ void @probe() {}
+#endif
 template <class... @T> struct @list {};
 template <class @T> struct @flags { enum { @value = __is_enum(@T) }; };
 template <class @T> struct @flags<@T*> { enum { @value = 2 }; };
 template <class @T> struct @flags<const @T*> { enum { @value = 6 }; };
-template <int @N> struct @described { char* @types[@N + 1]; unsigned char @all_flags[@N + 1]; };
+template <int @N> struct @described { decltype(&@probe<void>) @types[@N + 1]; unsigned char @all_flags[@N + 1]; };
 template <class... @T> __host__ __device__ @list<@T...> @parameters(void (*)(@T...));
 template <class... @T>
 __host__ __device__ constexpr @described<sizeof...(@T)> @describe(@list<@T...>) {
