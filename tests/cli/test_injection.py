@@ -344,3 +344,17 @@ def test_what_a_step_frees_as_it_returns_goes_with_it(watch, tmp_path, body, lea
     _, (process,) = watch(script, program=sys.executable)
     (graph,) = [each for each in process["advice"] if each["kind"] == "graph"]
     assert least < graph["run_gain"] < most
+
+
+def test_a_threads_calls_are_logged_in_their_order(watch, tmp_path):
+    """Most get their times from the processor's counter, but a wait from the clock."""
+    watch("start", "a_while")
+    (timeline,) = tmp_path.glob("out/timeline-*")
+    gaps_ns = []
+    for line in timeline.read_text().splitlines():
+        # Of each call's seven numbers, the first is the time since the one before began.
+        numbers = json.loads(line).get("calls", [])
+        gaps_ns += [later - took for took, later in zip(numbers[1::7], numbers[7::7], strict=False)]
+    assert len(gaps_ns) > 100
+    # The system may adjust its clock's rate meanwhile.
+    assert min(gaps_ns) > -500

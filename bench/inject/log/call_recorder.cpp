@@ -72,7 +72,7 @@ std::uint64_t CallRecorder::fingerprint_in_context(const DriverCall& call, Calli
   if (rests && thread.calls_since_a_timing == calls_to_stay_alert) {
     thread.quick.queue = &log_.calls();
     thread.quick.thread = thread.id;
-    thread.quick.offer(call, logged.end_ns);
+    thread.quick.offer(call);
   }
   return true;
 }

@@ -6,7 +6,8 @@ namespace launchbench::inject {
 namespace {
 
 constexpr float longest_offer_ns = 1e6;
-// Over this time the counter's rate is known to within 0.01%.
+constexpr std::int64_t longest_reading_ns = 2000;
+// Over this time the counter's rate is known to within 0.1%.
 constexpr std::int64_t least_time_to_compare_ns = 5'000'000;
 
 std::uint64_t ticks() {
@@ -56,15 +57,17 @@ std::uint64_t ticks() {
 
 }  // namespace
 
-void QuickCalls::offer(DriverCall& call, std::int64_t now_ns) {
+// Calls are put in order by their times, and the next one may read the clock itself. So the counter
+// must never give a later time than the clock: both its start and its rate err towards earlier.
+void QuickCalls::offer(DriverCall& call) {
   // The counter is read between two readings of the clock, to notice a thread that lost its core.
-  constexpr std::int64_t longest_reading_ns = 2000;
-  offered_at_ticks = ticks();
   offered_at_ns = monotonic_ns();
-  if (offered_at_ns - now_ns > longest_reading_ns) return;
+  offered_at_ticks = ticks();
+  if (monotonic_ns() - offered_at_ns > longest_reading_ns) return;
   if (offered_at_ns - compared_at_ns >= least_time_to_compare_ns) {
     if (compared_at_ns != 0 && offered_at_ticks > compared_at_ticks) {
-      ns_in_a_tick = static_cast<float>(static_cast<double>(offered_at_ns - compared_at_ns) /
+      const std::int64_t least_ns = offered_at_ns - compared_at_ns - longest_reading_ns;
+      ns_in_a_tick = static_cast<float>(static_cast<double>(least_ns) /
                                         static_cast<double>(offered_at_ticks - compared_at_ticks));
     }
     compared_at_ticks = offered_at_ticks;

@@ -9,8 +9,8 @@ namespace launchbench::inject {
 
 /// Each thread has its own.
 struct alignas(64) QuickCalls {
-  /// After a call that ended at `now_ns`: those of the next millisecond may take the quick way.
-  void offer(DriverCall& call, std::int64_t now_ns);
+  /// After a call: those of the next millisecond may take the quick way.
+  void offer(DriverCall& call);
 
   CallQueue* queue{nullptr};
   std::uint64_t seed{0};  ///< Of its fingerprints. It stands for the thread's CUDA context.
