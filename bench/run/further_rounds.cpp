@@ -57,13 +57,12 @@ FurtherRounds::FurtherRounds(const std::vector<Case>& cases, int first_repetitio
 void FurtherRounds::add(std::size_t index, const Visit& visit) {
   History& history = histories_[index];
   const bool is_further = history.medians_ns.size() >= first_repetitions_;
-  (is_further ? further_seconds_ : first_seconds_) += visit.seconds;
+  (is_further ? further_seconds_ : history.first_seconds) += visit.seconds;
   const double median_ns =
       visit.record.outcome == Outcome::measured ? median(visit.record.samples_ns) : 0;
   history.has_ended |= median_ns <= 0;
   history.least_seconds =
       history.medians_ns.empty() ? visit.seconds : std::min(history.least_seconds, visit.seconds);
-  if (!is_further) history.first_seconds += visit.seconds;
   history.medians_ns.push_back(median_ns);
   history.resolution_ns = std::max(history.resolution_ns, visit.record.resolution_ns);
 }
@@ -146,7 +145,9 @@ std::vector<std::size_t> FurtherRounds::next() const {
   }
   // The time goes to those that it can finish, the cheapest first.
   std::ranges::sort(by_cost);
-  const double seconds_left = share_for_further_rounds * first_seconds_ - further_seconds_;
+  double first_seconds = 0;
+  for (const History& history : histories_) first_seconds += history.first_seconds;
+  const double seconds_left = share_for_further_rounds * first_seconds - further_seconds_;
   double spare_seconds = share_planned_at_once * seconds_left;
   std::vector<std::size_t> chosen;
   for (const auto& [seconds, index] : by_cost) {

@@ -51,7 +51,6 @@ class FurtherRounds {
   const std::vector<Case>& cases_;
   std::size_t first_repetitions_;
   std::vector<History> histories_;
-  double first_seconds_{0};
   double further_seconds_{0};
 };
 

@@ -1,11 +1,11 @@
 #include "tune/compile/probes.hpp"
-#include "tune/compile/marker.hpp"
 
 #include <fmt/format.h>
 
 #include <vector>
 
 #include "core/text.hpp"
+#include "tune/compile/marker.hpp"
 #include "tune/job/expression.hpp"
 
 namespace launchbench::tune {
