@@ -18,14 +18,16 @@ constexpr std::size_t max_direct_members = 48;
 constexpr const char* prelude = R"(
 #if __cplusplus >= 201402L
 template <class @T> __device__ char @probe;
+typedef char* @probe_address;
 #else
 template <class @T> __global__ void @probe() {}
+typedef void (*@probe_address)();
 #endif
 template <class... @T> struct @list {};
 template <class @T> struct @flags { enum { @value = __is_enum(@T) }; };
 template <class @T> struct @flags<@T*> { enum { @value = 2 }; };
 template <class @T> struct @flags<const @T*> { enum { @value = 6 }; };
-template <int @N> struct @described { decltype(&@probe<void>) @types[@N + 1]; unsigned char @all_flags[@N + 1]; };
+template <int @N> struct @described { @probe_address @types[@N + 1]; unsigned char @all_flags[@N + 1]; };
 template <class... @T> __host__ __device__ @list<@T...> @parameters(void (*)(@T...));
 template <class... @T>
 __host__ __device__ constexpr @described<sizeof...(@T)> @describe(@list<@T...>) {
