@@ -131,34 +131,47 @@ Step graphed(bool /*mended*/) {
   return as_graph(launching(50, large, 20));
 }
 
-}  // namespace
+using Loop = Step (*)(bool mended);
 
-int main(int argc, char** argv) {
-  const std::map<std::string, Step (*)(bool)> loops{
-      {"launches", launches},   {"host_work", host_work},       {"waits", waits},
-      {"pageable", pageable},   {"small_copies", small_copies}, {"allocations", allocations},
-      {"wait_mode", wait_mode}, {"gpu_bound", gpu_bound},       {"graphed", graphed}};
-  if (argc < 2 || loops.count(argv[1]) == 0) {
-    for (const auto& loop : loops) std::fprintf(stderr, "loops %s [mended]\n", loop.first.c_str());
-    return 2;
-  }
+const std::map<std::string, Loop> loops{
+    {"launches", launches},   {"host_work", host_work},       {"waits", waits},
+    {"pageable", pageable},   {"small_copies", small_copies}, {"allocations", allocations},
+    {"wait_mode", wait_mode}, {"gpu_bound", gpu_bound},       {"graphed", graphed}};
+
+Step set_up(Loop loop, bool mended) {
   cudaStreamCreate(&stream);
   cudaMalloc(&data, large * sizeof(float));
   cudaMemset(data, 0, large * sizeof(float));
-  const Step step = loops.at(argv[1])(argc > 2);
-  step();
-  wait();
+  return loop(mended);
+}
 
+double mean_step_ns(const Step& step, std::chrono::milliseconds length) {
   int steps = 0;
   const auto start = Clock::now();
-  for (; Clock::now() - start < std::chrono::milliseconds{500}; ++steps) {
+  for (; Clock::now() - start < length; ++steps) {
     step();
     wait();
   }
   const std::chrono::duration<double, std::nano> took = Clock::now() - start;
+  return took.count() / steps;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc < 2 || loops.count(argv[1]) == 0) {
+    for (const auto& loop : loops) std::fprintf(stderr, "loops %s [mended]\n", loop.first.c_str());
+    return 2;
+  }
+  const Step step = set_up(loops.at(argv[1]), argc > 2);
+  step();
+  wait();
+
+  const double step_ns = mean_step_ns(step, std::chrono::milliseconds{500});
   if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
     std::fprintf(stderr, "%s\n", cudaGetErrorString(error));
     return 1;
   }
-  std::printf("%.0f\n", took.count() / steps);
+  std::printf("%.0f\n", step_ns);
+  return 0;
 }

@@ -14,29 +14,36 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.advice import MODELS, UNSEEN_MODELS
-from benchmarks.commands import LAUNCHBENCH
+from benchmarks.commands import LAUNCHBENCH, timed
 
+Command = list[str | Path]
+
+LOOP_IN_TURNS = Path(__file__).with_name("loop_in_turns.cu")
 MODEL_IN_TURNS = Path(__file__).with_name("model_in_turns.py")
-PAIRS = 3
+# Those of examples/advise/loops.cu whose step is mostly calls.
+LOOPS = ("launches", "waits", "small_copies", "allocations")
+PAIRS_OF_A_LOOP = 5
+# A model's process takes over a gigabyte.
+PAIRS_OF_A_MODEL = 3
 # They add up to half a second. The first such stretch also bears what watching costs once.
 TURNS = 20
 STRETCHES = ("first", "second")
 
 
 class _Player:
-    def __init__(self, command: list[str | Path]) -> None:
+    def __init__(self, command: Command) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True, bufsize=1
         )
         self.pid = 0
-        """Of the model, which may be the command's child."""
+        """Of the program, which may be the command's child."""
 
     def _read(self) -> str:
         assert self.process.stdout is not None
         if line := self.process.stdout.readline():
             return str(line)
-        raise RuntimeError("a model ended early")
+        raise RuntimeError("a program ended early")
 
     def wait_until_ready(self) -> None:
         self.pid = int(self._read())
@@ -59,8 +66,7 @@ class _Player:
             os.kill(self.pid, signal.SIGKILL)
 
 
-def _pair(model: str, folder: Path) -> tuple[_Player, _Player]:
-    command: list[str | Path] = [sys.executable, MODEL_IN_TURNS, model]
+def _pair(command: Command, folder: Path) -> tuple[_Player, _Player]:
     return _Player(command), _Player([LAUNCHBENCH, "advise", "--out", folder, "--", *command])
 
 
@@ -75,31 +81,50 @@ def _mean_steps_ns(pair: tuple[_Player, _Player]) -> list[list[float]]:
     return stretches
 
 
-def _print_rows(model: str, pairs: list[tuple[_Player, _Player]]) -> None:
+def _print_rows(name: str, pairs: list[tuple[_Player, _Player]]) -> None:
     steps_ns = np.array([_mean_steps_ns(pair) for pair in pairs])
     for index, stretch in enumerate(STRETCHES):
         plain_ns, watched_ns = steps_ns[:, index].T
         ratios = np.percentile(watched_ns / plain_ns, [50, 0, 100])
         cells = [f"{np.median(plain_ns):.0f}", *(f"{ratio:.3f}" for ratio in ratios)]
-        print(model, stretch, *cells, sep=",", flush=True)
+        print(name, stretch, *cells, sep=",", flush=True)
 
 
-def watching(out: Path) -> None:
-    """Seven models, watched and not, in short turns. Needs torchvision and 64 GB of memory."""
+def _measure(commands: dict[str, Command], pairs_of_each: int, out: Path) -> None:
     pairs = {
-        model: [_pair(model, out / f"{model}-{number}") for number in range(PAIRS)]
-        for model in (*MODELS, *UNSEEN_MODELS)
+        name: [_pair(command, out / f"{name}-{number}") for number in range(pairs_of_each)]
+        for name, command in commands.items()
     }
     players = [player for own in pairs.values() for pair in own for player in pair]
     try:
         for player in players:
             player.wait_until_ready()
-        print("model,stretch,plain_step_ns,slowed_by,least,most")
-        for model, own in pairs.items():
-            _print_rows(model, own)
+        for name, own in pairs.items():
+            _print_rows(name, own)
     finally:
         # One that was left stopped would hold its memory on the GPU for good.
         for player in players:
             player.end()
     for player in players:
         player.process.wait()
+
+
+def _measure_loops(out: Path) -> None:
+    program = out / "loop_in_turns"
+    timed(["nvcc", "-O2", "-g", "-arch=native", "-o", program, LOOP_IN_TURNS])
+    _measure({name: [program, name] for name in LOOPS}, PAIRS_OF_A_LOOP, out)
+
+
+def _measure_models(out: Path) -> None:
+    models = (*MODELS, *UNSEEN_MODELS)
+    _measure(
+        {name: [sys.executable, MODEL_IN_TURNS, name] for name in models}, PAIRS_OF_A_MODEL, out
+    )
+
+
+def watching(out: Path) -> None:
+    """Eleven loops, watched and not, in short turns. Needs torchvision and 64 GB of memory."""
+    out.mkdir(parents=True)
+    print("program,stretch,plain_step_ns,slowed_by,least,most")
+    _measure_loops(out)
+    _measure_models(out)
