@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <unordered_map>
@@ -95,6 +96,21 @@ std::vector<std::array<std::uint64_t, 3>> keys_of(const Timeline& timeline) {
   return keys;
 }
 
+// Nothing if the graph's nodes were never timed. Events are read for a few launches, and each node
+// gets the least.
+std::optional<timeline::NodeTimings> node_timings_of(const Timeline& timeline, timeline::Id graph) {
+  const std::size_t nodes = timeline.operations[graph].nodes.size();
+  std::optional<timeline::NodeTimings> least;
+  for (const timeline::NodeTimings& launch : timeline.node_timings) {
+    if (launch.operation != graph || launch.ns.empty() || launch.ns.size() != nodes) continue;
+    if (launch.method == TimingMethod::exact) return launch;
+    if (!least) least = launch;
+    for (std::size_t node = 0; node < nodes; ++node)
+      least->ns[node] = std::min(least->ns[node], launch.ns[node]);
+  }
+  return least;
+}
+
 }  // namespace
 
 std::vector<double> gpu_times(const Timeline& timeline, const Costs& costs) {
@@ -148,11 +164,8 @@ std::vector<double> gpu_times(const Timeline& timeline, const Costs& costs) {
 
 std::vector<double> node_shares(const Timeline& timeline, timeline::Id graph, double graph_ns,
                                 const Costs& costs) {
-  const auto timings =
-      std::ranges::find(timeline.node_timings, graph, &timeline::NodeTimings::operation);
-  if (timings == timeline.node_timings.end() || timings->ns.empty() ||
-      timings->ns.size() != timeline.operations[graph].nodes.size())
-    return {};
+  const auto timings = node_timings_of(timeline, graph);
+  if (!timings) return {};
   std::vector<double> shares{timings->ns.begin(), timings->ns.end()};
   if (!timeline.spans.empty()) {
     for (double& ns : shares) ns /= graph_ns;

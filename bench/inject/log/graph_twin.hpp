@@ -1,5 +1,5 @@
-// A graph's kernels have no calls of their own to put events around. So one launch goes to a twin:
-// a copy of the graph with the same work, and an event after each node.
+// A graph's kernels have no calls of their own to put events around. So a few launches go to a
+// twin: a copy of the graph with the same work, and an event after each node.
 #pragma once
 
 #include <cuda.h>
@@ -21,8 +21,9 @@ class GraphTwin {
 
   /// Null if it cannot be built.
   CUgraphExec build();
-  [[nodiscard]] bool is_built() const { return executable_ != nullptr; }
-  /// Once it has been launched. Nothing while that is still running.
+  /// Null until it is built.
+  [[nodiscard]] CUgraphExec executable() const { return executable_; }
+  /// Of its latest launch. Nothing while that is still running.
   [[nodiscard]] std::optional<std::vector<std::int64_t>> readings() const;
   void release();
 

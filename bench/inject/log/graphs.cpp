@@ -12,6 +12,8 @@ constexpr std::size_t most_conditional_nodes = 10'000;
 // A twin is built once the graph has been in use for long enough that this is 2% of the time.
 constexpr std::int64_t use_before_a_twin_ns_a_node = std::int64_t{50} * 15'000;
 constexpr std::uint64_t launches_before_a_twin = 3;
+// One launch has been seen to read a node 10 µs too long, so the least of a few is used.
+constexpr int launches_of_a_twin = 3;
 constexpr unsigned long long flags_kept_by_a_twin =
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
 
@@ -159,12 +161,13 @@ Graphs::Launch Graphs::prepare_launch(CUgraphExec executable, CUstream stream, b
   if (stream != graph.stream) drop_twin(graph);
   if (!graph.twin || !may_time) return {graph.operation};
   const CaptureSafety safety;
-  if (graph.twin->is_built()) {
-    if (auto readings = graph.twin->readings()) {
-      log_.add(timeline::NodeTimings{graph.operation, std::move(*readings),
-                                     timeline::TimingMethod::gated_events});
-      drop_twin(graph);
-    }
+  if (CUgraphExec built = graph.twin->executable()) {
+    auto readings = graph.twin->readings();
+    if (!readings) return {graph.operation};
+    log_.add(timeline::NodeTimings{graph.operation, std::move(*readings),
+                                   timeline::TimingMethod::gated_events});
+    if (++graph.twin_launches_read < launches_of_a_twin) return {graph.operation, built};
+    drop_twin(graph);
     return {graph.operation};
   }
   const auto due_ns = static_cast<std::int64_t>(graph.nodes) * use_before_a_twin_ns_a_node;

@@ -37,6 +37,7 @@ class Graphs {
     std::size_t nodes{0};
     bool may_wait{false};
     std::optional<GraphTwin> twin{};
+    int twin_launches_read{0};
     CUstream stream{nullptr};
     std::int64_t first_launch_ns{0};
     std::uint64_t launches{0};
