@@ -98,7 +98,7 @@ void add_measuring(CLI::App& app, Options& options) {
   add_optional(
       app, "--budget", options.budget_s,
       "The most seconds of sampling for a repetition of a case (default 0.1; a run without "
-      "--repetitions starts from 0.015)")
+      "--repetitions starts from 0.008)")
       ->check(between(1e-6, 3600, false));
   add_optional(app, "--timeout", options.timeout_s, "Seconds before a case is killed (default 60)")
       ->check(between(1e-3, 1e6, false));

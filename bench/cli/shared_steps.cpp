@@ -13,7 +13,7 @@ namespace {
 
 constexpr double quick_budget_s = 0.01;
 // The time that this saves goes into further processes.
-constexpr double budget_of_short_visits_s = 0.015;
+constexpr double budget_of_short_visits_s = 0.008;
 constexpr std::size_t max_failures_named = 5;
 
 }  // namespace

@@ -56,6 +56,15 @@ double median(std::vector<double> values) {
   return quantile(sorted(std::move(values)), 0.5);
 }
 
+double median_of_pairs(std::span<const double> values) {
+  std::vector<double> means;
+  for (std::size_t first = 0; first < values.size(); ++first) {
+    for (const double second : values.subspan(first))
+      means.push_back(std::midpoint(values[first], second));
+  }
+  return median(std::move(means));
+}
+
 double standard_deviation(std::span<const double> values) {
   const double centre = mean(values);
   double squares = 0;
@@ -95,29 +104,26 @@ Interval median_interval(std::span<const double> ordered) {
   }
 }
 
-Interval sampling_interval(const std::vector<std::vector<double>>& processes) {
-  std::vector<double> medians;
+Interval sampling_interval(const std::vector<std::vector<double>>& processes, double centre) {
   std::vector<double> below;
   std::vector<double> above;
   for (const auto& samples : processes) {
     const Interval within = median_interval(samples);
-    medians.push_back(quantile(samples, 0.5));
-    below.push_back(medians.back() - within.low);
-    above.push_back(within.high - medians.back());
+    const double own = quantile(samples, 0.5);
+    below.push_back(own - within.low);
+    above.push_back(within.high - own);
   }
-  const double centre = median(medians);
   const double averaging = std::sqrt(static_cast<double>(processes.size()));
   return {centre - median(below) / averaging, centre + median(above) / averaging};
 }
 
 std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
-                                         double resolution) {
+                                         double centre, double resolution) {
   if (processes.size() == 1 && processes.front().size() == 1) return std::nullopt;
   std::vector<double> medians(processes.size());
   std::ranges::transform(processes, medians.begin(),
                          [](const auto& samples) { return quantile(samples, 0.5); });
-  const double centre = median(medians);
-  const Interval within = sampling_interval(processes);
+  const Interval within = sampling_interval(processes, centre);
   Interval interval{std::min(within.low, centre - resolution),
                     std::max(within.high, centre + resolution)};
   if (processes.size() > 1) {

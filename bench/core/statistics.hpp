@@ -15,6 +15,9 @@ std::vector<double> sorted(std::vector<double> values);
 /// Interpolates linearly between neighbours, as NumPy does. `ordered` is sorted and not empty.
 double quantile(std::span<const double> ordered, double fraction);
 double median(std::vector<double> values);
+/// The median of the means of all pairs, each value with itself too (Hodges and Lehmann). It is
+/// almost as steady as the mean, and a few wild values hardly move it.
+double median_of_pairs(std::span<const double> values);
 /// The sample standard deviation of two or more values.
 double standard_deviation(std::span<const double> values);
 /// The two-sided 95% point of Student's t.
@@ -26,14 +29,14 @@ Interval median_interval(std::span<const double> ordered);
 Interval between_processes(std::vector<double> medians);
 
 /// The part of a case's interval that more samples would narrow, from each process's sorted
-/// samples.
-Interval sampling_interval(const std::vector<std::vector<double>>& processes);
+/// samples. `centre` is the case's figure.
+Interval sampling_interval(const std::vector<std::vector<double>>& processes, double centre);
 
 /// A 95% interval for a case, from each process's sorted samples. It covers the spread between
 /// the processes' medians, the sampling error within them, and one step of the timer.
 /// Nothing for a single sample.
 std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
-                                         double resolution);
+                                         double centre, double resolution);
 
 /// Whether the samples form two separate groups, each holding at least a fifth of them.
 bool is_two_peaked(std::span<const double> ordered, double resolution);

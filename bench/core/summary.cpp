@@ -13,28 +13,28 @@ namespace {
 // Stopping early matters only where a larger budget would change the figure.
 bool needs_more_samples(const Summary& row, const std::vector<std::vector<double>>& processes) {
   if (row.stop_reason < StopReason::sample_limit) return false;
-  const double reach_ns = reach_of(sampling_interval(processes), row.median_ns);
+  const double reach_ns = reach_of(sampling_interval(processes, row.median_ns), row.median_ns);
   return reach_ns > std::max(tolerable_share * row.median_ns, row.resolution_ns);
 }
 
-void add_times(Summary& row, const std::vector<Record>& records) {
+void add_times(Summary& row, const std::vector<Record>& records, Middle middle) {
   std::vector<std::vector<double>> processes;
   std::vector<double> medians;
   std::vector<double> pooled;
   std::size_t two_peaked = 0;
   for (const Record& record : records) {
     const auto& samples = processes.emplace_back(sorted(record.samples_ns));
-    const double middle = medians.emplace_back(quantile(samples, 0.5));
+    const double own_ns = medians.emplace_back(quantile(samples, 0.5));
     const auto cpu = record.metrics.find("cpu_percent");
     const double cpu_share = cpu == record.metrics.end() ? 1 : cpu->second / 100;
-    row.repetitions.push_back({middle, middle * cpu_share, samples.size()});
+    row.repetitions.push_back({own_ns, own_ns * cpu_share, samples.size()});
     pooled.insert(pooled.end(), samples.begin(), samples.end());
     row.resolution_ns = std::max(row.resolution_ns, record.resolution_ns);
     if (is_two_peaked(samples, record.resolution_ns)) ++two_peaked;
   }
   std::ranges::sort(pooled);
-  row.median_ns = median(medians);
-  row.interval = process_interval(processes, row.resolution_ns);
+  row.median_ns = middle == Middle::median ? median(medians) : median_of_pairs(medians);
+  row.interval = process_interval(processes, row.median_ns, row.resolution_ns);
   row.min_ns = pooled.front();
   row.p99_ns = quantile(pooled, 0.99);
   row.samples = pooled.size();
@@ -91,7 +91,7 @@ std::string Summary::full_note() const {
   return join(parts, " | ");
 }
 
-Summary summarise(const Case& subject, const std::vector<Record>& records) {
+Summary summarise(const Case& subject, const std::vector<Record>& records, Middle middle) {
   const Record& worst = *std::ranges::max_element(records, {}, &Record::outcome);
   Summary row{.name = subject.name,
               .family = subject.family,
@@ -110,7 +110,7 @@ Summary summarise(const Case& subject, const std::vector<Record>& records) {
     row.warnings.insert(record.warnings.begin(), record.warnings.end());
     row.stop_reason = std::max(row.stop_reason, record.stop_reason);
   }
-  add_times(row, records);
+  add_times(row, records, middle);
   add_metrics(row, records);
   return row;
 }

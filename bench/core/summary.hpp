@@ -52,8 +52,12 @@ struct Summary {
   [[nodiscard]] std::string full_note() const;
 };
 
+/// How the repetitions' medians make the row's.
+enum class Middle : std::uint8_t { median, median_of_pairs };
+
 /// Combines one or more repetitions of a case. One that was not measured decides the whole row,
 /// which then carries no time.
-Summary summarise(const Case& subject, const std::vector<Record>& records);
+Summary summarise(const Case& subject, const std::vector<Record>& records,
+                  Middle middle = Middle::median);
 
 }  // namespace launchbench

@@ -11,7 +11,7 @@ namespace launchbench {
 namespace {
 
 // Of the time of the first repetitions. It is what their shorter budget saves in the default run.
-constexpr double share_for_further_rounds = 0.25;
+constexpr double share_for_further_rounds = 0.35;
 // Cases often need more processes than it seemed, so a round plans for only this much of the time
 // that is left. Otherwise many would be begun, and few finished.
 constexpr double share_planned_at_once = 0.5;
@@ -43,10 +43,12 @@ double FurtherRounds::History::variance_of_logs() const {
 }
 
 // No number of processes makes up for the timer's tick.
-bool FurtherRounds::History::is_wide() const {
-  const double middle = median(medians_ns);
+bool FurtherRounds::is_wide(const History& history) const {
+  const std::vector<double>& medians_ns = history.medians_ns;
+  const bool went_further = medians_ns.size() > first_repetitions_;
+  const double middle = went_further ? median_of_pairs(medians_ns) : median(medians_ns);
   const double reach_ns = reach_of(between_processes(medians_ns), middle);
-  return reach_ns > std::max(tolerable_share * middle, resolution_ns);
+  return reach_ns > std::max(tolerable_share * middle, history.resolution_ns);
 }
 
 FurtherRounds::FurtherRounds(const std::vector<Case>& cases, int first_repetitions)
@@ -57,12 +59,16 @@ FurtherRounds::FurtherRounds(const std::vector<Case>& cases, int first_repetitio
 void FurtherRounds::add(std::size_t index, const Visit& visit) {
   History& history = histories_[index];
   const bool is_further = history.medians_ns.size() >= first_repetitions_;
-  (is_further ? further_seconds_ : history.first_seconds) += visit.seconds;
+  const VisitCost& cost = visit.cost;
+  (is_further ? further_seconds_ : first_seconds_) += cost.seconds;
+  if (cost.start_seconds > 0) start_seconds_.push_back(cost.start_seconds);
+  if (cost.ended_worker) ++history.workers_ended;
+  const double own_seconds = cost.seconds - cost.start_seconds;
   const double median_ns =
       visit.record.outcome == Outcome::measured ? median(visit.record.samples_ns) : 0;
   history.has_ended |= median_ns <= 0;
   history.least_seconds =
-      history.medians_ns.empty() ? visit.seconds : std::min(history.least_seconds, visit.seconds);
+      history.medians_ns.empty() ? own_seconds : std::min(history.least_seconds, own_seconds);
   history.medians_ns.push_back(median_ns);
   history.resolution_ns = std::max(history.resolution_ns, visit.record.resolution_ns);
 }
@@ -112,42 +118,40 @@ std::map<std::size_t, int> FurtherRounds::visits_needed() const {
         (visits - 1 + weight_of_siblings);
     const bool is_held_by_the_tick =
         history.resolution_ns > tolerable_share * history.medians_ns.front();
-    const int left = std::max(is_held_by_the_tick ? 0 : visits_left(visits, variance),
-                              history.is_wide() ? 1 : 0);
+    const int left =
+        std::max(is_held_by_the_tick ? 0 : visits_left(visits, variance), is_wide(history) ? 1 : 0);
     if (left > 0) needed[index] = left;
   }
   return needed;
 }
 
-// For each family with a worker of its own. Its start falls to whichever case comes first, and so
-// is what the cases' visits took beyond their quickest.
-std::map<std::string, double> FurtherRounds::seconds_to_start() const {
-  std::map<std::string, double> seconds;
-  for (std::size_t index = 0; index < cases_.size(); ++index) {
-    if (cases_[index].stage != Stage::own_worker || histories_[index].has_ended) continue;
-    const History& history = histories_[index];
-    const double mean_seconds = history.first_seconds / static_cast<double>(first_repetitions_);
-    seconds[cases_[index].family] += std::max(0.0, mean_seconds - history.least_seconds);
+// With the index, for each case that needs any visits. Starting a worker takes as long as dozens of
+// short visits, so it counts too: for the cases that share that worker, and for one that ends it.
+std::vector<std::pair<double, std::size_t>> FurtherRounds::seconds_to_finish() const {
+  const std::map<std::size_t, int> needed = visits_needed();
+  std::map<std::pair<std::string_view, int>, int> cases_of_worker_in_round;
+  for (const auto& [index, visits] : needed) {
+    for (int round = 0; round < visits; ++round)
+      ++cases_of_worker_in_round[{cases_[index].worker_key(), round}];
   }
-  return seconds;
+  const double usual_start_seconds = start_seconds_.empty() ? 0 : median(start_seconds_);
+  std::vector<std::pair<double, std::size_t>> all;
+  for (const auto& [index, visits] : needed) {
+    const History& history = histories_[index];
+    const auto visits_so_far = static_cast<double>(history.medians_ns.size());
+    double starts = visits * history.workers_ended / visits_so_far;
+    for (int round = 0; round < visits; ++round)
+      starts += 1.0 / cases_of_worker_in_round.at({cases_[index].worker_key(), round});
+    all.emplace_back(visits * history.least_seconds + starts * usual_start_seconds, index);
+  }
+  return all;
 }
 
 std::vector<std::size_t> FurtherRounds::next() const {
-  const std::map<std::size_t, int> needed = visits_needed();
-  std::map<std::string, int> sharing_a_start;
-  for (const auto& [index, visits] : needed) ++sharing_a_start[cases_[index].family];
-  std::map<std::string, double> starts = seconds_to_start();
-  std::vector<std::pair<double, std::size_t>> by_cost;
-  for (const auto& [index, visits] : needed) {
-    const std::string& family = cases_[index].family;
-    const double start_seconds = starts[family] / sharing_a_start[family];
-    by_cost.emplace_back(visits * (histories_[index].least_seconds + start_seconds), index);
-  }
   // The time goes to those that it can finish, the cheapest first.
+  auto by_cost = seconds_to_finish();
   std::ranges::sort(by_cost);
-  double first_seconds = 0;
-  for (const History& history : histories_) first_seconds += history.first_seconds;
-  const double seconds_left = share_for_further_rounds * first_seconds - further_seconds_;
+  const double seconds_left = share_for_further_rounds * first_seconds_ - further_seconds_;
   double spare_seconds = share_planned_at_once * seconds_left;
   std::vector<std::size_t> chosen;
   for (const auto& [seconds, index] : by_cost) {

@@ -13,10 +13,16 @@ namespace launchbench {
 
 inline constexpr int most_repetitions = 24;
 
+struct VisitCost {
+  double seconds{0};        ///< All that it took.
+  double start_seconds{0};  ///< The part of that which went into starting a worker on the GPU.
+  bool ended_worker{false};
+};
+
 /// What one process made of a case.
 struct Visit {
   Record record{};
-  double seconds{0};  ///< All that it took, with the start of a worker if it needed one.
+  VisitCost cost{};
 };
 
 class FurtherRounds {
@@ -36,22 +42,24 @@ class FurtherRounds {
     std::vector<double> medians_ns{};
     double resolution_ns{0};
     double least_seconds{0};
-    double first_seconds{0};  ///< Of all its first repetitions.
+    int workers_ended{0};
     bool has_ended{false};
 
     [[nodiscard]] double variance_of_logs() const;
-    [[nodiscard]] bool is_wide() const;
   };
 
   [[nodiscard]] bool can_gain(std::size_t index) const;
+  [[nodiscard]] bool is_wide(const History& history) const;
   [[nodiscard]] std::vector<double> usual_variances() const;
   [[nodiscard]] std::map<std::size_t, int> visits_needed() const;
-  [[nodiscard]] std::map<std::string, double> seconds_to_start() const;
+  [[nodiscard]] std::vector<std::pair<double, std::size_t>> seconds_to_finish() const;
 
   const std::vector<Case>& cases_;
   std::size_t first_repetitions_;
   std::vector<History> histories_;
+  double first_seconds_{0};
   double further_seconds_{0};
+  std::vector<double> start_seconds_;  ///< Of each worker on the GPU.
 };
 
 }  // namespace launchbench

@@ -159,8 +159,9 @@ void Journal::load_line(const std::string& line) {
     return;
   }
   const bool measured = entry.at("record").get<Record>().outcome == Outcome::measured;
-  const Entry place{size_, line.size(), entry.at("repetition"), measured,
-                    entry.value("seconds", 0.0)};
+  const VisitCost cost{entry.value("seconds", 0.0), entry.value("start_seconds", 0.0),
+                       entry.value("ended_worker", false)};
+  const Entry place{size_, line.size(), entry.at("repetition"), measured, cost};
   if (entry.contains("pass")) {
     passes_[{entry.at("case"), entry.at("pass"), place.repetition}] = place;
   } else {
@@ -187,10 +188,12 @@ void Journal::append(std::size_t index, const std::string& name, int repetition,
   append_line(dump({{"index", index},
                     {"case", name},
                     {"repetition", repetition},
-                    {"seconds", visit.seconds},
+                    {"seconds", visit.cost.seconds},
+                    {"start_seconds", visit.cost.start_seconds},
+                    {"ended_worker", visit.cost.ended_worker},
                     {"record", visit.record}}));
-  entries_.at(index).push_back({offset, size_ - offset, repetition,
-                                visit.record.outcome == Outcome::measured, visit.seconds});
+  entries_.at(index).push_back(
+      {offset, size_ - offset, repetition, visit.record.outcome == Outcome::measured, visit.cost});
 }
 
 void Journal::append_line(std::string line) {
@@ -231,7 +234,7 @@ std::vector<Record> Journal::records(std::size_t index) const {
 std::optional<Visit> Journal::find(std::size_t index, int repetition) const {
   const std::vector<Entry>& own = entries_.at(index);
   const auto entry = std::ranges::find(own, repetition, &Entry::repetition);
-  return entry == own.end() ? std::nullopt : std::optional{Visit{read(*entry), entry->seconds}};
+  return entry == own.end() ? std::nullopt : std::optional{Visit{read(*entry), entry->cost}};
 }
 
 void Journal::append_pass(const std::string& name, const std::string& pass, int repetition,

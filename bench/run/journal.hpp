@@ -75,7 +75,7 @@ class Journal {
     std::size_t length;
     int repetition;
     bool measured;
-    double seconds{0};
+    VisitCost cost{};
   };
 
   Journal(const fs::path& folder, JournalHeader header, int open_flags);

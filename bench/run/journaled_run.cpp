@@ -22,7 +22,7 @@ std::string run_part(Executor& executor, const Plan& part, const std::vector<std
   const auto store = [&](std::size_t i, int repetition, Reply& reply) {
     const double seconds = seconds_since(std::exchange(start, Clock::now()));
     journal.append(indices[i], part.cases[i].name, first_repetition + repetition,
-                   {std::move(reply.record), seconds});
+                   {std::move(reply.record), {seconds, reply.start_seconds, reply.retire}});
   };
   return executor.run(part, {.wanted = is_wanted,
                              .on_device = [&](const Device& device) { journal.set_device(device); },
@@ -68,7 +68,9 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
           unmeasured(Outcome::skipped, subject.point.timer,
                      lacks_gpu ? run.no_gpu_note() : "the run was interrupted before this case")};
     }
-    Summary& row = results.rows.emplace_back(summarise(subject, records));
+    const bool went_further = std::ssize(records) > plan.repetitions;
+    const Middle middle = went_further ? Middle::median_of_pairs : Middle::median;
+    Summary& row = results.rows.emplace_back(summarise(subject, records, middle));
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
     if (partial) row.warnings.insert(Warning::partial);
     if (partial || never_ran) results.complete = false;

@@ -37,6 +37,8 @@ struct Reply {
   bool retire{false};  ///< The worker must not be given another case.
   std::vector<TraceEvent> trace{};
   bool was_unlucky{false};  ///< The case failed by a chance that another process may not have.
+  /// What it took to start a worker on the GPU for this case, or 0. The supervisor fills it in.
+  double start_seconds{0};
 };
 
 class Channel {

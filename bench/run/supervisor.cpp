@@ -45,13 +45,18 @@ Supervisor::~Supervisor() {
 }
 
 Reply Supervisor::run_case(const Request& request, Seconds timeout, const Observer& observer) {
+  const auto asked = Clock::now();
   if (request.subject.worker_key() != key_ || request.subject.group != group_) let_worker_go();
   group_ = request.subject.group;
   key_ = request.subject.worker_key();
+  const bool starts_on_the_gpu = !worker_ && needs_open_session(request.subject);
   if (!worker_) start_worker(request);
+  double start_seconds = 0;
   Reply reply = worker_->ask(request, timeout, [&](const Reply& seen) {
+    if (starts_on_the_gpu && !seen.finished) start_seconds = seconds_since(asked);
     if (observer.on_device && !seen.devices.empty()) observer.on_device(seen.devices.front());
   });
+  reply.start_seconds = start_seconds;
   if (reply.retire) let_worker_go();
   return reply;
 }

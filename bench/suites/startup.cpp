@@ -26,6 +26,10 @@ const Benchmark phase{
       };
       int devices = 0;
       step("driver", [&] { LB_CHECK(cudaGetDeviceCount(&devices)); });
+      if (trial.is("step", "driver")) {
+        trial.verify(devices > trial.device(), "the driver does not list the GPU");
+        return;
+      }
       step("context", [&] { LB_CHECK(cudaSetDevice(trial.device())); });
       {
         const Counter counter;

@@ -9,17 +9,25 @@
 namespace launchbench::suites {
 namespace {
 
-// Host memory of either kind, poisoned.
+// Poisoned, and good until the next call. The cases of a worker use the same pages in turn, since
+// getting new ones would take longer than a large case is measured for.
+unsigned char* pageable_bytes(std::size_t bytes) {
+  static std::vector<unsigned char> kept;
+  kept.assign(bytes, 0xFF);
+  return kept.data();
+}
+
+// Host memory of either kind, poisoned. A case can have only one.
 class HostBytes {
  public:
   HostBytes(std::size_t bytes, bool pinned)
-      : pinned_{pinned ? bytes : 0}, pageable_(pinned ? 0 : bytes, 0xFF) {}
+      : pinned_{pinned ? bytes : 0}, data_{pinned ? pinned_.data() : pageable_bytes(bytes)} {}
 
-  unsigned char* data() { return pageable_.empty() ? pinned_.data() : pageable_.data(); }
+  [[nodiscard]] unsigned char* data() const { return data_; }
 
  private:
   PinnedBuffer<unsigned char> pinned_;
-  std::vector<unsigned char> pageable_;
+  unsigned char* data_;
 };
 
 const Benchmark copy{
@@ -36,7 +44,7 @@ const Benchmark copy{
       const bool on_device = trial.is("direction", "on_device");
       const auto original = DeviceBuffer<unsigned char>::random(bytes, trial.seed());
       const DeviceBuffer<unsigned char> arrived{bytes};
-      HostBytes host{on_device ? 0 : bytes, trial.is("memory", "pinned")};
+      const HostBytes host{on_device ? 0 : bytes, trial.is("memory", "pinned")};
       const void* source = original.data();
       void* target = arrived.data();
       if (trial.is("direction", "to_device")) {

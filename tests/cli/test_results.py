@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 import sys
@@ -48,6 +49,16 @@ def test_statistics_match_scipy(faulty, repetitions):
     theirs = [np.median(medians), *interval, pooled.min(), np.percentile(pooled, 99)]
     assert ours == pytest.approx(theirs, abs=2e-3)
     assert row["metrics"]["process_sd_ns"] == pytest.approx(np.std(medians, ddof=1), abs=2e-3)
+
+
+def test_a_case_with_further_repetitions_gets_the_median_of_their_pairs(faulty):
+    result = faulty.run("--filter", "seeded").expect(0)
+    (row,) = result.json["summaries"]
+    medians = [np.median(samples) for samples in samples_in(result.folder)]
+    assert len(medians) > 3
+    means = np.mean(list(itertools.combinations_with_replacement(medians, 2)), axis=1)
+    assert row["median_ns"] == pytest.approx(np.median(means), abs=2e-3)
+    assert row["ci_low_ns"] < row["median_ns"] < row["ci_high_ns"]
 
 
 def test_one_process_gets_scipys_interval_for_a_median(faulty):

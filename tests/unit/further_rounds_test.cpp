@@ -22,14 +22,17 @@ std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<d
   std::vector<std::vector<Record>> records(cases.size());
   const auto visit = [&](std::size_t index, double seconds) {
     const double ns = true_ns * std::exp(spreads[index] * std::normal_distribution{}(random));
-    rounds.add(index, {records[index].emplace_back(Record{.samples_ns = {ns}}), seconds});
+    rounds.add(index, {records[index].emplace_back(Record{.samples_ns = {ns}}), {seconds}});
   };
   for (std::size_t i = 0; i < 3 * cases.size(); ++i) visit(i % cases.size(), first_seconds);
   for (auto chosen = rounds.next(); !chosen.empty(); chosen = rounds.next()) {
     for (const std::size_t index : chosen) visit(index, 1);
   }
   std::vector<Summary> rows;
-  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(summarise(cases[i], records[i]));
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Middle middle = records[i].size() > 3 ? Middle::median_of_pairs : Middle::median;
+    rows.push_back(summarise(cases[i], records[i], middle));
+  }
   return rows;
 }
 
@@ -54,12 +57,12 @@ TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
   EXPECT_EQ(rows[2].repetitions.size(), 3);
 }
 
-TEST(FurtherRounds, TakeAQuarterAsLongAsTheFirstRepetitions) {
+TEST(FurtherRounds, TakeAboutAThirdAsLongAsTheFirstRepetitions) {
   std::size_t visits = 0;
   for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
     visits += row.repetitions.size();
-  EXPECT_GT(visits, 370);
-  EXPECT_LT(visits, 380);
+  EXPECT_GT(visits, 400);
+  EXPECT_LT(visits, 410);
 }
 
 TEST(FurtherRounds, KeepTheIntervalsTrueWhenTheTimeIsTooShortForAll) {
@@ -69,19 +72,28 @@ TEST(FurtherRounds, KeepTheIntervalsTrueWhenTheTimeIsTooShortForAll) {
   EXPECT_GE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 10);
 }
 
-TEST(FurtherRounds, CountTheStartOfAFamilysOwnWorker) {
-  const std::vector<Case> cases{{.family = "apart", .stage = Stage::own_worker},
-                                {.family = "apart", .stage = Stage::own_worker},
-                                {.family = "shared"}};
+// The case that goes first, of equally uncertain ones whose first repetitions cost so much.
+std::size_t first_chosen(const std::vector<Case>& cases, const std::vector<VisitCost>& costs) {
   FurtherRounds rounds{cases, 3};
-  // Each visit takes a second, and the start of the worker ten more.
-  for (const std::size_t first : {0, 1, 0}) {
-    for (std::size_t index = 0; index < cases.size(); ++index) {
-      const double ns = true_ns * (1 + 0.05 * static_cast<double>(first));
-      rounds.add(index, {{.samples_ns = {ns}}, index == first ? 11.0 : 1.0});
-    }
+  for (const double ns : {1000, 1050, 1000}) {
+    for (std::size_t index = 0; index < cases.size(); ++index)
+      rounds.add(index, {{.samples_ns = {ns}}, costs[index]});
   }
-  EXPECT_EQ(rounds.next().front(), 2);
+  return rounds.next().front();
+}
+
+TEST(FurtherRounds, CountTheStartOfAFamilysOwnWorker) {
+  const Case apart{.family = "apart", .stage = Stage::own_worker};
+  const Case shared{.family = "shared"};
+  const std::vector<VisitCost> costs{{.seconds = 11, .start_seconds = 10}, {2}, {2}};
+  EXPECT_EQ(first_chosen({apart, shared, shared}, costs), 1);
+  EXPECT_EQ(first_chosen({shared, shared, shared}, costs), 0);
+}
+
+TEST(FurtherRounds, ChargeANewWorkerToTheCaseThatEndedTheOldOne) {
+  const VisitCost ending{.seconds = 1, .ended_worker = true};
+  const VisitCost next{.seconds = 12, .start_seconds = 10};
+  EXPECT_EQ(first_chosen(std::vector<Case>(2), {ending, next}), 1);
 }
 
 }  // namespace

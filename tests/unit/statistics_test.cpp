@@ -44,7 +44,8 @@ TEST(Statistics, IntervalCoversTheTruthWhenProcessesDiffer) {
     std::vector<std::vector<double>> processes;
     for (const double level : noisy(random, 3, 3000, 0.04))
       processes.push_back(noisy(random, 100, level, 0.03));
-    const Interval all = process_interval(processes, 0).value_or(Interval{});
+    const Interval all =
+        process_interval(processes, quantile(processes[1], 0.5), 0).value_or(Interval{});
     const Interval one = median_interval(processes.front());
     covered += all.low <= 3000 && 3000 <= all.high ? 1 : 0;
     covered_by_one += one.low <= 3000 && 3000 <= one.high ? 1 : 0;
@@ -54,11 +55,27 @@ TEST(Statistics, IntervalCoversTheTruthWhenProcessesDiffer) {
   EXPECT_LT(covered_by_one, 0.3 * runs);
 }
 
+TEST(Statistics, TheMedianOfPairsErrsLessThanTheMedianAndIgnoresWildValues) {
+  std::mt19937 random{7};
+  double squares_of_pairs = 0;
+  double squares_of_median = 0;
+  for (int run = 0; run < 2000; ++run) {
+    auto values = noisy(random, 12, 1000, 0.07);
+    squares_of_pairs += std::pow(median_of_pairs(values) - 1000, 2);
+    squares_of_median += std::pow(median(values) - 1000, 2);
+    const double largest = values.back();
+    values.insert(values.end(), 3, 1e6);
+    ASSERT_LE(median_of_pairs(values), largest);
+  }
+  EXPECT_LT(squares_of_pairs, 0.85 * squares_of_median);
+}
+
 TEST(Statistics, IdenticalReadingsStillSpanOneTick) {
-  const Interval interval = process_interval({{864, 864}, {864, 864}}, 32).value_or(Interval{});
+  const Interval interval =
+      process_interval({{864, 864}, {864, 864}}, 864, 32).value_or(Interval{});
   EXPECT_EQ(interval.low, 832);
   EXPECT_EQ(interval.high, 896);
-  EXPECT_FALSE(process_interval({{864}}, 32));
+  EXPECT_FALSE(process_interval({{864}}, 864, 32));
 }
 
 TEST(Statistics, TwoPeaksAreToldFromTailsAndTicks) {
