@@ -17,6 +17,8 @@ constexpr double share_for_further_rounds = 0.35;
 constexpr double share_planned_at_once = 0.5;
 // What the spread of a case's siblings is worth beside its own, in processes.
 constexpr double weight_of_siblings = 4;
+// Cases whose intervals would stay this many times too wide are all equally hopeless.
+constexpr double most_shortfall = 3;
 
 // Half of the variances of so few values fall below this share of the true one (Wilson and
 // Hilferty).
@@ -24,14 +26,16 @@ double median_share_of_the_variance(std::size_t values) {
   return std::pow(1 - 2 / (9 * static_cast<double>(values - 1)), 3);
 }
 
-// Until the interval should be narrow enough.
+// Until the interval should be narrow enough. That can be more than a case may have, so that such
+// a case comes after those that can be finished.
 int visits_left(int visits, double variance) {
   const auto reach_with = [&](int count) {
     return student_t95(count - 1) * std::sqrt(variance / count);
   };
   int needed = visits;
   while (needed < most_repetitions && reach_with(needed) > tolerable_share) ++needed;
-  return needed - visits;
+  const double shortfall = std::clamp(reach_with(needed) / tolerable_share, 1.0, most_shortfall);
+  return static_cast<int>(std::ceil(needed * shortfall * shortfall)) - visits;
 }
 
 }  // namespace

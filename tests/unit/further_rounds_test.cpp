@@ -96,5 +96,15 @@ TEST(FurtherRounds, ChargeANewWorkerToTheCaseThatEndedTheOldOne) {
   EXPECT_EQ(first_chosen(std::vector<Case>(2), {ending, next}), 1);
 }
 
+TEST(FurtherRounds, PutAHopelessCaseAfterADearerOneThatCanBeFinished) {
+  const std::vector<Case> cases{{.family = "hopeless"}, {.family = "dear"}};
+  FurtherRounds rounds{cases, 3};
+  for (const double off : {-1, 0, 1}) {
+    rounds.add(0, {{.samples_ns = {true_ns * (1 + 0.3 * off)}}, {1}});
+    rounds.add(1, {{.samples_ns = {true_ns * (1 + 0.06 * off)}}, {4}});
+  }
+  EXPECT_EQ(rounds.next().front(), 1);
+}
+
 }  // namespace
 }  // namespace launchbench
