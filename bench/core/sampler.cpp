@@ -14,6 +14,11 @@ namespace {
 constexpr double fair_precision = 0.025;
 constexpr double tolerable_precision = 0.05;
 constexpr double most_budgets = 3;
+// A call that takes milliseconds can speed up by a third over its first ten samples, as the host's
+// caches fill. A short budget would end among those, unless they agree too well for such a trend.
+constexpr std::size_t samples_past_a_trend = 16;
+constexpr double precision_without_a_trend = 0.005;
+constexpr double longest_trend_s = 0.1;
 
 bool is_within(double precision, const StopRule& rule, const std::vector<double>& samples) {
   const auto ordered = sorted(samples);
@@ -28,10 +33,16 @@ double wanted_precision(const StopRule& rule, double elapsed_s) {
   return settles ? std::max(rule.precision, fair_precision) : rule.precision;
 }
 
+bool may_be_in_a_trend(const StopRule& rule, const std::vector<double>& samples, double elapsed_s) {
+  return samples.size() < samples_past_a_trend && elapsed_s < longest_trend_s &&
+         !is_within(precision_without_a_trend, rule, samples);
+}
+
 bool is_out_of_time(const StopRule& rule, const std::vector<double>& samples, double elapsed_s) {
   if (elapsed_s < rule.budget_s) return false;
-  return !rule.stretches_budget || elapsed_s >= most_budgets * rule.budget_s ||
-         is_within(tolerable_precision, rule, samples);
+  if (!rule.stretches_budget) return true;
+  if (may_be_in_a_trend(rule, samples, elapsed_s)) return false;
+  return elapsed_s >= most_budgets * rule.budget_s || is_within(tolerable_precision, rule, samples);
 }
 
 // Grows by halves, since each batch ends in a flush or a wait, but stays within the budget.

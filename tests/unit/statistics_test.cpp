@@ -122,6 +122,21 @@ TEST(StopRule, AnAdaptingBudgetGoesWhereTheMedianIsLeastSettled) {
   EXPECT_EQ(reason_to_stop(rule, spread_over(0.08), 0.31), StopReason::budget);
 }
 
+TEST(StopRule, AShortVisitOutlastsTheWarmingOfASlowCall) {
+  const auto taken_of = [](const auto& sample_ns) {
+    const StopRule rule{.budget_s = 0.008, .stretches_budget = true};
+    std::vector<double> samples;
+    double elapsed_s = 0;
+    while (!reason_to_stop(rule, samples, elapsed_s))
+      elapsed_s += 1e-9 * samples.emplace_back(sample_ns(static_cast<double>(samples.size())));
+    return samples;
+  };
+  const auto warming = [](double index) { return 4e6 + 2e6 * std::exp(-index * index / 20); };
+  EXPECT_NEAR(median(taken_of(warming)), 4e6, 0.2e6);
+  EXPECT_EQ(taken_of([](double) { return 4e6; }).size(), 3);
+  EXPECT_EQ(taken_of([](double index) { return 50e6 - 2e6 * index; }).size(), 3);
+}
+
 TEST(Warnings, ClockIsJudgedAgainstNominalAndItself) {
   EXPECT_TRUE(holds(clock_warnings(1980, 1975, 1980), {}));
   EXPECT_TRUE(holds(clock_warnings(345, 345, 1980), {Warning::clock_low}));
