@@ -1,16 +1,13 @@
 """Two builds on a simulated host, for tests that need a known truth. No GPU measured these."""
 
-import functools
-import math
+import csv
 import random
-import statistics
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from programs import ROOT
+from programs import DATA
 
 from launchbench_report.cli import USUAL_ROUNDS, USUAL_SOUGHT, USUAL_THRESHOLD
-from launchbench_report.load import load
 from launchbench_report.model import GPU_TIMERS, Row, Run
 from launchbench_report.paired import Pairing
 from launchbench_report.turns.pairs import Turns
@@ -30,25 +27,16 @@ def made(count, spread, **options):
     return [Case(Row(f"a/b/n:{n}", "a/b", median=1000), spread, **options) for n in range(count)]
 
 
-@functools.cache
-def _published(machine):
-    rows = load(ROOT / "reports" / machine / "results.json").rows
-    return [row for row in rows if row.measured and min(row.repetitions) > 0]
-
-
-def published(machine, count, chance):
-    """Each varies as widely as its published processes did."""
-    return [
-        Case(
-            Row(row.name, row.family, row.timer, median=row.median, metrics=tick_in(row)),
-            statistics.stdev(map(math.log, row.repetitions)),
-        )
-        for row in chance.sample(_published(machine), count)
-    ]
-
-
-def tick_in(row):
-    return {"resolution_ns": row.resolution}
+def as_measured_on(host, count, chance):
+    """Each varies as widely as the processes of one case did, in a default run on that host."""
+    with (DATA / "process_spreads.csv").open() as file:
+        lines = [line for line in csv.DictReader(file) if line["host"] == host]
+    cases = []
+    for number, line in enumerate(chance.sample(lines, count)):
+        tick = {"resolution_ns": 1000 * float(line["tick_share"])}
+        row = Row(f"a/b/n:{number}", "a/b", line["timer"], median=1000, metrics=tick)
+        cases.append(Case(row, float(line["spread"])))
+    return cases
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from simulated_turns import Case, Host, made, published
+from simulated_turns import Case, Host, as_measured_on, made
 
 from launchbench_report.compare import compare
 from launchbench_report.model import GPU_TIMERS, Row
@@ -28,21 +28,22 @@ def raises_alarm(result):
     return verdicts(result)["slower"] + verdicts(result)["faster"] > 0
 
 
-@pytest.mark.parametrize("machine", ["h100", "h200"])
-def test_a_host_timed_case_that_is_10_percent_slower_is_caught(chance, machine):
+@pytest.mark.parametrize(("host", "share"), [("h100", 0.8), ("h200", 0.8), ("two_speeds", 0.6)])
+def test_a_host_timed_case_that_is_10_percent_slower_is_caught(chance, host, share):
     """No verdict rests on another case's times, so each slowed case is a trial of its own."""
-    cases = published(machine, QUICK_CASES, chance)
+    cases = as_measured_on(host, QUICK_CASES, chance)
     slowed = {case.row.name for case in cases if case.row.timer not in GPU_TIMERS}
     for case in cases:
         case.slowdown = 1.1 if case.row.name in slowed else 1
     changes = Host(cases, chance).compared().changes
     caught = {change.new.name for change in changes if change.verdict == "slower"}
     assert caught <= slowed
-    assert len(caught) >= 0.8 * len(slowed)
+    assert len(caught) >= share * len(slowed)
+    assert not slowed & {change.new.name for change in changes if change.verdict == "same"}
 
 
 def test_an_unchanged_quick_run_passes_and_few_of_its_cases_run_long(chance):
-    host = Host(published("h200", QUICK_CASES, chance), chance)
+    host = Host(as_measured_on("h200", QUICK_CASES, chance), chance)
     result = host.compared()
     assert not (raises_alarm(result) or result.unchecked)
     assert sum(host.runs) / 2 / QUICK_CASES < 7
