@@ -167,6 +167,11 @@ def test_a_library_with_much_thread_local_storage_still_loads(watch, tmp_path):
     assert (done.code, launches_in(process)) == (5, STEP)
 
 
+def test_the_program_keeps_its_usual_heap(watch):
+    done, _ = watch("/proc/self/maps", program="cat")
+    assert "[heap]" in done.stdout
+
+
 def test_a_window_is_advised_while_the_program_runs_on(watch):
     options = ["--delay", 0.1, "--duration", 1]
     done, (process,) = watch("start", "a_while", "linger", options=options)

@@ -2,6 +2,7 @@
 // by linking, and it answers for the driver's functions with wrappers. Unlike CUPTI, that leaves
 // the driver as fast as it was. It is in every child of the program, so it does nothing else.
 #include <link.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -28,6 +29,8 @@ std::array<EntryPoint, most_wrappers> entry_points{};
 std::array<std::atomic<bool>, most_wrappers> is_filled{};
 std::atomic<std::size_t> used{0};
 [[gnu::tls_model("initial-exec")]] thread_local ThreadSlot own_slot{};
+bool is_the_program_running = false;
+void* (*programs_calloc)(std::size_t, std::size_t) = nullptr;
 
 void* wrap(const EntryPoint& wanted);
 
@@ -106,6 +109,16 @@ void* wrap_symbol(const char* symbol, void* address) {
   return wrap(entry_point_named(symbol, address));
 }
 
+// For the sake of an audit library, the loader of glibc 2.35 to 2.37 calls the program's calloc
+// once before the C library has started. malloc would then build its heap from small mappings for
+// good, which is slower and never shrinks. The loader keeps that memory, so it can come from here.
+void* loaders_calloc(std::size_t count, std::size_t size) {
+  if (is_the_program_running) return programs_calloc(count, size);
+  constexpr int access = PROT_READ | PROT_WRITE;
+  void* const memory = mmap(nullptr, count * size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory != MAP_FAILED ? memory : nullptr;
+}
+
 Library library_at(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
   if (file.starts_with("libcuda.so")) return Library::driver;
@@ -128,7 +141,8 @@ unsigned la_version(unsigned version) {
 }
 
 unsigned la_objopen(link_map* module, Lmid_t /*space*/, std::uintptr_t* cookie) {
-  launchbench::inject::make_room_for_tls_of(*module);
+  if (!launchbench::inject::is_the_program_running)
+    launchbench::inject::make_room_for_tls_of(*module);
   const Library library = launchbench::inject::library_at(module->l_name);
   *cookie = static_cast<std::uintptr_t>(library);
   return library == Library::other ? LA_FLG_BINDFROM : LA_FLG_BINDFROM | LA_FLG_BINDTO;
@@ -136,13 +150,19 @@ unsigned la_objopen(link_map* module, Lmid_t /*space*/, std::uintptr_t* cookie) 
 
 void la_activity(std::uintptr_t* /*cookie*/, unsigned activity) {
   // The first of these comes before any code of the program has run.
-  if (activity == LA_ACT_CONSISTENT) launchbench::inject::note_that_the_program_runs();
+  if (activity == LA_ACT_CONSISTENT) launchbench::inject::is_the_program_running = true;
 }
 
 std::uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, std::uintptr_t* user_cookie,
                             std::uintptr_t* owner_cookie, unsigned* flags, const char* name) {
   namespace inject = launchbench::inject;
   *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
+  // Until the program runs, only the loader looks names up.
+  const bool is_for_the_loader = !inject::is_the_program_running && (*flags & LA_SYMB_DLSYM) != 0;
+  if (is_for_the_loader && std::string_view{name} == "calloc") {
+    inject::programs_calloc = std::bit_cast<decltype(inject::programs_calloc)>(symbol->st_value);
+    return std::bit_cast<std::uintptr_t>(&inject::loaders_calloc);
+  }
   const auto user = static_cast<Library>(*user_cookie);
   const auto owner = static_cast<Library>(*owner_cookie);
   if (owner == Library::ours && std::string_view{name} == inject::entry_points_symbol)

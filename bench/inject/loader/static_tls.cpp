@@ -16,7 +16,6 @@ namespace {
 constexpr const char* tunables_variable = "GLIBC_TUNABLES";
 
 char** program_arguments = nullptr;
-bool is_running = false;
 std::size_t needed_bytes = 0;
 
 // glibc passes main's arguments to a library's constructors.
@@ -71,17 +70,13 @@ void start_again_with(const char* tunables, std::size_t spare_bytes) {
 }  // namespace
 
 void make_room_for_tls_of(const link_map& module) {
-  if (is_running || *module.l_name == 0 || !uses_static_tls(module)) return;
+  if (*module.l_name == 0 || !uses_static_tls(module)) return;
   needed_bytes += tls_bytes_in(module.l_name);
   const char* const given = std::getenv(tunables_variable);
   const char* const tunables = given != nullptr ? given : "";
   // Half stays free, for the libraries that the program opens later.
   if (needed_bytes + spare_tls_bytes / 2 > spare_bytes_in(tunables))
     start_again_with(tunables, needed_bytes + spare_tls_bytes);
-}
-
-void note_that_the_program_runs() {
-  is_running = true;
 }
 
 }  // namespace launchbench::inject

@@ -7,9 +7,7 @@
 
 namespace launchbench::inject {
 
-/// For each module as it is loaded. It may not return.
+/// For each module that is loaded before the program runs. It may not return.
 void make_room_for_tls_of(const link_map& module);
-/// From now on it is too late to start again.
-void note_that_the_program_runs();
 
 }  // namespace launchbench::inject
