@@ -17,7 +17,7 @@ bool needs_more_samples(const Summary& row, const std::vector<std::vector<double
   return reach_ns > std::max(tolerable_share * row.median_ns, row.resolution_ns);
 }
 
-void add_times(Summary& row, const std::vector<Record>& records, Middle middle) {
+void add_times(Summary& row, const std::vector<Record>& records, std::size_t first_repetitions) {
   std::vector<std::vector<double>> processes;
   std::vector<double> medians;
   std::vector<double> pooled;
@@ -33,7 +33,7 @@ void add_times(Summary& row, const std::vector<Record>& records, Middle middle) 
     if (is_two_peaked(samples, record.resolution_ns)) ++two_peaked;
   }
   std::ranges::sort(pooled);
-  row.median_ns = middle == Middle::median ? median(medians) : median_of_pairs(medians);
+  row.median_ns = figure_of(medians, first_repetitions);
   row.interval = process_interval(processes, row.median_ns, row.resolution_ns);
   row.min_ns = pooled.front();
   row.p99_ns = quantile(pooled, 0.99);
@@ -91,7 +91,12 @@ std::string Summary::full_note() const {
   return join(parts, " | ");
 }
 
-Summary summarise(const Case& subject, const std::vector<Record>& records, Middle middle) {
+double figure_of(const std::vector<double>& medians_ns, std::size_t first_repetitions) {
+  return medians_ns.size() > first_repetitions ? median_of_pairs(medians_ns) : median(medians_ns);
+}
+
+Summary summarise(const Case& subject, const std::vector<Record>& records,
+                  std::size_t first_repetitions) {
   const Record& worst = *std::ranges::max_element(records, {}, &Record::outcome);
   Summary row{.name = subject.name,
               .family = subject.family,
@@ -110,7 +115,7 @@ Summary summarise(const Case& subject, const std::vector<Record>& records, Middl
     row.warnings.insert(record.warnings.begin(), record.warnings.end());
     row.stop_reason = std::max(row.stop_reason, record.stop_reason);
   }
-  add_times(row, records, middle);
+  add_times(row, records, first_repetitions);
   add_metrics(row, records);
   return row;
 }

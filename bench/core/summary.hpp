@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,12 +53,13 @@ struct Summary {
   [[nodiscard]] std::string full_note() const;
 };
 
-/// How the repetitions' medians make the row's.
-enum class Middle : std::uint8_t { median, median_of_pairs };
+/// A case's figure, from the medians of its repetitions. One that had more than the
+/// `first_repetitions` gets the median of their pairs, which is steadier.
+double figure_of(const std::vector<double>& medians_ns, std::size_t first_repetitions);
 
 /// Combines one or more repetitions of a case. One that was not measured decides the whole row,
 /// which then carries no time.
 Summary summarise(const Case& subject, const std::vector<Record>& records,
-                  Middle middle = Middle::median);
+                  std::size_t first_repetitions = SIZE_MAX);
 
 }  // namespace launchbench

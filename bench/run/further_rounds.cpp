@@ -48,10 +48,8 @@ double FurtherRounds::History::variance_of_logs() const {
 
 // No number of processes makes up for the timer's tick.
 bool FurtherRounds::is_wide(const History& history) const {
-  const std::vector<double>& medians_ns = history.medians_ns;
-  const bool went_further = medians_ns.size() > first_repetitions_;
-  const double middle = went_further ? median_of_pairs(medians_ns) : median(medians_ns);
-  const double reach_ns = reach_of(between_processes(medians_ns), middle);
+  const double middle = figure_of(history.medians_ns, first_repetitions_);
+  const double reach_ns = reach_of(between_processes(history.medians_ns), middle);
   return reach_ns > std::max(tolerable_share * middle, history.resolution_ns);
 }
 

@@ -68,9 +68,8 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
           unmeasured(Outcome::skipped, subject.point.timer,
                      lacks_gpu ? run.no_gpu_note() : "the run was interrupted before this case")};
     }
-    const bool went_further = std::ssize(records) > plan.repetitions;
-    const Middle middle = went_further ? Middle::median_of_pairs : Middle::median;
-    Summary& row = results.rows.emplace_back(summarise(subject, records, middle));
+    const auto first_repetitions = static_cast<std::size_t>(plan.repetitions);
+    Summary& row = results.rows.emplace_back(summarise(subject, records, first_repetitions));
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
     if (partial) row.warnings.insert(Warning::partial);
     if (partial || never_ran) results.complete = false;

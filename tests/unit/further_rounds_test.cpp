@@ -29,10 +29,7 @@ std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<d
     for (const std::size_t index : chosen) visit(index, 1);
   }
   std::vector<Summary> rows;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    const Middle middle = records[i].size() > 3 ? Middle::median_of_pairs : Middle::median;
-    rows.push_back(summarise(cases[i], records[i], middle));
-  }
+  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(summarise(cases[i], records[i], 3));
   return rows;
 }
 

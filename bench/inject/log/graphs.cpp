@@ -12,7 +12,7 @@ constexpr std::size_t most_conditional_nodes = 10'000;
 // A twin is built once the graph has been in use for long enough that this is 2% of the time.
 constexpr std::int64_t use_before_a_twin_ns_a_node = std::int64_t{50} * 15'000;
 constexpr std::uint64_t launches_before_a_twin = 3;
-// One launch has been seen to read a node 10 µs too long, so the least of a few is used.
+// One launch can read a node 10 µs too long, so the least of a few is used.
 constexpr int launches_of_a_twin = 3;
 constexpr unsigned long long flags_kept_by_a_twin =
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
