@@ -48,6 +48,10 @@ def free_ports(count):
         return [server.getsockname()[1] for server in servers]
 
 
+def has_no_jobs(env):
+    return not subprocess.check_output(["squeue", "--noheader"], env=env)
+
+
 @pytest.fixture
 def cluster(tmp_path):
     host = socket.gethostname().split(".")[0]
@@ -69,6 +73,9 @@ def cluster(tmp_path):
             )
         )
         yield env
+        # A failed test leaves its job behind, and a job outlives the daemons.
+        subprocess.run(["scancel", "--partition=all"], env=env, check=True)
+        wait_for(lambda: has_no_jobs(env))
     finally:
         for daemon in reversed(daemons):
             daemon.terminate()
@@ -79,11 +86,8 @@ def test_each_rank_gets_its_own_results_and_a_failed_node_costs_only_its_own(clu
     """The second node goes down before the first one's three ranks have measured anything."""
     program = tmp_path / "launchbench"
     program.write_text(f"""#!/bin/sh
-if [ "$SLURMD_NODENAME" = two ]; then
-  scontrol update nodename=two state=down reason=test
-  touch down
-  exec sleep 60
-fi
+touch "started-$SLURM_PROCID"
+[ "$SLURMD_NODENAME" = two ] && exec sleep 60
 until [ -e down ]; do sleep 0.1; done
 exec "{LAUNCHBENCH}" "$@"
 """)
@@ -98,7 +102,6 @@ exec "{LAUNCHBENCH}" "$@"
     job = [ROOT / "examples/slurm/fleet.sbatch", "--filter", "^host", "--quick"]
     submit = [
         "sbatch",
-        "--wait",
         "--nodes=2",
         "--ntasks=6",
         "--ntasks-per-node=3",
@@ -106,7 +109,13 @@ exec "{LAUNCHBENCH}" "$@"
         "--output=log",
         *job,
     ]
-    subprocess.run(submit, env=env, cwd=tmp_path, timeout=120, check=False)
+    subprocess.run(submit, env=env, cwd=tmp_path, check=True)
+    wait_for(lambda: len(list(tmp_path.glob("started-*"))) == 6)
+    # No rank can do this for us: Slurm may kill it before it has told the others.
+    take_down = ["scontrol", "update", "nodename=two", "state=down", "reason=test"]
+    subprocess.run(take_down, env=env, check=True)
+    (tmp_path / "down").touch()
+    wait_for(lambda: has_no_jobs(env), seconds=120)
     folders = sorted(path.parent.name for path in tmp_path.glob("fleet-*/*/results.json"))
     assert folders == [f"{socket.gethostname()}-{rank}-gpu0" for rank in range(3)]
     assert ": 3 nodes, " in (tmp_path / "log").read_text()
