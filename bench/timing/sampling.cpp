@@ -6,6 +6,7 @@
 #include "core/build_info.hpp"
 #include "core/summary.hpp"
 #include "cuda/attached_tool.hpp"
+#include "os/core_sharing.hpp"
 #include "timing/gpu_context.hpp"
 
 namespace launchbench {
@@ -19,6 +20,9 @@ constexpr double host_batch_ns = 20'000;
 constexpr std::size_t max_host_batch = 1U << 20U;
 // Fewer may be the driver's own housekeeping.
 constexpr double least_wakeups_noted = 0.02;
+constexpr int most_tries_of_a_batch = 6;
+// How the core is after a longer batch says little about how it was meanwhile.
+constexpr double longest_batch_taken_again_ns = 5e6;
 
 StopRule stop_rule_for(const MeasureOptions& options, double resolution_ns) {
   StopRule rule{.budget_s = options.budget_s,
@@ -29,6 +33,21 @@ StopRule stop_rule_for(const MeasureOptions& options, double resolution_ns) {
   if (rule.fixed_samples == 0 && attached_tool()) rule.fixed_samples = samples_under_a_tool;
   rule.required_samples = std::max(rule.required_samples, options.min_samples);
   return rule;
+}
+
+// Whether to keep a batch depends on the core alone, so slow samples are not thereby left out.
+TakeSamples on_an_unshared_core(TakeSamples take) {
+  return [take = std::move(take)](std::size_t count, std::vector<double>& samples) {
+    thread_local CoreFinder finder{real_cores()};
+    const std::size_t earlier = samples.size();
+    for (int tries = 0; tries < most_tries_of_a_batch; ++tries) {
+      samples.resize(earlier);
+      const bool has_found_one = finder.find_an_unshared_core();
+      const double batch_ns = time_ns([&] { take(count, samples); });
+      const bool may_gain = has_found_one && batch_ns <= longest_batch_taken_again_ns;
+      if (!may_gain || !finder.is_on_a_shared_core()) break;
+    }
+  };
 }
 
 void note_gpu_conditions(GpuContext& gpu, double before_mhz, Measurement& measurement) {
@@ -47,15 +66,24 @@ void take_samples(const SampleSource& source, const MeasureOptions& options, Gpu
   // The SM clock is read on both sides of the measured range, never within it.
   const bool watches = gpu != nullptr && !attached_tool();
   const double before_mhz = watches ? gpu->sm_clock_mhz() : 0;
-  const long sleeps_before = sleeps_so_far();
+  const bool is_on_the_host = !reads_gpu_clock(measurement.timer);
+  const StopRule rule = stop_rule_for(options, source.resolution_ns);
+  long sleeps = 0;
+  double operations = 0;
+  TakeSamples take = [&](std::size_t count, std::vector<double>& samples) {
+    sleeps -= sleeps_so_far();
+    source.take(count, samples);
+    sleeps += sleeps_so_far();
+    operations += static_cast<double>(count) * source.operations;
+  };
+  // A fixed number of samples is also that of the calls in a trace.
+  if (is_on_the_host && rule.fixed_samples == 0) take = on_an_unshared_core(take);
   {
     const Range range{"measure"};
-    measurement.stop_reason = sample(stop_rule_for(options, source.resolution_ns),
-                                     source.cost_ns * 1e-9, source.take, measurement.samples_ns);
+    measurement.stop_reason = sample(rule, source.cost_ns * 1e-9, take, measurement.samples_ns);
   }
-  const double operations = static_cast<double>(measurement.samples_ns.size()) * source.operations;
-  const double wakeups = static_cast<double>(sleeps_so_far() - sleeps_before) / operations;
-  if (!reads_gpu_clock(measurement.timer) && wakeups >= least_wakeups_noted)
+  const double wakeups = static_cast<double>(sleeps) / operations;
+  if (is_on_the_host && wakeups >= least_wakeups_noted)
     measurement.metrics["wakeups_per_call"] = wakeups;
   measurement.resolution_ns = source.resolution_ns;
   if (watches) note_gpu_conditions(*gpu, before_mhz, measurement);
