@@ -11,7 +11,7 @@ namespace launchbench {
 namespace {
 
 // Of the time of the first repetitions. It is what their shorter budget saves in the default run.
-constexpr double share_for_further_rounds = 0.3;
+constexpr double share_for_further_rounds = 0.35;
 // Cases often need more processes than it seemed, so a round plans for only this much of the time
 // that is left. Otherwise many would be begun, and few finished.
 constexpr double share_planned_at_once = 0.5;

@@ -58,8 +58,8 @@ TEST(FurtherRounds, TakeAboutAThirdAsLongAsTheFirstRepetitions) {
   std::size_t visits = 0;
   for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
     visits += row.repetitions.size();
-  EXPECT_GT(visits, 385);
-  EXPECT_LT(visits, 395);
+  EXPECT_GT(visits, 400);
+  EXPECT_LT(visits, 410);
 }
 
 TEST(FurtherRounds, KeepTheIntervalsTrueWhenTheTimeIsTooShortForAll) {
