@@ -13,14 +13,14 @@ namespace {
 using namespace std::chrono_literals;
 
 // An unshared core reads the same within 5%.
-constexpr double slowness_when_shared = 1.2;
-// The core that a thread has left polls for 0.2 ms before it sleeps, often beside the new one.
-constexpr auto longest_stay = 300us;
+constexpr double slowness_when_shared = 1.12;
+// The core that a thread has left polls for up to 0.4 ms, often right beside the new one.
+constexpr auto longest_stay = 500us;
 // One reading may fall into a pause of the other thread.
 constexpr auto least_calm = 50us;
-constexpr auto longest_search = 20ms;
-// So where all cores are busy, searching takes a fifth of the time at most.
-constexpr auto rest_after_a_vain_search = 80ms;
+constexpr auto longest_search = 10ms;
+// So where all cores are busy, searching takes a quarter of the time at most.
+constexpr auto rest_after_a_vain_search = 30ms;
 constexpr std::size_t cores_surveyed = 8;
 
 // These are held back only by the decoder, which the two threads of a core use in turns.
@@ -115,12 +115,17 @@ bool CoreFinder::becomes_unshared() {
   return false;
 }
 
+void CoreFinder::move_to(int core) {
+  cores_.move_to(core);
+  ++moves_;
+}
+
 void CoreFinder::survey() {
   const std::vector<int> others = cores_.others();
   for (const int core : others | std::views::take(cores_surveyed)) {
     const auto arrival = cores_.now();
     while (cores_.now() - arrival < longest_stay) static_cast<void>(is_on_a_shared_core());
-    cores_.move_to(core);
+    move_to(core);
   }
 }
 
@@ -130,12 +135,12 @@ bool CoreFinder::find_an_unshared_core() {
   const auto start = cores_.now();
   if (start < rests_until_) return false;
   const std::vector<int> others = cores_.others();
-  for (std::size_t moves = 0; !becomes_unshared(); ++moves) {
+  for (std::size_t tried = 0; !becomes_unshared(); ++tried) {
     if (cores_.now() - start >= longest_search) {
       rests_until_ = cores_.now() + rest_after_a_vain_search;
       return false;
     }
-    if (!others.empty()) cores_.move_to(others[moves % others.size()]);
+    if (!others.empty()) move_to(others[tried % others.size()]);
   }
   return true;
 }

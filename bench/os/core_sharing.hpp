@@ -34,14 +34,18 @@ class CoreFinder {
   [[nodiscard]] bool is_on_a_shared_core();
   /// Stays, or moves the calling thread. False if it is still on a shared core.
   bool find_an_unshared_core();
+  Clock::time_point now() { return cores_.now(); }
+  [[nodiscard]] std::size_t moves() const { return moves_; }
 
  private:
+  void move_to(int core);
   void survey();
   bool becomes_unshared();
 
   Cores& cores_;
   double least_slowness_{std::numeric_limits<double>::infinity()};
   double last_slowness_{std::numeric_limits<double>::infinity()};
+  std::size_t moves_{0};
   bool has_surveyed_{false};
   Clock::time_point rests_until_{};
 };

@@ -6,6 +6,7 @@
 
 #include "core/statistics.hpp"
 #include "core/summary.hpp"
+#include "core/unshared_batches.hpp"
 
 namespace launchbench {
 namespace {
@@ -38,18 +39,26 @@ int visits_left(int visits, double variance) {
   return static_cast<int>(std::ceil(needed * shortfall * shortfall)) - visits;
 }
 
+double variance_of_logs(std::vector<double> values) {
+  if (values.size() < 2) return 0;
+  for (double& value : values) value = std::log(value);
+  return std::pow(standard_deviation(values), 2);
+}
+
 }  // namespace
 
-double FurtherRounds::History::variance_of_logs() const {
-  std::vector<double> logs = medians_ns;
-  for (double& value : logs) value = std::log(value);
-  return std::pow(standard_deviation(logs), 2);
+void keep_those_that_count(std::vector<Record>& records, std::size_t least) {
+  const auto shared = std::ranges::count_if(records, was_on_a_shared_core);
+  if (records.size() - static_cast<std::size_t>(shared) >= least)
+    std::erase_if(records, was_on_a_shared_core);
 }
 
 // No number of processes makes up for the timer's tick.
 bool FurtherRounds::is_wide(const History& history) const {
-  const double middle = figure_of(history.medians_ns, first_repetitions_);
-  const double reach_ns = reach_of(between_processes(history.medians_ns), middle);
+  const bool has_enough_unshared = history.unshared_ns.size() >= first_repetitions_;
+  const auto& counted_ns = has_enough_unshared ? history.unshared_ns : history.medians_ns;
+  const double middle = figure_of(counted_ns, first_repetitions_);
+  const double reach_ns = reach_of(between_processes(counted_ns), middle);
   return reach_ns > std::max(tolerable_share * middle, history.resolution_ns);
 }
 
@@ -72,6 +81,7 @@ void FurtherRounds::add(std::size_t index, const Visit& visit) {
   history.least_seconds =
       history.medians_ns.empty() ? own_seconds : std::min(history.least_seconds, own_seconds);
   history.medians_ns.push_back(median_ns);
+  if (!was_on_a_shared_core(visit.record)) history.unshared_ns.push_back(median_ns);
   history.resolution_ns = std::max(history.resolution_ns, visit.record.resolution_ns);
 }
 
@@ -91,9 +101,9 @@ std::vector<double> FurtherRounds::usual_variances() const {
   std::map<std::pair<std::string, Timer>, std::vector<double>> by_kind;
   for (std::size_t index = 0; index < cases_.size(); ++index) {
     const History& history = histories_[index];
-    const std::size_t visits = history.medians_ns.size();
+    const std::size_t visits = history.unshared_ns.size();
     if (history.has_ended || visits < 2) continue;
-    by_kind[kind_of(index)].push_back(history.variance_of_logs() /
+    by_kind[kind_of(index)].push_back(variance_of_logs(history.unshared_ns) /
                                       median_share_of_the_variance(visits));
   }
   for (auto& [kind, variances] : by_kind) variances = {median(std::move(variances))};
@@ -105,24 +115,35 @@ std::vector<double> FurtherRounds::usual_variances() const {
   return usual;
 }
 
+int FurtherRounds::visits_needed_by(const History& history, double usual_variance) const {
+  const auto unshared = static_cast<int>(history.unshared_ns.size());
+  const int freedom = std::max(unshared - 1, 0);
+  // A few processes may agree by luck. Stopping there would give intervals that are too narrow,
+  // so a case also goes on for as long as its siblings' spread says that it should.
+  const double variance =
+      (freedom * variance_of_logs(history.unshared_ns) + weight_of_siblings * usual_variance) /
+      (freedom + weight_of_siblings);
+  const bool is_held_by_the_tick =
+      history.resolution_ns > tolerable_share * history.medians_ns.front();
+  const auto first = static_cast<int>(first_repetitions_);
+  const int counted = std::max(unshared, first);
+  const int for_the_spread = is_held_by_the_tick ? 0 : visits_left(counted, variance);
+  if (for_the_spread == 0 && !is_wide(history)) return 0;
+  const int lacking = std::max(for_the_spread + counted - unshared, 1);
+  // As many of the coming visits will be on a shared core as of those so far. One more of each
+  // count keeps that share below all of them.
+  const auto visits = static_cast<double>(history.medians_ns.size());
+  return static_cast<int>(std::ceil(lacking * (visits + 1) / (unshared + 1)));
+}
+
 // By index, for each case that needs any.
 std::map<std::size_t, int> FurtherRounds::visits_needed() const {
   const std::vector<double> usual = usual_variances();
   std::map<std::size_t, int> needed;
   for (std::size_t index = 0; index < cases_.size(); ++index) {
     if (!can_gain(index)) continue;
-    const History& history = histories_[index];
-    const auto visits = static_cast<int>(history.medians_ns.size());
-    // A few processes may agree by luck. Stopping there would give intervals that are too narrow,
-    // so a case also goes on for as long as its siblings' spread says that it should.
-    const double variance =
-        ((visits - 1) * history.variance_of_logs() + weight_of_siblings * usual[index]) /
-        (visits - 1 + weight_of_siblings);
-    const bool is_held_by_the_tick =
-        history.resolution_ns > tolerable_share * history.medians_ns.front();
-    const int left =
-        std::max(is_held_by_the_tick ? 0 : visits_left(visits, variance), is_wide(history) ? 1 : 0);
-    if (left > 0) needed[index] = left;
+    if (const int left = visits_needed_by(histories_[index], usual[index]); left > 0)
+      needed[index] = left;
   }
   return needed;
 }

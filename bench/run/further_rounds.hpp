@@ -25,6 +25,9 @@ struct Visit {
   VisitCost cost{};
 };
 
+/// Leaves out the repetitions that were on a shared core, if `least` others remain.
+void keep_those_that_count(std::vector<Record>& records, std::size_t least);
+
 class FurtherRounds {
  public:
   /// The cases must outlive it. Each has `first_repetitions` before any round.
@@ -40,16 +43,17 @@ class FurtherRounds {
   struct History {
     /// Of each process, only the median: a large run's samples would not fit in memory.
     std::vector<double> medians_ns{};
+    /// Those of them that were not on a shared core.
+    std::vector<double> unshared_ns{};
     double resolution_ns{0};
     double least_seconds{0};
     int workers_ended{0};
     bool has_ended{false};
-
-    [[nodiscard]] double variance_of_logs() const;
   };
 
   [[nodiscard]] bool can_gain(std::size_t index) const;
   [[nodiscard]] bool is_wide(const History& history) const;
+  [[nodiscard]] int visits_needed_by(const History& history, double usual_variance) const;
   [[nodiscard]] std::vector<double> usual_variances() const;
   [[nodiscard]] std::map<std::size_t, int> visits_needed() const;
   [[nodiscard]] std::vector<std::pair<double, std::size_t>> seconds_to_finish() const;

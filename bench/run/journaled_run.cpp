@@ -69,6 +69,7 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
                      lacks_gpu ? run.no_gpu_note() : "the run was interrupted before this case")};
     }
     const auto first_repetitions = static_cast<std::size_t>(plan.repetitions);
+    if (plan.settings.adds_repetitions) keep_those_that_count(records, first_repetitions);
     Summary& row = results.rows.emplace_back(summarise(subject, records, first_repetitions));
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
     if (partial) row.warnings.insert(Warning::partial);

@@ -5,8 +5,8 @@
 
 #include "core/build_info.hpp"
 #include "core/summary.hpp"
+#include "core/unshared_batches.hpp"
 #include "cuda/attached_tool.hpp"
-#include "os/core_sharing.hpp"
 #include "timing/gpu_context.hpp"
 
 namespace launchbench {
@@ -20,9 +20,6 @@ constexpr double host_batch_ns = 20'000;
 constexpr std::size_t max_host_batch = 1U << 20U;
 // Fewer may be the driver's own housekeeping.
 constexpr double least_wakeups_noted = 0.02;
-constexpr int most_tries_of_a_batch = 6;
-// How the core is after a longer batch says little about how it was meanwhile.
-constexpr double longest_batch_taken_again_ns = 5e6;
 
 StopRule stop_rule_for(const MeasureOptions& options, double resolution_ns) {
   StopRule rule{.budget_s = options.budget_s,
@@ -35,19 +32,29 @@ StopRule stop_rule_for(const MeasureOptions& options, double resolution_ns) {
   return rule;
 }
 
-// Whether to keep a batch depends on the core alone, so slow samples are not thereby left out.
-TakeSamples on_an_unshared_core(TakeSamples take) {
-  return [take = std::move(take)](std::size_t count, std::vector<double>& samples) {
-    thread_local CoreFinder finder{real_cores()};
-    const std::size_t earlier = samples.size();
-    for (int tries = 0; tries < most_tries_of_a_batch; ++tries) {
-      samples.resize(earlier);
-      const bool has_found_one = finder.find_an_unshared_core();
-      const double batch_ns = time_ns([&] { take(count, samples); });
-      const bool may_gain = has_found_one && batch_ns <= longest_batch_taken_again_ns;
-      if (!may_gain || !finder.is_on_a_shared_core()) break;
-    }
+void sample_on_the_host(const StopRule& rule, const SampleSource& source,
+                        Measurement& measurement) {
+  long sleeps = 0;
+  double operations = 0;
+  const TakeSamples take_and_count_sleeps = [&](std::size_t count, std::vector<double>& samples) {
+    sleeps -= sleeps_so_far();
+    source.take(count, samples);
+    sleeps += sleeps_so_far();
+    operations += static_cast<double>(count) * source.operations;
   };
+  // A fixed number of samples is also that of the calls in a trace. And whoever holds a thread on
+  // one core may be measuring how it shares that core, which our tests of it would change.
+  const bool may_move = rule.fixed_samples == 0 && !real_cores().others().empty();
+  const Seconds sample_length{source.cost_ns * 1e-9};
+  thread_local CoreFinder finder{real_cores()};
+  UnsharedBatches batches{finder, take_and_count_sleeps, sample_length, Seconds{rule.budget_s}};
+  const TakeSamples take =
+      may_move ? std::bind_front(&UnsharedBatches::take, &batches) : take_and_count_sleeps;
+  measurement.stop_reason = sample(rule, sample_length.count(), take, measurement.samples_ns);
+
+  if (may_move) measurement.metrics[shared_core_metric] = batches.shared_percent();
+  const double wakeups = static_cast<double>(sleeps) / operations;
+  if (wakeups >= least_wakeups_noted) measurement.metrics["wakeups_per_call"] = wakeups;
 }
 
 void note_gpu_conditions(GpuContext& gpu, double before_mhz, Measurement& measurement) {
@@ -66,25 +73,16 @@ void take_samples(const SampleSource& source, const MeasureOptions& options, Gpu
   // The SM clock is read on both sides of the measured range, never within it.
   const bool watches = gpu != nullptr && !attached_tool();
   const double before_mhz = watches ? gpu->sm_clock_mhz() : 0;
-  const bool is_on_the_host = !reads_gpu_clock(measurement.timer);
-  const StopRule rule = stop_rule_for(options, source.resolution_ns);
-  long sleeps = 0;
-  double operations = 0;
-  TakeSamples take = [&](std::size_t count, std::vector<double>& samples) {
-    sleeps -= sleeps_so_far();
-    source.take(count, samples);
-    sleeps += sleeps_so_far();
-    operations += static_cast<double>(count) * source.operations;
-  };
-  // A fixed number of samples is also that of the calls in a trace.
-  if (is_on_the_host && rule.fixed_samples == 0) take = on_an_unshared_core(take);
   {
     const Range range{"measure"};
-    measurement.stop_reason = sample(rule, source.cost_ns * 1e-9, take, measurement.samples_ns);
+    const StopRule rule = stop_rule_for(options, source.resolution_ns);
+    if (reads_gpu_clock(measurement.timer)) {
+      measurement.stop_reason =
+          sample(rule, source.cost_ns * 1e-9, source.take, measurement.samples_ns);
+    } else {
+      sample_on_the_host(rule, source, measurement);
+    }
   }
-  const double wakeups = static_cast<double>(sleeps) / operations;
-  if (is_on_the_host && wakeups >= least_wakeups_noted)
-    measurement.metrics["wakeups_per_call"] = wakeups;
   measurement.resolution_ns = source.resolution_ns;
   if (watches) note_gpu_conditions(*gpu, before_mhz, measurement);
   if (build_info().debug) measurement.warnings.insert(Warning::debug_build);

@@ -27,6 +27,7 @@ _BOOKKEEPING = {
     "calls_per_sample",
     "resolution_ns",
     "wakeups_per_call",
+    "shared_core_percent",
 }
 _TUNED_FIGURES = (
     ("busy_ns", "Busy"),

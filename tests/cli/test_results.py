@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -116,3 +117,12 @@ def test_a_run_of_everything_is_brief_and_its_tables_are_behind_a_flag(launchben
     assert "host/clock" in full.stdout
     assert "95% interval" in full.stdout
     assert full.medians("name") == medians
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_only_a_thread_that_may_move_looks_for_an_unshared_core(launchbench):
+    (free,) = launchbench.once("host/nvtx").expect(0).rows
+    assert 0 <= float(free["shared_core_percent"]) <= 100
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    (pinned,) = launchbench.once("host/nvtx", under=one_core).expect(0).rows
+    assert "shared_core_percent" not in pinned

@@ -3,9 +3,12 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <utility>
+
+#include "core/unshared_batches.hpp"
 
 namespace launchbench {
 namespace {
@@ -84,12 +87,49 @@ TEST_F(CoreSharing, WhereAllAreSharedSearchingTakesLittleOfTheTimeAndGoesOnLater
     EXPECT_FALSE(finder.find_an_unshared_core());
     cores.time += 1ms;
   }
-  EXPECT_LT(cores.time - start, 1300ms);
+  EXPECT_LT(cores.time - start, 1400ms);
 
   cores.unshared = {5};
   cores.time += 100ms;
   EXPECT_TRUE(finder.find_an_unshared_core());
   EXPECT_EQ(cores.present, 5);
+}
+
+// Each sample takes 0.1 ms, and reads 2 on a shared core. Some batches end on one. The first
+// sample after a move reads 5.
+struct Batches : CoreSharing {
+  std::vector<double> samples_of(int batches, Seconds spare, const std::set<int>& spoilt) {
+    start_where_all_are_unshared();
+    int moves_seen = cores.moves;
+    const auto take = [&](std::size_t count, std::vector<double>& samples) {
+      if (count > 1 && spoilt.contains(taken++)) cores.unshared.erase(cores.present);
+      cores.time += count * 100us;
+      samples.insert(samples.end(), count, cores.unshared.contains(cores.present) ? 1 : 2);
+      if (std::exchange(moves_seen, cores.moves) != cores.moves)
+        samples[samples.size() - count] = 5;
+    };
+    UnsharedBatches unshared{finder, take, 100us, spare};
+    std::vector<double> samples;
+    for (int batch = 0; batch < batches; ++batch) unshared.take(10, samples);
+    shared_percent = unshared.shared_percent();
+    return samples;
+  }
+
+  int taken{0};
+  double shared_percent{0};
+};
+
+TEST_F(Batches, OneThatEndsOnASharedCoreIsTakenAgainAfterAWarmUp) {
+  EXPECT_EQ(samples_of(4, 8ms, {1, 2}), std::vector<double>(40, 1));
+  EXPECT_EQ(taken, 6);
+  EXPECT_EQ(shared_percent, 0);
+}
+
+TEST_F(Batches, WithoutTimeToSpareItIsKeptAndCounted) {
+  const auto samples = samples_of(4, 0ms, {3});
+  EXPECT_EQ(std::ranges::count(samples, 2), 10);
+  EXPECT_EQ(taken, 4);
+  EXPECT_EQ(shared_percent, 25);
 }
 
 TEST(RealCores, ASearchLeavesTheThreadTheCoresThatItHad) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "core/summary.hpp"
+#include "core/unshared_batches.hpp"
 
 namespace launchbench {
 namespace {
@@ -14,22 +15,28 @@ namespace {
 constexpr double true_ns = 1000;
 
 // Runs made-up cases to the end. Each of the first repetitions takes `first_seconds`, and each
-// further one a second.
+// further one a second. That share of them is on a shared core, and then nearly twice as slow.
 std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<double>& spreads,
-                             double first_seconds) {
+                             double first_seconds, double shared_share = 0) {
   std::mt19937 random{1};
   FurtherRounds rounds{cases, 3};
   std::vector<std::vector<Record>> records(cases.size());
   const auto visit = [&](std::size_t index, double seconds) {
     const double ns = true_ns * std::exp(spreads[index] * std::normal_distribution{}(random));
-    rounds.add(index, {records[index].emplace_back(Record{.samples_ns = {ns}}), {seconds}});
+    Record& record = records[index].emplace_back(Record{.samples_ns = {ns}});
+    if (shared_share > 0 && std::bernoulli_distribution{shared_share}(random))
+      record = {.samples_ns = {1.8 * ns}, .metrics = {{shared_core_metric, 100}}};
+    rounds.add(index, {record, {seconds}});
   };
   for (std::size_t i = 0; i < 3 * cases.size(); ++i) visit(i % cases.size(), first_seconds);
   for (auto chosen = rounds.next(); !chosen.empty(); chosen = rounds.next()) {
     for (const std::size_t index : chosen) visit(index, 1);
   }
   std::vector<Summary> rows;
-  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(summarise(cases[i], records[i], 3));
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    keep_those_that_count(records[i], 3);
+    rows.push_back(summarise(cases[i], records[i], 3));
+  }
   return rows;
 }
 
@@ -42,6 +49,23 @@ TEST(FurtherRounds, NarrowTheIntervalsAndKeepThemTrue) {
   const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 100);
   EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 935 / 1000);
   EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 100);
+}
+
+TEST(FurtherRounds, ReplaceThoseThatWereOnASharedCore) {
+  constexpr int count = 5000;
+  const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 100, 0.3);
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 935 / 1000);
+  EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 100);
+  // Their spread does not count either, or every case would go on to the most repetitions.
+  const auto went_far = [](const Summary& row) { return row.repetitions.size() > 12; };
+  EXPECT_LE(std::ranges::count_if(rows, went_far), count / 100);
+}
+
+TEST(FurtherRounds, KeepThoseOnASharedCoreWhereThereAreNoOthers) {
+  const auto rows = rows_of(std::vector<Case>(1), {0.001}, 100, 1);
+  EXPECT_NEAR(rows[0].median_ns, 1.8 * true_ns, 0.01 * true_ns);
+  EXPECT_EQ(rows[0].repetitions.size(), 3);
+  EXPECT_EQ(rows[0].metrics.at(shared_core_metric), 100);
 }
 
 TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {

@@ -1,0 +1,56 @@
+#include "core/unshared_batches.hpp"
+
+namespace launchbench {
+namespace {
+
+// Fewer slow samples than this hardly move a median.
+constexpr double most_shared_percent = 30;
+// A longer sample hardly feels the empty caches of a new core.
+constexpr std::chrono::milliseconds longest_sample_warmed_up{1};
+
+}  // namespace
+
+bool UnsharedBatches::prepare_for_a_batch() {
+  if (spare_ <= Seconds{0}) return !finder_.is_on_a_shared_core();
+  const std::size_t moves_before = finder_.moves();
+  const bool has_found_one = finder_.find_an_unshared_core();
+  // The first sample on a new core would pass for one of the call's rare delays.
+  if (finder_.moves() != moves_before && sample_length_ <= longest_sample_warmed_up) {
+    std::vector<double> discarded;
+    take_(1, discarded);
+  }
+  return has_found_one;
+}
+
+void UnsharedBatches::take(std::size_t count, std::vector<double>& samples) {
+  const std::size_t earlier = samples.size();
+  while (true) {
+    const auto search_start = finder_.now();
+    const bool began_unshared = prepare_for_a_batch();
+    const auto batch_start = finder_.now();
+    spare_ -= batch_start - search_start;
+
+    take_(count, samples);
+    const Seconds batch_length = finder_.now() - batch_start;
+    const bool was_unshared = began_unshared && !finder_.is_on_a_shared_core();
+    const bool may_gain_by_another_try = began_unshared && batch_length < spare_;
+    if (was_unshared || !may_gain_by_another_try) {
+      kept_ += count;
+      if (!was_unshared) kept_though_shared_ += count;
+      return;
+    }
+    spare_ -= batch_length;
+    samples.resize(earlier);
+  }
+}
+
+double UnsharedBatches::shared_percent() const {
+  return 100 * static_cast<double>(kept_though_shared_) / static_cast<double>(kept_);
+}
+
+bool was_on_a_shared_core(const Record& record) {
+  const auto percent = record.metrics.find(shared_core_metric);
+  return percent != record.metrics.end() && percent->second > most_shared_percent;
+}
+
+}  // namespace launchbench
