@@ -18,6 +18,8 @@ constexpr double most_budgets = 3;
 // caches fill. A short budget would end among those, unless they agree too well for such a trend.
 constexpr std::size_t samples_past_a_trend = 16;
 constexpr double precision_without_a_trend = 0.005;
+// Some calls of the driver go on speeding up for dozens of samples, which the last quarter shows.
+constexpr double least_fall_in_a_trend = 0.04;
 constexpr double longest_trend_s = 0.1;
 
 bool is_within(double precision, const StopRule& rule, const std::vector<double>& samples) {
@@ -36,6 +38,14 @@ double wanted_precision(const StopRule& rule, double elapsed_s) {
 bool may_be_in_a_trend(const StopRule& rule, const std::vector<double>& samples, double elapsed_s) {
   return samples.size() < samples_past_a_trend && elapsed_s < longest_trend_s &&
          !is_within(precision_without_a_trend, rule, samples);
+}
+
+bool is_still_falling(const StopRule& rule, const std::vector<double>& samples, double elapsed_s) {
+  if (!rule.stretches_budget || samples.size() < samples_past_a_trend) return false;
+  if (elapsed_s >= longest_trend_s) return false;
+  const double latest_ns = median({samples.end() - std::ssize(samples) / 4, samples.end()});
+  const double fall_ns = median(samples) - latest_ns;
+  return fall_ns > std::max(rule.resolution_ns, least_fall_in_a_trend * latest_ns);
 }
 
 bool is_out_of_time(const StopRule& rule, const std::vector<double>& samples, double elapsed_s) {
@@ -70,6 +80,7 @@ std::optional<StopReason> reason_to_stop(const StopRule& rule, const std::vector
   if (count < std::max<std::size_t>(rule.required_samples, 1)) return std::nullopt;
   const bool out_of_time = is_out_of_time(rule, samples, elapsed_s);
   const bool full = count >= rule.max_samples;
+  if (!full && is_still_falling(rule, samples, elapsed_s)) return std::nullopt;
   const bool enough = count >= rule.min_samples && elapsed_s >= rule.min_s;
   if ((enough || out_of_time || full) && count > 1 &&
       is_within(wanted_precision(rule, elapsed_s), rule, samples)) {

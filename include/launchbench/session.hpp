@@ -35,7 +35,7 @@ struct MeasureOptions {
   /// After this share of the budget, a median within 2.5% is enough, in place of 1%; 0 for never.
   double settles_after_share{0};
   /// Goes on to three times the budget while the median is not within 5%, and to 0.1 s while there
-  /// are only a few samples that differ.
+  /// are only a few samples that differ, or while the samples are still falling.
   bool stretches_budget{false};
   Sustain sustain{Sustain::if_heavy};
   /// By one operation, if known. A call that is bound by memory is then not tried for heaviness.

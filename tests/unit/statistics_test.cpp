@@ -133,6 +133,8 @@ TEST(StopRule, AShortVisitOutlastsTheWarmingOfASlowCall) {
   };
   const auto warming = [](double index) { return 4e6 + 2e6 * std::exp(-index * index / 20); };
   EXPECT_NEAR(median(taken_of(warming)), 4e6, 0.2e6);
+  const auto warming_for_long = [](double index) { return 2e5 + 2e5 * std::exp(-index / 30); };
+  EXPECT_NEAR(median(taken_of(warming_for_long)), 2e5, 0.15e5);
   EXPECT_EQ(taken_of([](double) { return 4e6; }).size(), 3);
   EXPECT_EQ(taken_of([](double index) { return 50e6 - 2e6 * index; }).size(), 3);
 }
