@@ -22,9 +22,10 @@ LOOP_IN_TURNS = Path(__file__).with_name("loop_in_turns.cu")
 MODEL_IN_TURNS = Path(__file__).with_name("model_in_turns.py")
 # Those of examples/advise/loops.cu whose step is mostly calls.
 LOOPS = ("launches", "waits", "small_copies", "allocations")
-PAIRS_OF_A_LOOP = 5
+# Two processes of one program differ by about 2%, so fewer pairs could not tell 4% from 5%.
+PAIRS = 5
 # A model's process takes over a gigabyte.
-PAIRS_OF_A_MODEL = 3
+MODELS_AT_ONCE = 4
 # They add up to half a second. The first such stretch also bears what watching costs once.
 TURNS = 20
 STRETCHES = ("first", "second")
@@ -90,9 +91,9 @@ def _print_rows(name: str, pairs: list[tuple[_Player, _Player]]) -> None:
         print(name, stretch, *cells, sep=",", flush=True)
 
 
-def _measure(commands: dict[str, Command], pairs_of_each: int, out: Path) -> None:
+def _measure(commands: dict[str, Command], out: Path) -> None:
     pairs = {
-        name: [_pair(command, out / f"{name}-{number}") for number in range(pairs_of_each)]
+        name: [_pair(command, out / f"{name}-{number}") for number in range(PAIRS)]
         for name, command in commands.items()
     }
     players = [player for own in pairs.values() for pair in own for player in pair]
@@ -112,14 +113,14 @@ def _measure(commands: dict[str, Command], pairs_of_each: int, out: Path) -> Non
 def _measure_loops(out: Path) -> None:
     program = out / "loop_in_turns"
     timed(["nvcc", "-O2", "-g", "-arch=native", "-o", program, LOOP_IN_TURNS])
-    _measure({name: [program, name] for name in LOOPS}, PAIRS_OF_A_LOOP, out)
+    _measure({name: [program, name] for name in LOOPS}, out)
 
 
 def _measure_models(out: Path) -> None:
     models = (*MODELS, *UNSEEN_MODELS)
-    _measure(
-        {name: [sys.executable, MODEL_IN_TURNS, name] for name in models}, PAIRS_OF_A_MODEL, out
-    )
+    for first in range(0, len(models), MODELS_AT_ONCE):
+        names = models[first : first + MODELS_AT_ONCE]
+        _measure({name: [sys.executable, MODEL_IN_TURNS, name] for name in names}, out)
 
 
 def watching(out: Path) -> None:
