@@ -91,8 +91,9 @@ std::optional<StopReason> reason_to_stop(const StopRule& rule, const std::vector
   return std::nullopt;
 }
 
-StopReason sample(const StopRule& rule, double sample_cost_s, const TakeSamples& take,
-                  std::vector<double>& samples) {
+StopReason sample(StopRule rule, double sample_cost_s, const TakeSamples& take,
+                  std::vector<double>& samples, const std::function<double()>& seconds_aside) {
+  const double least_s = rule.min_s;
   const auto start = Clock::now();
   double elapsed_s = 0;
   while (true) {
@@ -101,8 +102,12 @@ StopReason sample(const StopRule& rule, double sample_cost_s, const TakeSamples&
       throw std::runtime_error{"a sample is negative or not a finite number"};
     }
     elapsed_s = seconds_since(start);
+    // It counts towards the budget, but only samples can outlast a disturbance.
+    const double aside_s = seconds_aside ? seconds_aside() : 0;
+    rule.min_s = least_s + aside_s;
     if (const auto reason = reason_to_stop(rule, samples, elapsed_s)) return *reason;
-    sample_cost_s = elapsed_s / static_cast<double>(std::max<std::size_t>(samples.size(), 1));
+    sample_cost_s =
+        (elapsed_s - aside_s) / static_cast<double>(std::max<std::size_t>(samples.size(), 1));
   }
 }
 

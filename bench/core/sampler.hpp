@@ -31,7 +31,8 @@ std::optional<StopReason> reason_to_stop(const StopRule& rule, const std::vector
 using TakeSamples = std::function<void(std::size_t count, std::vector<double>& samples)>;
 
 /// Takes batches of samples until the rule stops it. `sample_cost_s` sizes the first batch.
-StopReason sample(const StopRule& rule, double sample_cost_s, const TakeSamples& take,
-                  std::vector<double>& samples);
+/// `seconds_aside` gives the time so far in which `take` made no samples that it kept.
+StopReason sample(StopRule rule, double sample_cost_s, const TakeSamples& take,
+                  std::vector<double>& samples, const std::function<double()>& seconds_aside = {});
 
 }  // namespace launchbench

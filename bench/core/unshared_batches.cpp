@@ -11,7 +11,7 @@ constexpr std::chrono::milliseconds longest_sample_warmed_up{1};
 }  // namespace
 
 bool UnsharedBatches::prepare_for_a_batch() {
-  if (spare_ <= Seconds{0}) return !finder_.is_on_a_shared_core();
+  if (aside_ >= spare_) return !finder_.is_on_a_shared_core();
   const std::size_t moves_before = finder_.moves();
   const bool has_found_one = finder_.find_an_unshared_core();
   // The first sample on a new core would pass for one of the call's rare delays.
@@ -28,18 +28,18 @@ void UnsharedBatches::take(std::size_t count, std::vector<double>& samples) {
     const auto search_start = finder_.now();
     const bool began_unshared = prepare_for_a_batch();
     const auto batch_start = finder_.now();
-    spare_ -= batch_start - search_start;
+    aside_ += batch_start - search_start;
 
     take_(count, samples);
     const Seconds batch_length = finder_.now() - batch_start;
     const bool was_unshared = began_unshared && !finder_.is_on_a_shared_core();
-    const bool may_gain_by_another_try = began_unshared && batch_length < spare_;
+    const bool may_gain_by_another_try = began_unshared && aside_ + batch_length < spare_;
     if (was_unshared || !may_gain_by_another_try) {
       kept_ += count;
       if (!was_unshared) kept_though_shared_ += count;
       return;
     }
-    spare_ -= batch_length;
+    aside_ += batch_length;
     samples.resize(earlier);
   }
 }

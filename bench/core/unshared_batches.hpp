@@ -19,6 +19,8 @@ class UnsharedBatches {
   void take(std::size_t count, std::vector<double>& samples);
   /// Of the samples that were kept.
   [[nodiscard]] double shared_percent() const;
+  /// What it has used of the spare time. One search may take it beyond that.
+  [[nodiscard]] double seconds_aside() const { return aside_.count(); }
 
  private:
   /// True if the core is unshared afterwards.
@@ -28,6 +30,7 @@ class UnsharedBatches {
   TakeSamples take_;
   Seconds sample_length_;
   Seconds spare_;
+  Seconds aside_{0};
   std::size_t kept_{0};
   std::size_t kept_though_shared_{0};
 };

@@ -12,8 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An unshared core reads the same within 5%.
-constexpr double slowness_when_shared = 1.12;
+// An unshared core reads the same within 3%.
+constexpr double slowness_when_shared = 1.09;
 // The core that a thread has left polls for up to 0.4 ms, often right beside the new one.
 constexpr auto longest_stay = 500us;
 // One reading may fall into a pause of the other thread.
@@ -29,13 +29,14 @@ void run_empty_instructions() {
 }
 
 // Each of these waits for the last, so they follow the core's clock and hardly feel another thread.
-void run_a_chain_of_products() {
-  std::uint64_t product = 3;
-  for (int i = 0; i < 150; ++i) {
+// A sum takes one cycle on every kind of core, so a processor's small cores do not read as better.
+void run_a_chain_of_sums() {
+  std::uint64_t sum = 3;
+  for (int i = 0; i < 400; ++i) {
 #pragma GCC unroll 10
     for (int link = 0; link < 10; ++link) {
-      product *= product;
-      asm volatile("" : "+r"(product));
+      sum += sum;
+      asm volatile("" : "+r"(sum));
     }
   }
 }
@@ -56,11 +57,11 @@ class RealCores : public Cores {
  public:
   double slowness() override {
     // They take turns, so that an interrupt or a dip of the clock cannot spoil all runs of one.
-    double chain_ns = time_ns(run_a_chain_of_products);
+    double chain_ns = time_ns(run_a_chain_of_sums);
     double empty_ns = std::numeric_limits<double>::infinity();
     for (int turn = 0; turn < 3; ++turn) {
       empty_ns = std::min(empty_ns, time_ns(run_empty_instructions));
-      chain_ns = std::min(chain_ns, time_ns(run_a_chain_of_products));
+      chain_ns = std::min(chain_ns, time_ns(run_a_chain_of_sums));
     }
     return empty_ns / chain_ns;
   }

@@ -14,7 +14,7 @@ class Cores {
  public:
   virtual ~Cores() = default;
 
-  /// Of the present core. It has no unit, and grows by a third or more while the core is shared.
+  /// Of the present core. It has no unit, and grows by a tenth or more while the core is shared.
   virtual double slowness() = 0;
   virtual Clock::time_point now() = 0;
   /// By their numbers, without the present one.

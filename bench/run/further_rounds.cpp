@@ -128,7 +128,8 @@ int FurtherRounds::visits_needed_by(const History& history, double usual_varianc
   const auto first = static_cast<int>(first_repetitions_);
   const int counted = std::max(unshared, first);
   const int for_the_spread = is_held_by_the_tick ? 0 : visits_left(counted, variance);
-  if (for_the_spread == 0 && !is_wide(history)) return 0;
+  // Repetitions that were all on a shared core may agree on a figure that is twice too high.
+  if (for_the_spread == 0 && unshared > 0 && !is_wide(history)) return 0;
   const int lacking = std::max(for_the_spread + counted - unshared, 1);
   // As many of the coming visits will be on a shared core as of those so far. One more of each
   // count keeps that share below all of them.

@@ -50,7 +50,8 @@ void sample_on_the_host(const StopRule& rule, const SampleSource& source,
   UnsharedBatches batches{finder, take_and_count_sleeps, sample_length, Seconds{rule.budget_s}};
   const TakeSamples take =
       may_move ? std::bind_front(&UnsharedBatches::take, &batches) : take_and_count_sleeps;
-  measurement.stop_reason = sample(rule, sample_length.count(), take, measurement.samples_ns);
+  measurement.stop_reason = sample(rule, sample_length.count(), take, measurement.samples_ns,
+                                   [&] { return batches.seconds_aside(); });
 
   if (may_move) measurement.metrics[shared_core_metric] = batches.shared_percent();
   const double wakeups = static_cast<double>(sleeps) / operations;

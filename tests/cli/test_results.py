@@ -12,6 +12,7 @@ from scipy import stats
 
 COLUMNS = "timer,outcome,median_ns,ci_low_ns,ci_high_ns,min_ns,p99_ns,samples,verified,note"
 COMPARE_PY = Path("/usr/share/benchmark/compare.py")
+ON_ONE_CORE = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
 
 
 def samples_in(folder):
@@ -53,7 +54,8 @@ def test_statistics_match_scipy(faulty, repetitions):
 
 
 def test_a_case_with_further_repetitions_gets_the_median_of_their_pairs(faulty):
-    result = faulty.run("--filter", "seeded").expect(0)
+    # On one core, no repetition is left out for having shared it.
+    result = faulty.run("--filter", "seeded", under=ON_ONE_CORE).expect(0)
     (row,) = result.json["summaries"]
     medians = [np.median(samples) for samples in samples_in(result.folder)]
     assert len(medians) > 3
@@ -123,6 +125,5 @@ def test_a_run_of_everything_is_brief_and_its_tables_are_behind_a_flag(launchben
 def test_only_a_thread_that_may_move_looks_for_an_unshared_core(launchbench):
     (free,) = launchbench.once("host/nvtx").expect(0).rows
     assert 0 <= float(free["shared_core_percent"]) <= 100
-    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
-    (pinned,) = launchbench.once("host/nvtx", under=one_core).expect(0).rows
+    (pinned,) = launchbench.once("host/nvtx", under=ON_ONE_CORE).expect(0).rows
     assert "shared_core_percent" not in pinned

@@ -4,7 +4,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -20,7 +19,7 @@ class PretendCores : public Cores {
  public:
   double slowness() override {
     time += 15us;
-    if (odd_reading) return *std::exchange(odd_reading, std::nullopt);
+    if (odd_reading > 0) return std::exchange(odd_reading, 0);
     return unshared.contains(present) && time - moved_at > 200us ? 1 : 1.8;
   }
   Clock::time_point now() override { return time; }
@@ -38,7 +37,7 @@ class PretendCores : public Cores {
   std::set<int> unshared{};
   int present{0};
   int moves{0};
-  std::optional<double> odd_reading{};
+  double odd_reading{0};  // For the next reading alone.
   Clock::time_point time{1s};
   Clock::time_point moved_at{};
 };

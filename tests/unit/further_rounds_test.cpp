@@ -61,10 +61,10 @@ TEST(FurtherRounds, ReplaceThoseThatWereOnASharedCore) {
   EXPECT_LE(std::ranges::count_if(rows, went_far), count / 100);
 }
 
-TEST(FurtherRounds, KeepThoseOnASharedCoreWhereThereAreNoOthers) {
+TEST(FurtherRounds, KeepThoseOnASharedCoreOnlyAfterTryingForOthers) {
   const auto rows = rows_of(std::vector<Case>(1), {0.001}, 100, 1);
   EXPECT_NEAR(rows[0].median_ns, 1.8 * true_ns, 0.01 * true_ns);
-  EXPECT_EQ(rows[0].repetitions.size(), 3);
+  EXPECT_EQ(rows[0].repetitions.size(), most_repetitions);
   EXPECT_EQ(rows[0].metrics.at(shared_core_metric), 100);
 }
 

@@ -122,6 +122,19 @@ TEST(StopRule, AnAdaptingBudgetGoesWhereTheMedianIsLeastSettled) {
   EXPECT_EQ(reason_to_stop(rule, spread_over(0.08), 0.31), StopReason::budget);
 }
 
+TEST(StopRule, TimeThatWentIntoNoSamplesDoesNotMakeUpTheLeastTime) {
+  const auto take = [](std::size_t count, std::vector<double>& samples) {
+    samples.insert(samples.end(), count, 1000);
+  };
+  const StopRule rule{.budget_s = 100, .min_s = 0};
+  std::vector<double> samples;
+  sample(rule, 1e-6, take, samples);
+  EXPECT_EQ(samples.size(), rule.min_samples);
+  samples.clear();
+  sample(rule, 1e-6, take, samples, [] { return 50.0; });
+  EXPECT_EQ(samples.size(), rule.max_samples);
+}
+
 TEST(StopRule, AShortVisitOutlastsTheWarmingOfASlowCall) {
   const auto taken_of = [](const auto& sample_ns) {
     const StopRule rule{.budget_s = 0.008, .stretches_budget = true};
