@@ -27,7 +27,7 @@ def is_running(pid):
 
 
 def test_each_fault_costs_one_row(faulty):
-    result = faulty.run("--filter", "fault/host", "--timeout", 2).expect(1)
+    result = faulty.run("--filter", "fault/host", "--timeout", 2, "--repetitions", 3).expect(1)
     expected = {
         "before": ("measured", ""),
         "segfault": ("crashed", "SIGSEGV"),
