@@ -22,7 +22,6 @@ struct Driver {
   LB_DRIVER_FUNCTION(cuLaunchKernelEx);
   LB_DRIVER_FUNCTION(cuCtxGetCurrent);
   LB_DRIVER_FUNCTION(cuOccupancyMaxActiveClusters);
-  LB_DRIVER_FUNCTION(cuOccupancyMaxPotentialClusterSize);
   LB_DRIVER_FUNCTION(cuModuleLoadData);
   LB_DRIVER_FUNCTION(cuModuleUnload);
   LB_DRIVER_FUNCTION(cuModuleGetFunction);

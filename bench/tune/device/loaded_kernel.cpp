@@ -56,24 +56,14 @@ void LoadedKernel::add_cluster() {
   cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
   cluster.value.clusterDim = {narrow(launch_.shape.cluster[0]), narrow(launch_.shape.cluster[1]),
                               narrow(launch_.shape.cluster[2])};
-  if (!cluster_fits()) {
+  const CUlaunchConfig whole = configuration(nullptr);
+  int clusters = 0;
+  if (driver().cuOccupancyMaxActiveClusters(&clusters, function_, &whole) != CUDA_SUCCESS ||
+      clusters == 0) {
     throw CaseEnded{Outcome::skipped,
                     fmt::format("a cluster of {} such blocks does not fit on this GPU",
                                 volume_of(launch_.shape.cluster))};
   }
-}
-
-bool LoadedKernel::cluster_fits() const {
-  const CUlaunchConfig whole = configuration(nullptr);
-  // The size comes first, since counting clusters that are too large is an error to a sanitizer.
-  int largest = 0;
-  if (driver().cuOccupancyMaxPotentialClusterSize(&largest, function_, &whole) != CUDA_SUCCESS ||
-      volume_of(launch_.shape.cluster) > largest) {
-    return false;
-  }
-  int clusters = 0;
-  return driver().cuOccupancyMaxActiveClusters(&clusters, function_, &whole) == CUDA_SUCCESS &&
-         clusters > 0;
 }
 
 void LoadedKernel::make_cooperative(const Device& device) {

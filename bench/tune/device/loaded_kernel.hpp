@@ -18,7 +18,6 @@ class LoadedKernel : public LoadedCode {
 
  private:
   void add_cluster();
-  [[nodiscard]] bool cluster_fits() const;
   void make_cooperative(const Device& device);
   [[nodiscard]] CUlaunchConfig configuration(cudaStream_t stream) const;
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
