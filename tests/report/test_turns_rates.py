@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 from simulated_turns import Case, Host, as_measured_on, made
@@ -98,6 +98,35 @@ def test_too_few_rounds_for_a_large_slowdown_is_not_a_pass(chance):
     result = Host(cases, chance).compared(rounds=3)
     assert not result.fails
     assert "give more --rounds" in result.unchecked[0]
+
+
+@dataclass
+class SharingHost(Host):
+    """That share of the runs is on a shared core, and up to twice as slow."""
+
+    share: float = 0.4
+
+    def row_of(self, case, is_new, pace):
+        row = super().row_of(case, is_new, pace)
+        if self.chance.random() >= self.share:
+            return row
+        time = row.median * self.chance.uniform(1.1, 2)
+        return replace(row, median=time, repetitions=[time], metrics={"shared_core_percent": 100})
+
+
+def test_runs_on_a_shared_core_do_not_hide_a_slowdown(chance):
+    result = SharingHost(made(100, 0.03, slowdown=1.1), chance).compared()
+    assert verdicts(result)["slower"] >= 85
+
+
+def test_false_alarms_where_cores_are_shared_and_the_host_drifts(chance):
+    hosts = [SharingHost(made(5, 0.03), chance, trend=0.01) for _ in range(200)]
+    assert sum(raises_alarm(host.compared(rounds=20)) for host in hosts) <= 10
+
+
+def test_a_case_that_hardly_ever_has_a_core_alone_is_judged_by_all_its_pairs(chance):
+    host = SharingHost(made(40, 0.03, slowdown=1.5), chance, share=0.9)
+    assert verdicts(host.compared())["slower"] == 40
 
 
 class ProgramHost(Host):

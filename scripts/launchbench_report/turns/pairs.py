@@ -7,8 +7,7 @@ from launchbench_report.conditions import way_of_timing
 from launchbench_report.model import InputError, Row, Run
 from launchbench_report.paired import Pairing
 from launchbench_report.pool import pooled_row, with_names_aligned
-
-RowPair = tuple[Row, Row]
+from launchbench_report.turns.shared_cores import RowPair, without_shared_cores
 
 
 def _as_one_reading(row: Row) -> Row:
@@ -53,7 +52,8 @@ class Case:
         )
         if len(spoilt) >= sum(map(len, self._usable.values())):
             return spoilt[0]
-        olds, news = zip(*max(self._usable.values(), key=len), strict=True)
+        usable = max(self._usable.values(), key=len)
+        olds, news = zip(*without_shared_cores(usable), strict=True)
         return pooled_row(list(olds), as_baseline=True), pooled_row(list(news), as_baseline=False)
 
 
