@@ -3,8 +3,6 @@
 namespace launchbench {
 namespace {
 
-// Fewer slow samples than this hardly move a median.
-constexpr double most_shared_percent = 30;
 // A longer sample hardly feels the empty caches of a new core.
 constexpr std::chrono::milliseconds longest_sample_warmed_up{1};
 
@@ -46,11 +44,6 @@ void UnsharedBatches::take(std::size_t count, std::vector<double>& samples) {
 
 double UnsharedBatches::shared_percent() const {
   return 100 * static_cast<double>(kept_though_shared_) / static_cast<double>(kept_);
-}
-
-bool was_on_a_shared_core(const Record& record) {
-  const auto percent = record.metrics.find(shared_core_metric);
-  return percent != record.metrics.end() && percent->second > most_shared_percent;
 }
 
 }  // namespace launchbench

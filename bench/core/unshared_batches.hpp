@@ -8,6 +8,8 @@ namespace launchbench {
 
 /// The metric for how many of a record's samples were taken on a shared core all the same.
 inline constexpr const char* shared_core_metric = "shared_core_percent";
+/// Fewer slow samples than this hardly move a median.
+inline constexpr double most_shared_percent = 30;
 
 /// Whether to keep a batch depends on the core alone, so slow samples are not thereby left out.
 class UnsharedBatches {
@@ -34,8 +36,5 @@ class UnsharedBatches {
   std::size_t kept_{0};
   std::size_t kept_though_shared_{0};
 };
-
-/// Whether so much of it was taken on a shared core that its median may show that.
-bool was_on_a_shared_core(const Record& record);
 
 }  // namespace launchbench

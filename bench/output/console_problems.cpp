@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/text.hpp"
+#include "core/unshared_batches.hpp"
 
 namespace launchbench {
 namespace {
@@ -49,11 +50,23 @@ void print_warnings(const Results& results, Console& console) {
   }
 }
 
+void print_shared_cores(const Results& results, Console& console) {
+  const auto shared = std::ranges::count_if(results.rows, [](const Summary& row) {
+    return row.metric_or_zero(shared_core_metric) > most_shared_percent;
+  });
+  if (shared == 0) return;
+  console.paragraph(fmt::format("{} timed on a CPU core that other work shared, which slows calls "
+                                "on the host; the column {} says which",
+                                shared, shared_core_metric),
+                    Style::dim, 2);
+}
+
 }  // namespace
 
 void print_problems(const Results& results, Console& console, const std::string& hidden_note) {
   print_skipped(results, console, hidden_note);
   print_warnings(results, console);
+  print_shared_cores(results, console);
   const auto wide = std::ranges::count_if(results.rows, &Summary::has_wide_interval);
   if (wide > 0) {
     console.paragraph(fmt::format("{} with an interval beyond ±5%, marked ~ in the tables", wide),

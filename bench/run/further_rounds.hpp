@@ -8,6 +8,7 @@
 
 #include "core/case.hpp"
 #include "core/record.hpp"
+#include "run/process_spread.hpp"
 
 namespace launchbench {
 
@@ -25,9 +26,6 @@ struct Visit {
   VisitCost cost{};
 };
 
-/// Leaves out the repetitions that were on a shared core, if `least` others remain.
-void keep_those_that_count(std::vector<Record>& records, std::size_t least);
-
 class FurtherRounds {
  public:
   /// The cases must outlive it. Each has `first_repetitions` before any round.
@@ -41,25 +39,20 @@ class FurtherRounds {
 
  private:
   struct History {
-    /// Of each process, only the median: a large run's samples would not fit in memory.
-    std::vector<double> medians_ns{};
-    /// Those of them that were not on a shared core.
-    std::vector<double> unshared_ns{};
     double resolution_ns{0};
     double least_seconds{0};
     int workers_ended{0};
-    bool has_ended{false};
   };
 
   [[nodiscard]] bool can_gain(std::size_t index) const;
-  [[nodiscard]] bool is_wide(const History& history) const;
-  [[nodiscard]] int visits_needed_by(const History& history, double usual_variance) const;
-  [[nodiscard]] std::vector<double> usual_variances() const;
+  [[nodiscard]] bool is_wide(std::size_t index) const;
+  [[nodiscard]] int visits_needed_by(std::size_t index, double variance) const;
   [[nodiscard]] std::map<std::size_t, int> visits_needed() const;
   [[nodiscard]] std::vector<std::pair<double, std::size_t>> seconds_to_finish() const;
 
   const std::vector<Case>& cases_;
   std::size_t first_repetitions_;
+  std::vector<ProcessMedians> medians_;
   std::vector<History> histories_;
   double first_seconds_{0};
   double further_seconds_{0};

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "os/errors.hpp"
+#include "run/process_spread.hpp"
 
 namespace launchbench {
 namespace {
@@ -57,6 +58,7 @@ std::string run_further_rounds(Executor& executor, const Plan& plan, Journal& jo
 
 void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& run) {
   Results& results = run.results = results_of(journal);
+  std::vector<ProcessMedians> medians;
   for (std::size_t index = 0; index < plan.cases.size(); ++index) {
     const Case& subject = plan.cases[index];
     auto records = journal.records(index);
@@ -69,12 +71,15 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
                      lacks_gpu ? run.no_gpu_note() : "the run was interrupted before this case")};
     }
     const auto first_repetitions = static_cast<std::size_t>(plan.repetitions);
-    if (plan.settings.adds_repetitions) keep_those_that_count(records, first_repetitions);
+    if (plan.settings.adds_repetitions)
+      medians.push_back(keep_those_that_count(records, first_repetitions));
     Summary& row = results.rows.emplace_back(summarise(subject, records, first_repetitions));
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
     if (partial) row.warnings.insert(Warning::partial);
     if (partial || never_ran) results.complete = false;
   }
+  if (plan.settings.adds_repetitions)
+    widen_to_the_likely_reach(results.rows, likely_variances(plan.cases, medians));
 }
 
 }  // namespace

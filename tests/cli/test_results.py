@@ -64,6 +64,14 @@ def test_a_case_with_further_repetitions_gets_the_median_of_their_pairs(faulty):
     assert row["ci_low_ns"] < row["median_ns"] < row["ci_high_ns"]
 
 
+def test_the_interval_of_further_repetitions_allows_for_their_having_stopped_early(faulty):
+    result = faulty.run("--filter", "seeded", under=ON_ONE_CORE).expect(0)
+    (row,) = result.json["summaries"]
+    logs = np.log([np.median(samples) for samples in samples_in(result.folder)])
+    low, high = stats.ttest_1samp(logs, 0).confidence_interval()
+    assert 1.01 < np.log(row["ci_high_ns"] / row["ci_low_ns"]) / (high - low) < 1.3
+
+
 def test_one_process_gets_scipys_interval_for_a_median(faulty):
     result = faulty.once("seeded").expect(0)
     (row,) = result.json["summaries"]

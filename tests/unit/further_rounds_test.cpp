@@ -33,10 +33,12 @@ std::vector<Summary> rows_of(const std::vector<Case>& cases, const std::vector<d
     for (const std::size_t index : chosen) visit(index, 1);
   }
   std::vector<Summary> rows;
+  std::vector<ProcessMedians> medians;
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    keep_those_that_count(records[i], 3);
+    medians.push_back(keep_those_that_count(records[i], 3));
     rows.push_back(summarise(cases[i], records[i], 3));
   }
+  widen_to_the_likely_reach(rows, likely_variances(cases, medians));
   return rows;
 }
 
@@ -47,7 +49,7 @@ bool holds_the_truth(const Summary& row) {
 TEST(FurtherRounds, NarrowTheIntervalsAndKeepThemTrue) {
   constexpr int count = 5000;
   const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 100);
-  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 935 / 1000);
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), count * 95 / 100);
   EXPECT_LE(std::ranges::count_if(rows, &Summary::has_wide_interval), count / 100);
 }
 
@@ -61,11 +63,44 @@ TEST(FurtherRounds, ReplaceThoseThatWereOnASharedCore) {
   EXPECT_LE(std::ranges::count_if(rows, went_far), count / 100);
 }
 
-TEST(FurtherRounds, KeepThoseOnASharedCoreOnlyAfterTryingForOthers) {
-  const auto rows = rows_of(std::vector<Case>(1), {0.001}, 100, 1);
-  EXPECT_NEAR(rows[0].median_ns, 1.8 * true_ns, 0.01 * true_ns);
-  EXPECT_EQ(rows[0].repetitions.size(), most_repetitions);
-  EXPECT_EQ(rows[0].metrics.at(shared_core_metric), 100);
+TEST(FurtherRounds, GoOnWhileEveryRepetitionIsOnASharedCore) {
+  const std::vector<Case> cases(1);
+  FurtherRounds rounds{cases, 3};
+  const Record shared{.samples_ns = {true_ns}, .metrics = {{shared_core_metric, 100}}};
+  for (int visit = 0; visit < most_repetitions - 1; ++visit)
+    rounds.add(0, {shared, {visit < 3 ? 100.0 : 1.0}});
+  EXPECT_EQ(rounds.next().size(), 1);
+}
+
+TEST(FurtherRounds, KeepTheIntervalsTrueWhereFewRepetitionsHadACoreAlone) {
+  auto rows = rows_of(std::vector<Case>(500), std::vector(500, 0.04), 10, 0.8);
+  // With none, there is nothing to tell the true time by.
+  std::erase_if(rows, [](const Summary& row) { return row.min_ns > 1.4 * true_ns; });
+  ASSERT_GT(rows.size(), 250);
+  EXPECT_GE(std::ranges::count_if(rows, holds_the_truth), std::ssize(rows) * 95 / 100);
+}
+
+// The further rounds have no time, so these have three processes each.
+TEST(FurtherRounds, DoNotTrustAFewProcessesThatAgreeByLuck) {
+  constexpr int count = 5000;
+  const auto rows = rows_of(std::vector<Case>(count), std::vector(count, 0.04), 0);
+  // By their own spread alone, about one in six would seem to be within 5%.
+  EXPECT_GE(std::ranges::count_if(rows, &Summary::has_wide_interval), count * 97 / 100);
+}
+
+TEST(FurtherRounds, LeaveASteadyCaseNarrowAmongNoisySiblings) {
+  const auto rows = rows_of(std::vector<Case>(4), {0.001, 0.3, 0.3, 0.3}, 100);
+  EXPECT_EQ(rows[0].repetitions.size(), 3);
+  EXPECT_FALSE(rows[0].has_wide_interval());
+}
+
+TEST(FurtherRounds, CountAsSiblingsOnlyCasesThatTakeAboutAsLong) {
+  std::vector<ProcessMedians> medians(4);
+  for (const double off : {-1, 0, 1}) {
+    medians[0].add({.samples_ns = {1e7 * (1 + 0.001 * off)}});
+    for (std::size_t i = 1; i < 4; ++i) medians[i].add({.samples_ns = {1e4 * (1 + 0.1 * off)}});
+  }
+  EXPECT_NEAR(std::sqrt(likely_variances(std::vector<Case>(4), medians)[0]), 0.001, 0.0002);
 }
 
 TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
@@ -78,12 +113,12 @@ TEST(FurtherRounds, AreOnlyForCasesThatCanGain) {
   EXPECT_EQ(rows[2].repetitions.size(), 3);
 }
 
-TEST(FurtherRounds, TakeAboutAThirdAsLongAsTheFirstRepetitions) {
+TEST(FurtherRounds, TakeTwoFifthsAsLongAsTheFirstRepetitions) {
   std::size_t visits = 0;
   for (const Summary& row : rows_of(std::vector<Case>(100), std::vector(100, 0.1), 1))
     visits += row.repetitions.size();
-  EXPECT_GT(visits, 400);
-  EXPECT_LT(visits, 410);
+  EXPECT_GT(visits, 415);
+  EXPECT_LT(visits, 425);
 }
 
 TEST(FurtherRounds, KeepTheIntervalsTrueWhenTheTimeIsTooShortForAll) {

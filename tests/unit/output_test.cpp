@@ -39,6 +39,8 @@ TEST(Console, CountsProblemsByKind) {
   Results results;
   results.rows = {row_within(96, 104), row_within(90, 101)};
   for (Summary& row : results.rows) row.warnings = {Warning::gpu_shared};
+  results.rows[0].metrics["shared_core_percent"] = 10;
+  results.rows[1].metrics["shared_core_percent"] = 80;
   for (const char* note : {"a", "b", "c", "d", "e", "e", "no GPU"}) {
     results.rows.push_back({.note = note});
   }
@@ -48,6 +50,7 @@ TEST(Console, CountsProblemsByKind) {
   EXPECT_TRUE(out.str().starts_with("  2 skipped: e\n  1 skipped: a\n")) << out.str();
   EXPECT_TRUE(mentions(out.str(), "2 skipped for other reasons"));
   EXPECT_TRUE(mentions(out.str(), "2 gpu_shared: another process"));
+  EXPECT_TRUE(mentions(out.str(), "1 timed on a CPU core that other work shared"));
   EXPECT_TRUE(mentions(out.str(), "1 with an interval beyond"));
 }
 
