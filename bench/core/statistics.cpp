@@ -26,10 +26,12 @@ double t_coverage(double angle, int freedom) {
   return odd ? (angle + series) * 2 / std::numbers::pi : series;
 }
 
-Interval t_interval(std::span<const double> values) {
-  const auto count = static_cast<int>(values.size());
-  const double half = student_t95(count - 1) * standard_deviation(values) / std::sqrt(count);
-  return {mean(values) - half, mean(values) + half};
+Interval t_interval(std::span<const double> values, std::size_t trimmed) {
+  const std::vector<double> ordered = sorted({values.begin(), values.end()});
+  const auto kept = std::span{ordered}.subspan(trimmed, ordered.size() - 2 * trimmed);
+  const double error = trimmed_deviation(ordered, trimmed) / std::sqrt(ordered.size());
+  const double half = student_t95(static_cast<int>(kept.size()) - 1) * error;
+  return {mean(kept) - half, mean(kept) + half};
 }
 
 double interquartile_range(std::span<const double> ordered) {
@@ -81,11 +83,21 @@ double student_t95(int degrees_of_freedom) {
   return std::tan(angle.low) * std::sqrt(degrees_of_freedom);
 }
 
+double trimmed_deviation(std::vector<double> values, std::size_t trimmed) {
+  std::ranges::sort(values);
+  const double lowest = values[trimmed];
+  const double highest = values[values.size() - 1 - trimmed];
+  for (double& value : values) value = std::clamp(value, lowest, highest);
+  const auto count = static_cast<double>(values.size());
+  const auto kept = static_cast<double>(values.size() - 2 * trimmed);
+  return standard_deviation(values) * count / kept;
+}
+
 // Times vary by factors, and logarithms keep the lower end above zero.
-Interval between_processes(std::vector<double> medians) {
-  if (std::ranges::min(medians) <= 0) return t_interval(medians);
+Interval between_processes(std::vector<double> medians, std::size_t trimmed) {
+  if (std::ranges::min(medians) <= 0) return t_interval(medians, trimmed);
   for (double& value : medians) value = std::log(value);
-  const Interval logs = t_interval(medians);
+  const Interval logs = t_interval(medians, trimmed);
   return {std::exp(logs.low), std::exp(logs.high)};
 }
 
@@ -118,7 +130,7 @@ Interval sampling_interval(const std::vector<std::vector<double>>& processes, do
 }
 
 std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
-                                         double centre, double resolution) {
+                                         double centre, double resolution, std::size_t trimmed) {
   if (processes.size() == 1 && processes.front().size() == 1) return std::nullopt;
   std::vector<double> medians(processes.size());
   std::ranges::transform(processes, medians.begin(),
@@ -127,7 +139,7 @@ std::optional<Interval> process_interval(const std::vector<std::vector<double>>&
   Interval interval{std::min(within.low, centre - resolution),
                     std::max(within.high, centre + resolution)};
   if (processes.size() > 1) {
-    const Interval between = between_processes(medians);
+    const Interval between = between_processes(medians, trimmed);
     interval = {std::min(interval.low, between.low), std::max(interval.high, between.high)};
   }
   interval.low = std::max(interval.low, 0.0);

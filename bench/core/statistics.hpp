@@ -25,8 +25,12 @@ double student_t95(int degrees_of_freedom);
 
 /// A distribution-free 95% interval for the median; the whole range below six samples.
 Interval median_interval(std::span<const double> ordered);
-/// The 95% interval that the medians of two processes or more give.
-Interval between_processes(std::vector<double> medians);
+/// With that many values set aside at each end, the deviation that gives their mean's error when
+/// divided by the root of the whole count (Tukey and McLaughlin). Two values must remain.
+double trimmed_deviation(std::vector<double> values, std::size_t trimmed);
+/// The 95% interval that the medians of two processes or more give, with that many of them set
+/// aside at each end.
+Interval between_processes(std::vector<double> medians, std::size_t trimmed = 0);
 
 /// The part of a case's interval that more samples would narrow, from each process's sorted
 /// samples. `centre` is the case's figure.
@@ -36,7 +40,7 @@ Interval sampling_interval(const std::vector<std::vector<double>>& processes, do
 /// the processes' medians, the sampling error within them, and one step of the timer.
 /// Nothing for a single sample.
 std::optional<Interval> process_interval(const std::vector<std::vector<double>>& processes,
-                                         double centre, double resolution);
+                                         double centre, double resolution, std::size_t trimmed = 0);
 
 /// Whether the samples form two separate groups, each holding at least a fifth of them.
 bool is_two_peaked(std::span<const double> ordered, double resolution);

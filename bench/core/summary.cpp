@@ -34,7 +34,9 @@ void add_times(Summary& row, const std::vector<Record>& records, std::size_t fir
   }
   std::ranges::sort(pooled);
   row.median_ns = figure_of(medians, first_repetitions);
-  row.interval = process_interval(processes, row.median_ns, row.resolution_ns);
+  const bool has_further = records.size() > first_repetitions;
+  const std::size_t trimmed = has_further ? trimmed_among(records.size()) : 0;
+  row.interval = process_interval(processes, row.median_ns, row.resolution_ns, trimmed);
   row.min_ns = pooled.front();
   row.p99_ns = quantile(pooled, 0.99);
   row.samples = pooled.size();

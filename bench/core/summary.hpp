@@ -57,6 +57,12 @@ struct Summary {
 /// `first_repetitions` gets the median of their pairs, which is steadier.
 double figure_of(const std::vector<double>& medians_ns, std::size_t first_repetitions);
 
+/// How many of a case's further repetitions are set aside at each end for its interval. One wild
+/// process hardly moves the figure, but would keep the interval wide however many more there were.
+constexpr std::size_t trimmed_among(std::size_t repetitions) {
+  return repetitions / 6;
+}
+
 /// Combines one or more repetitions of a case. One that was not measured decides the whole row,
 /// which then carries no time.
 Summary summarise(const Case& subject, const std::vector<Record>& records,

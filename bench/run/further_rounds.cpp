@@ -17,10 +17,15 @@ constexpr double share_for_further_rounds = 0.4;
 constexpr double share_planned_at_once = 0.5;
 // Cases whose intervals would stay this many times too wide are all equally hopeless.
 constexpr double most_shortfall = 3;
+// While a case has too few processes to set a wild one aside, it may only seem hopeless. So it is
+// taken to vary no more than a case that can just be finished in nine.
+constexpr double most_deviation_believed_early = 0.06;
 
 // Until the interval should be narrow enough. That can be more than a case may have, so that such
 // a case comes after those that can be finished.
 int visits_left(int visits, double variance) {
+  if (trimmed_among(static_cast<std::size_t>(visits)) == 0)
+    variance = std::min(variance, std::pow(most_deviation_believed_early, 2));
   const auto reach_with = [&](int count) { return std::expm1(likely_reach(variance, count)); };
   int needed = visits;
   while (needed < most_repetitions && reach_with(needed) > tolerable_share) ++needed;
@@ -37,8 +42,9 @@ bool FurtherRounds::is_wide(std::size_t index) const {
   for (const std::size_t place : medians.counted(first_repetitions_))
     counted_ns.push_back(medians.all_ns()[place]);
   const double middle = figure_of(counted_ns, first_repetitions_);
-  const double reach_ns = reach_of(between_processes(counted_ns), middle);
-  return reach_ns > std::max(tolerable_share * middle, histories_[index].resolution_ns);
+  const Interval interval = between_processes(counted_ns, trimmed_among(counted_ns.size()));
+  return reach_of(interval, middle) >
+         std::max(tolerable_share * middle, histories_[index].resolution_ns);
 }
 
 FurtherRounds::FurtherRounds(const std::vector<Case>& cases, int first_repetitions)

@@ -15,6 +15,8 @@ namespace {
 
 // What the spread of a case's siblings is worth beside its own, in processes.
 constexpr double weight_of_siblings = 4;
+// The spread of two processes says too little to judge other cases by.
+constexpr std::size_t fewest_of_a_sibling = 3;
 // One normal value in twenty falls below this.
 constexpr double rarely_low_score = -1.645;
 
@@ -27,7 +29,7 @@ double share_of_the_variance(std::size_t values, double score) {
 
 double variance_of_logs(std::vector<double> values) {
   for (double& value : values) value = std::log(value);
-  return std::pow(standard_deviation(values), 2);
+  return std::pow(trimmed_deviation(values, trimmed_among(values.size())), 2);
 }
 
 // The family, the timer, and the nearest power of ten of the time.
@@ -43,7 +45,7 @@ std::map<Kind, double> usual_variances(const std::vector<Case>& cases,
   std::map<Kind, std::vector<double>> by_kind;
   for (std::size_t index = 0; index < cases.size(); ++index) {
     const std::vector<double> unshared_ns = medians[index].unshared_ns();
-    if (!medians[index].are_all_positive() || unshared_ns.size() < 2) continue;
+    if (!medians[index].are_all_positive() || unshared_ns.size() < fewest_of_a_sibling) continue;
     by_kind[kind_of(cases[index], medians[index])].push_back(
         variance_of_logs(unshared_ns) / share_of_the_variance(unshared_ns.size(), 0));
   }
@@ -107,8 +109,9 @@ std::vector<double> likely_variances(const std::vector<Case>& cases,
   std::vector<double> likely(cases.size());
   for (std::size_t index = 0; index < cases.size(); ++index) {
     if (!medians[index].are_all_positive()) continue;
-    if (const auto own = usual.find(kind_of(cases[index], medians[index])); own != usual.end())
-      likely[index] = weighed_variance(medians[index].unshared_ns(), own->second);
+    const auto of_kind = usual.find(kind_of(cases[index], medians[index]));
+    if (of_kind != usual.end())
+      likely[index] = weighed_variance(medians[index].unshared_ns(), of_kind->second);
   }
   return likely;
 }

@@ -64,12 +64,15 @@ def test_a_case_with_further_repetitions_gets_the_median_of_their_pairs(faulty):
     assert row["ci_low_ns"] < row["median_ns"] < row["ci_high_ns"]
 
 
-def test_the_interval_of_further_repetitions_allows_for_their_having_stopped_early(faulty):
+def test_the_interval_of_further_repetitions_covers_scipys_for_the_trimmed_mean(faulty):
     result = faulty.run("--filter", "seeded", under=ON_ONE_CORE).expect(0)
     (row,) = result.json["summaries"]
     logs = np.log([np.median(samples) for samples in samples_in(result.folder)])
-    low, high = stats.ttest_1samp(logs, 0).confidence_interval()
-    assert 1.01 < np.log(row["ci_high_ns"] / row["ci_low_ns"]) / (high - low) < 1.3
+    share = (len(logs) // 6 + 1e-9) / len(logs)
+    low, high = stats.mstats.trimmed_mean_ci(logs, (share, share))
+    # With few processes it is wider, since a run stops early where they agree by luck.
+    least = 1.01 if len(logs) < 6 else 0.999
+    assert least < np.log(row["ci_high_ns"] / row["ci_low_ns"]) / (high - low) < 1.3
 
 
 def test_one_process_gets_scipys_interval_for_a_median(faulty):

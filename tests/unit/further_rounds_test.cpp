@@ -155,11 +155,37 @@ TEST(FurtherRounds, ChargeANewWorkerToTheCaseThatEndedTheOldOne) {
 TEST(FurtherRounds, PutAHopelessCaseAfterADearerOneThatCanBeFinished) {
   const std::vector<Case> cases{{.family = "hopeless"}, {.family = "dear"}};
   FurtherRounds rounds{cases, 3};
-  for (const double off : {-1, 0, 1}) {
-    rounds.add(0, {{.samples_ns = {true_ns * (1 + 0.3 * off)}}, {1}});
-    rounds.add(1, {{.samples_ns = {true_ns * (1 + 0.06 * off)}}, {4}});
-  }
+  const auto visit_both = [&](double seconds) {
+    for (const double off : {-1, 0, 1}) {
+      rounds.add(0, {{.samples_ns = {true_ns * (1 + 0.3 * off)}}, {seconds}});
+      rounds.add(1, {{.samples_ns = {true_ns * (1 + 0.06 * off)}}, {4 * seconds}});
+    }
+  };
+  visit_both(100);
+  EXPECT_EQ(rounds.next().front(), 0) << "three processes cannot show that it is hopeless";
+  visit_both(1);
   EXPECT_EQ(rounds.next().front(), 1);
+}
+
+TEST(FurtherRounds, FinishACaseThatHadOneWildProcess) {
+  const std::vector<Case> cases(1);
+  FurtherRounds rounds{cases, 3};
+  std::vector<Record> records;
+  for (const double ns : {1000, 1800, 1010, 990, 1005, 995}) {
+    EXPECT_EQ(rounds.next().empty(), records.size() < 3);
+    const double seconds = records.size() < 3 ? 100 : 1;
+    rounds.add(0, {records.emplace_back(Record{.samples_ns = {ns}}), {seconds}});
+  }
+  EXPECT_TRUE(rounds.next().empty());
+  EXPECT_FALSE(summarise(cases[0], records, 3).has_wide_interval());
+  EXPECT_TRUE(summarise(cases[0], records, 6).has_wide_interval());
+}
+
+TEST(FurtherRounds, DoNotJudgeACaseByTwoProcessesOfASibling) {
+  std::vector<ProcessMedians> medians(2);
+  medians[0].add({.samples_ns = {true_ns}});
+  for (const double ns : {true_ns, 4 * true_ns}) medians[1].add({.samples_ns = {ns}});
+  EXPECT_EQ(likely_variances(std::vector<Case>(2), medians)[0], 0);
 }
 
 }  // namespace

@@ -55,6 +55,13 @@ TEST(Statistics, IntervalCoversTheTruthWhenProcessesDiffer) {
   EXPECT_LT(covered_by_one, 0.3 * runs);
 }
 
+// The ends are from trimmed_mean_ci in SciPy, on the logarithms.
+TEST(Statistics, ATrimmedIntervalIsThatOfTukeyAndMcLaughlin) {
+  const Interval interval = between_processes({1000, 1800, 1030, 960, 1005, 995, 940, 1020}, 1);
+  EXPECT_NEAR(interval.low, 967.912, 0.001);
+  EXPECT_NEAR(interval.high, 1036.088, 0.001);
+}
+
 TEST(Statistics, TheMedianOfPairsErrsLessThanTheMedianAndIgnoresWildValues) {
   std::mt19937 random{7};
   double squares_of_pairs = 0;
