@@ -57,6 +57,7 @@ void print_tables(const FinishedRun& run, Console& console) {
   print_machine(run.results, console);
   print_families(run.results, console, run.no_gpu_note());
   print_totals(run.results, console);
+  print_shared_cores(run.results, console);
 }
 
 bool wants_tables(const Options& options, const std::vector<Case>& cases) {

@@ -50,18 +50,18 @@ void print_warnings(const Results& results, Console& console) {
   }
 }
 
+}  // namespace
+
 void print_shared_cores(const Results& results, Console& console) {
   const auto shared = std::ranges::count_if(results.rows, [](const Summary& row) {
     return row.metric_or_zero(shared_core_metric) > most_shared_percent;
   });
   if (shared == 0) return;
   console.paragraph(fmt::format("{} timed on a CPU core that other work shared, which slows calls "
-                                "on the host; the column {} says which",
+                                "on the host; {} in results.csv says which",
                                 shared, shared_core_metric),
                     Style::dim, 2);
 }
-
-}  // namespace
 
 void print_problems(const Results& results, Console& console, const std::string& hidden_note) {
   print_skipped(results, console, hidden_note);

@@ -54,11 +54,17 @@ std::map<Kind, double> usual_variances(const std::vector<Case>& cases,
   return usual;
 }
 
-double weighed_variance(const std::vector<double>& own_ns, double usual_variance) {
-  if (own_ns.size() < 2) return usual_variance;
+// A case that is steadier than luck can explain is not like its siblings.
+double most_credible_variance(const std::vector<double>& own_ns) {
+  if (own_ns.size() < 2) return 0;
+  return variance_of_logs(own_ns) / share_of_the_variance(own_ns.size(), rarely_low_score);
+}
+
+double weighed_variance(const ProcessMedians& medians, double usual_variance) {
+  const std::vector<double> own_ns = medians.unshared_ns();
+  if (own_ns.size() < 2) return std::min(usual_variance, most_credible_variance(medians.all_ns()));
   const double own = variance_of_logs(own_ns);
-  // A case that is steadier than luck can explain is not like its siblings.
-  const double credible = own / share_of_the_variance(own_ns.size(), rarely_low_score);
+  const double credible = most_credible_variance(own_ns);
   const auto freedom = static_cast<double>(own_ns.size() - 1);
   return (freedom * own + weight_of_siblings * std::min(usual_variance, credible)) /
          (freedom + weight_of_siblings);
@@ -110,8 +116,7 @@ std::vector<double> likely_variances(const std::vector<Case>& cases,
   for (std::size_t index = 0; index < cases.size(); ++index) {
     if (!medians[index].are_all_positive()) continue;
     const auto of_kind = usual.find(kind_of(cases[index], medians[index]));
-    if (of_kind != usual.end())
-      likely[index] = weighed_variance(medians[index].unshared_ns(), of_kind->second);
+    if (of_kind != usual.end()) likely[index] = weighed_variance(medians[index], of_kind->second);
   }
   return likely;
 }

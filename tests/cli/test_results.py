@@ -64,7 +64,7 @@ def test_a_case_with_further_repetitions_gets_the_median_of_their_pairs(faulty):
     assert row["ci_low_ns"] < row["median_ns"] < row["ci_high_ns"]
 
 
-def test_the_interval_of_further_repetitions_covers_scipys_for_the_trimmed_mean(faulty):
+def test_the_interval_of_further_repetitions_is_a_little_wider_than_scipys(faulty):
     result = faulty.run("--filter", "seeded", under=ON_ONE_CORE).expect(0)
     (row,) = result.json["summaries"]
     logs = np.log([np.median(samples) for samples in samples_in(result.folder)])

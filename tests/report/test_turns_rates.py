@@ -120,13 +120,18 @@ def test_runs_on_a_shared_core_do_not_hide_a_slowdown(chance):
 
 
 def test_false_alarms_where_cores_are_shared_and_the_host_drifts(chance):
-    hosts = [SharingHost(made(5, 0.03), chance, trend=0.01) for _ in range(200)]
+    hosts = [SharingHost(made(5, 0.03), chance, trend=0.01, share=0.3) for _ in range(200)]
     assert sum(raises_alarm(host.compared(rounds=20)) for host in hosts) <= 10
 
 
 def test_a_case_that_hardly_ever_has_a_core_alone_is_judged_by_all_its_pairs(chance):
     host = SharingHost(made(40, 0.03, slowdown=1.5), chance, share=0.9)
     assert verdicts(host.compared())["slower"] == 40
+
+
+def test_few_rounds_are_not_cut_to_too_few_pairs_for_a_verdict(chance):
+    host = SharingHost(made(100, 0.03, slowdown=2), chance, share=0.5)
+    assert verdicts(host.compared(rounds=20))["slower"] >= 90
 
 
 class ProgramHost(Host):

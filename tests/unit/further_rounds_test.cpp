@@ -181,9 +181,20 @@ TEST(FurtherRounds, FinishACaseThatHadOneWildProcess) {
   EXPECT_TRUE(summarise(cases[0], records, 6).has_wide_interval());
 }
 
+Record on_a_shared_core(double ns) {
+  return {.samples_ns = {ns}, .metrics = {{shared_core_metric, 100}}};
+}
+
+TEST(FurtherRounds, LetAWildSiblingSayLittleOfACaseThatNeverHadACoreAlone) {
+  std::vector<ProcessMedians> medians(2);
+  for (const double ns : {1000, 1010, 990}) medians[0].add(on_a_shared_core(ns));
+  for (const double ns : {1000, 1010, 2400}) medians[1].add({.samples_ns = {ns}});
+  EXPECT_NEAR(std::sqrt(likely_variances(std::vector<Case>(2), medians)[0]), 0.05, 0.005);
+}
+
 TEST(FurtherRounds, DoNotJudgeACaseByTwoProcessesOfASibling) {
   std::vector<ProcessMedians> medians(2);
-  medians[0].add({.samples_ns = {true_ns}});
+  for (const double ns : {1000, 1010, 990}) medians[0].add(on_a_shared_core(ns));
   for (const double ns : {true_ns, 4 * true_ns}) medians[1].add({.samples_ns = {ns}});
   EXPECT_EQ(likely_variances(std::vector<Case>(2), medians)[0], 0);
 }

@@ -19,7 +19,8 @@ def _as_one_reading(row: Row) -> Row:
 
 
 class Case:
-    def __init__(self) -> None:
+    def __init__(self, most_rounds: int) -> None:
+        self._most_rounds = most_rounds
         self.rounds = 0
         self.spellings: set[str] = set()
         """Its name as each build gives it."""
@@ -53,7 +54,7 @@ class Case:
         if len(spoilt) >= sum(map(len, self._usable.values())):
             return spoilt[0]
         usable = max(self._usable.values(), key=len)
-        olds, news = zip(*without_shared_cores(usable), strict=True)
+        olds, news = zip(*without_shared_cores(usable, self._most_rounds), strict=True)
         return pooled_row(list(olds), as_baseline=True), pooled_row(list(news), as_baseline=False)
 
 
@@ -72,7 +73,7 @@ class Turns:
         before, now = ({row.name: row for row in run.rows} for run in aligned)
         common = [name for name in now if name in before]
         for name in common:
-            self.cases.setdefault(name, Case()).add(before[name], now[name])
+            self.cases.setdefault(name, Case(self.pairing.rounds)).add(before[name], now[name])
         for given, run, unmatched in zip((old, new), aligned, self._unmatched, strict=True):
             for as_given, row in zip(given.rows, run.rows, strict=True):
                 if row.name in before and row.name in now:

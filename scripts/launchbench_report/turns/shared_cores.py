@@ -6,16 +6,17 @@ RowPair = tuple[Row, Row]
 
 # Fewer slow samples than this hardly move a median.
 _MOST_SHARED_PERCENT = 30
-# With fewer pairs than either of these, all of them are the better evidence.
+# While there are fewer, all the pairs are the better evidence.
 _FEWEST_PAIRS = 5
-_LEAST_SHARE_OF_THE_ROUNDS = 1 / 8
+# A verdict among hundreds of cases takes this many, so the rounds must be likely to give them.
+_FEWEST_PAIRS_AT_THE_END = 10
 
 
 def _had_a_core_alone(row: Row) -> bool:
     return row.metrics.get("shared_core_percent", 0) <= _MOST_SHARED_PERCENT
 
 
-def without_shared_cores(pairs: list[RowPair]) -> list[RowPair]:
+def without_shared_cores(pairs: list[RowPair], rounds: int) -> list[RowPair]:
     """A run whose partner was on a shared core is paired with the other side's next one instead.
 
     The choice rests on a test of the core and not on the times, so it favours neither side.
@@ -30,5 +31,6 @@ def without_shared_cores(pairs: list[RowPair]) -> list[RowPair]:
         if waiting_old and waiting_new:
             unshared.append((waiting_old, waiting_new))
             waiting_old = waiting_new = None
-    are_enough = len(unshared) >= max(_FEWEST_PAIRS, _LEAST_SHARE_OF_THE_ROUNDS * len(pairs))
+    likely_at_the_end = len(unshared) * rounds / len(pairs)
+    are_enough = len(unshared) >= _FEWEST_PAIRS and likely_at_the_end >= _FEWEST_PAIRS_AT_THE_END
     return unshared if are_enough else pairs
