@@ -11,6 +11,7 @@ from launchbench_report.compare import compare
 from launchbench_report.model import GPU_TIMERS, Row
 from launchbench_report.pool import pooled
 from launchbench_report.step import Step
+from launchbench_report.turns.shared_cores import without_shared_cores
 
 QUICK_CASES = 476
 
@@ -112,6 +113,18 @@ class SharingHost(Host):
             return row
         time = row.median * self.chance.uniform(1.1, 2)
         return replace(row, median=time, repetitions=[time], metrics={"shared_core_percent": 100})
+
+
+def test_a_run_is_paired_once_with_the_nearest_that_had_a_core_alone():
+    def side(marks):
+        return [
+            Row("a", "a", median=turn, metrics={"shared_core_percent": 100 * (mark == "x")})
+            for turn, mark in enumerate(marks)
+        ]
+
+    pairs = list(zip(side("...x.x...."), side(".xx..xx..."), strict=True))
+    kept = [(old.median, new.median) for old, new in without_shared_cores(pairs, rounds=80)]
+    assert kept == [(0, 0), (2, 3), (4, 4), (7, 7), (8, 8), (9, 9)]
 
 
 def test_runs_on_a_shared_core_do_not_hide_a_slowdown(chance):
