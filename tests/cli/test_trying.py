@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import statistics
 import struct
 import subprocess
 
@@ -154,18 +155,34 @@ def test_a_replacement_that_is_wrong_on_some_data_has_no_gain(tuned, trial, deed
     assert "as fast" not in done.stderr
 
 
+def assert_gains_of_many_sides(trial, true_gains):
+    """Each side runs for about 50 ms, so one stall of the host can move its mean by a third.
+
+    So the median round must show the true gain, and the reported gain must be that of all rounds.
+    """
+    step_by_round = [{} for _ in trial["sides"]]
+    for block in trial["blocks"]:
+        step_by_round[block["side"]][block["round"]] = block["ns"] / block["steps"]
+    own, *others = step_by_round
+    for swapped, side, true_gain in zip(others, trial["sides"][1:], true_gains, strict=True):
+        rounds = own.keys() & swapped.keys()
+        usual_gain = statistics.median(own[each] / swapped[each] for each in rounds)
+        assert usual_gain == pytest.approx(true_gain, rel=0.05)
+        gain = sum(own[each] for each in rounds) / sum(swapped[each] for each in rounds)
+        assert side["gain"] == pytest.approx(gain)
+
+
 def test_several_folders_each_get_their_share_and_a_runner_up_its_turn(tuned, trial):
     tuned(replacement(50_000), replacement(75_000))
     tuned(replacement(40_000), blocks=200_000, name="more")
     done = trial("steps", "steps", options=["--from", "more", "--runners-up", 1]).expect(0)
-    gains = [side["gain"] for side in done.trial["sides"][1:]]
-    assert gains == pytest.approx([400 / 140, 400 / 300, 400 / 350, 400 / 240], rel=0.12)
+    assert_gains_of_many_sides(done.trial, [400 / 140, 400 / 300, 400 / 350, 400 / 240])
 
 
 def test_every_runner_up_really_runs_in_its_turns(tuned, trial):
     tuned(*(replacement(20_000) | {"label": name} for name in "abcd"))
-    sides = trial("steps", options=["--runners-up", 3]).expect(0).trial["sides"]
-    assert [side["gain"] for side in sides[1:]] == pytest.approx([400 / 240] * 4, rel=0.12)
+    done = trial("steps", options=["--runners-up", 3]).expect(0)
+    assert_gains_of_many_sides(done.trial, [400 / 240] * 4)
 
 
 def test_a_kernel_of_another_process_gets_no_share_of_this_ones_verdict(tuned, trial):
