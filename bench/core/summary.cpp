@@ -10,6 +10,9 @@
 namespace launchbench {
 namespace {
 
+// A step is 15 MHz, which is at most 1% of the clock of a GPU at work.
+constexpr double half_a_clock_step = 0.005;
+
 // Stopping early matters only where a larger budget would change the figure.
 bool needs_more_samples(const Summary& row, const std::vector<std::vector<double>>& processes) {
   if (row.stop_reason < StopReason::sample_limit) return false;
@@ -120,6 +123,13 @@ Summary summarise(const Case& subject, const std::vector<Record>& records,
   add_times(row, records, first_repetitions);
   add_metrics(row, records);
   return row;
+}
+
+void allow_for_a_step_of_the_gpus_clock(Summary& row) {
+  if (!row.interval || !reads_gpu_clock(row.point.timer)) return;
+  const double reach_ns = half_a_clock_step * row.median_ns;
+  row.interval = {std::min(row.interval->low, row.median_ns - reach_ns),
+                  std::max(row.interval->high, row.median_ns + reach_ns)};
 }
 
 }  // namespace launchbench

@@ -74,6 +74,7 @@ void summarise_journal(const Plan& plan, const Journal& journal, FinishedRun& ru
     if (plan.settings.adds_repetitions)
       medians.push_back(keep_those_that_count(records, first_repetitions));
     Summary& row = results.rows.emplace_back(summarise(subject, records, first_repetitions));
+    allow_for_a_step_of_the_gpus_clock(row);
     const bool partial = row.measured() && std::ssize(records) < plan.repetitions;
     if (partial) row.warnings.insert(Warning::partial);
     if (partial || never_ran) results.complete = false;
