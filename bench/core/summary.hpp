@@ -68,8 +68,8 @@ constexpr std::size_t trimmed_among(std::size_t repetitions) {
 Summary summarise(const Case& subject, const std::vector<Record>& records,
                   std::size_t first_repetitions = SIZE_MAX);
 
-/// A GPU's clock moves by a step as the card warms. All processes of a run may see the same step,
-/// and then agree more closely than the next run will.
+/// A GPU's clock can move by a step between two runs. The processes of one run then agree more
+/// closely than the runs do.
 void allow_for_a_step_of_the_gpus_clock(Summary& row);
 
 }  // namespace launchbench

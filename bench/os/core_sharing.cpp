@@ -3,9 +3,10 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <ranges>
 #include <utility>
+
+#include "os/core_clock.hpp"
 
 namespace launchbench {
 namespace {
@@ -26,19 +27,6 @@ constexpr std::size_t cores_surveyed = 8;
 // These are held back only by the decoder, which the two threads of a core use in turns.
 void run_empty_instructions() {
   for (int i = 0; i < 400; ++i) asm volatile(".rept 64\n nop\n .endr");
-}
-
-// Each of these waits for the last, so they follow the core's clock and hardly feel another thread.
-// A sum takes one cycle on every kind of core, so a processor's small cores do not read as better.
-void run_a_chain_of_sums() {
-  std::uint64_t sum = 3;
-  for (int i = 0; i < 400; ++i) {
-#pragma GCC unroll 10
-    for (int link = 0; link < 10; ++link) {
-      sum += sum;
-      asm volatile("" : "+r"(sum));
-    }
-  }
 }
 
 unsigned present_node() {

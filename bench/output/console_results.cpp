@@ -16,16 +16,10 @@ using Rows = std::vector<const Summary*>;
 
 // Bookkeeping that the files carry but that would crowd out a family's own metrics.
 bool is_shown(const std::string& metric) {
-  static const std::set<std::string> hidden{"p25_ns",
-                                            "p75_ns",
-                                            "process_sd_ns",
-                                            "repetitions",
-                                            "sm_clock_mhz",
-                                            "calls_per_sample",
-                                            "process_cpu_percent",
-                                            "resolution_ns",
-                                            "wakeups_per_call",
-                                            "shared_core_percent"};
+  static const std::set<std::string> hidden{
+      "p25_ns",        "p75_ns",           "process_sd_ns",      "repetitions",
+      "sm_clock_mhz",  "host_clock_mhz",   "calls_per_sample",   "process_cpu_percent",
+      "resolution_ns", "wakeups_per_call", "shared_core_percent"};
   return !hidden.contains(metric);
 }
 

@@ -7,6 +7,7 @@
 #include "core/summary.hpp"
 #include "core/unshared_batches.hpp"
 #include "cuda/attached_tool.hpp"
+#include "os/core_clock.hpp"
 #include "timing/gpu_context.hpp"
 
 namespace launchbench {
@@ -53,6 +54,7 @@ void sample_on_the_host(const StopRule& rule, const SampleSource& source,
   measurement.stop_reason = sample(rule, sample_length.count(), take, measurement.samples_ns,
                                    [&] { return batches.seconds_aside(); });
 
+  if (!build_info().debug) measurement.metrics["host_clock_mhz"] = core_clock_mhz();
   if (may_move) measurement.metrics[shared_core_metric] = batches.shared_percent();
   const double wakeups = static_cast<double>(sleeps) / operations;
   if (wakeups >= least_wakeups_noted) measurement.metrics["wakeups_per_call"] = wakeups;

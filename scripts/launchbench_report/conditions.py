@@ -1,6 +1,7 @@
 """Whether rows and runs were measured under conditions that allow a comparison."""
 
 import math
+import statistics
 from collections import Counter
 
 from launchbench_report.model import Row, Run
@@ -16,6 +17,8 @@ _SHOULD_MATCH = (
 )
 # A CPU's clock is read at one moment, and moves with its load.
 _CLOCK_TOLERANCE = 0.1
+# The clock that the cases read is a mean over the whole run, and so is steadier.
+_MEAN_CLOCK_TOLERANCE = 0.03
 
 
 def way_of_timing(row: Row) -> str:
@@ -40,6 +43,26 @@ def _is_same(fact: str, old: str, new: str) -> bool:
     return old == new
 
 
+def _host_clocks_mhz(run: Run) -> dict[str, float]:
+    clocks = {row.name: row.metric("host_clock_mhz") for row in run.rows}
+    return {name: mhz for name, mhz in clocks.items() if 0 < mhz < math.inf}
+
+
+def _host_clock_difference(old: Run, new: Run) -> list[str]:
+    old_mhz, new_mhz = _host_clocks_mhz(old), _host_clocks_mhz(new)
+    in_both = old_mhz.keys() & new_mhz.keys()
+    if not in_both:
+        return []
+    before = statistics.fmean(old_mhz[name] for name in in_both)
+    now = statistics.fmean(new_mhz[name] for name in in_both)
+    if math.isclose(before, now, rel_tol=_MEAN_CLOCK_TOLERANCE):
+        return []
+    return [
+        f"the host's clock differs: {before:.0f} MHz before, {now:.0f} MHz now, which alone "
+        f"changes the time of work on the host by {before / now - 1:+.0%}"
+    ]
+
+
 def differences_between(old: Run, new: Run) -> list[str]:
     """A fact that one run lacks counts only where both files have a context, as a CSV has not."""
     both_have_context = "Date" in old.facts and "Date" in new.facts
@@ -49,7 +72,7 @@ def differences_between(old: Run, new: Run) -> list[str]:
         stated = both_have_context or (fact in old.facts and fact in new.facts)
         if stated and not _is_same(fact, before, now):
             differences.append(f"{fact} differs: {before} before, {now} now")
-    return differences
+    return differences + _host_clock_difference(old, new)
 
 
 def _sums_in(fingerprint: str) -> list[tuple[float, float]]:

@@ -24,6 +24,7 @@ _BOOKKEEPING = {
     "process_sd_ns",
     "repetitions",
     "sm_clock_mhz",
+    "host_clock_mhz",
     "calls_per_sample",
     "resolution_ns",
     "wakeups_per_call",

@@ -2,12 +2,19 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from launchbench_report.conditions import way_of_timing
 from launchbench_report.model import OUTCOMES, InputError, Row, Run
 from launchbench_report.namesakes import with_namesakes_apart
+
+_POOLED_METRICS: dict[str, Callable[[list[float]], float]] = {
+    "p25_ns": min,
+    "p75_ns": max,
+    "resolution_ns": max,
+    "host_clock_mhz": statistics.fmean,
+}
 
 
 def with_names_aligned(runs: Sequence[Run]) -> list[Run]:
@@ -44,9 +51,9 @@ def pooled_row(rows: list[Row], as_baseline: bool) -> Row:
         )
     times = [time for row in measured for time in row.repetitions or [row.median]]
     metrics = measured[0].metrics | {"repetitions": len(times)}
-    for name, widest in (("p25_ns", min), ("p75_ns", max), ("resolution_ns", max)):
+    for name, pool in _POOLED_METRICS.items():
         if values := [row.metrics[name] for row in measured if name in row.metrics]:
-            metrics[name] = widest(values)
+            metrics[name] = pool(values)
     return replace(
         measured[0],
         median=statistics.median(times),

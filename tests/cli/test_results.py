@@ -132,6 +132,13 @@ def test_a_run_of_everything_is_brief_and_its_tables_are_behind_a_flag(launchben
     assert full.medians("name") == medians
 
 
+def test_a_time_on_the_host_comes_with_the_cores_clock(launchbench):
+    result = launchbench.once("host/nvtx", "--tables").expect(0)
+    (row,) = result.rows
+    assert 500 < float(row["host_clock_mhz"]) < 7000
+    assert "host_clock" not in result.stdout
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_only_a_thread_that_may_move_looks_for_an_unshared_core(launchbench):
     (free,) = launchbench.once("host/nvtx").expect(0).rows

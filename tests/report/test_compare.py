@@ -65,6 +65,20 @@ def test_each_verdict_and_format(report, pair):
     assert r"- a/b/\<new\>\|" in report("compare", *folders, "--format", "markdown").stdout
 
 
+def test_a_change_of_the_hosts_clock_is_named_with_its_effect(report, tmp_path):
+    def run(name, **clock):
+        return write(tmp_path / name, [case("a/b", steady(100), **clock)])
+
+    fast = run("fast", host_clock_mhz=3000)
+    slow = run("both/1", host_clock_mhz=2500)
+    said = report("compare", fast, slow).expect(0).stdout
+    assert "the host's clock differs: 3000 MHz before, 2500 MHz now" in said
+    assert "on the host by +20%" in said
+    run("both/2", host_clock_mhz=3500)
+    for alike in (tmp_path / "both", run("near", host_clock_mhz=2950), run("unknown")):
+        assert "clock differs" not in report("compare", fast, alike).expect(0).stdout
+
+
 def test_a_busy_host_is_not_a_regression_but_a_raised_floor_is(report, tmp_path):
     def run(name, level, fastest):
         row = case("a/b", noisy(np.random.default_rng(1), level, 0.08, 30)) | {"min_ns": fastest}
