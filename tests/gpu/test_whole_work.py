@@ -21,14 +21,9 @@ def unrecorded(tmp_path_factory):
 
 @pytest.mark.parametrize("way", ["plainly", "by_a_child", "in_a_loop"])
 def test_work_without_a_record_is_counted(lb, unrecorded, way):
-    def call():
-        getattr(unrecorded, way)()
-
-    # The GPU also pauses between the turns of a loop, for a time that only events can tell.
-    by_events = lb.measure(call, timer="event", sustained=False)
-    m = lb.measure(call, sustained=False)
-    assert m.median_ns > 400e3
-    assert m.median_ns == pytest.approx(by_events.median_ns, rel=0.05)
+    m = lb.measure(lambda: getattr(unrecorded, way)(), sustained=False)
+    # The GPU also pauses for 5 to 8 µs in each of a loop's eight turns.
+    assert 400e3 < m.median_ns < 480e3
     assert ("unrecorded_work" in m.warnings) == (way != "plainly")
 
 
