@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 # How far a time moves from one process to the next, as the deviation of its logarithm. These are
-# from the published runs on an H100 and an H200: the 24 cases of graph/replay on the host's clock,
+# from default runs on an H100 and an H200: the 24 cases of graph/replay on the host's clock,
 # which launch and wait as a step does, and the 172 kernels of over 10 µs.
 HOST_SPREAD = 0.042
 GPU_SPREAD = 0.006
