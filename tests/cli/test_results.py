@@ -136,7 +136,8 @@ def test_a_time_on_the_host_comes_with_the_cores_clock(launchbench):
     result = launchbench.once("host/nvtx", "--tables").expect(0)
     (row,) = result.rows
     assert 500 < float(row["host_clock_mhz"]) < 7000
-    assert "host_clock" not in result.stdout
+    assert "95% interval" in result.stdout
+    assert "mhz" not in result.stdout.lower()
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
