@@ -40,6 +40,10 @@ double interquartile_range(std::span<const double> ordered) {
 
 }  // namespace
 
+Interval spanning(const Interval& one, const Interval& other) {
+  return {std::min(one.low, other.low), std::max(one.high, other.high)};
+}
+
 std::vector<double> sorted(std::vector<double> values) {
   std::ranges::sort(values);
   return values;
@@ -136,12 +140,8 @@ std::optional<Interval> process_interval(const std::vector<std::vector<double>>&
   std::ranges::transform(processes, medians.begin(),
                          [](const auto& samples) { return quantile(samples, 0.5); });
   const Interval within = sampling_interval(processes, centre);
-  Interval interval{std::min(within.low, centre - resolution),
-                    std::max(within.high, centre + resolution)};
-  if (processes.size() > 1) {
-    const Interval between = between_processes(medians, trimmed);
-    interval = {std::min(interval.low, between.low), std::max(interval.high, between.high)};
-  }
+  Interval interval = spanning(within, {centre - resolution, centre + resolution});
+  if (processes.size() > 1) interval = spanning(interval, between_processes(medians, trimmed));
   interval.low = std::max(interval.low, 0.0);
   return interval;
 }

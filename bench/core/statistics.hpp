@@ -11,6 +11,9 @@ struct Interval {
   double high{0};
 };
 
+/// The narrowest interval that holds both.
+Interval spanning(const Interval& one, const Interval& other);
+
 std::vector<double> sorted(std::vector<double> values);
 /// Interpolates linearly between neighbours, as NumPy does. `ordered` is sorted and not empty.
 double quantile(std::span<const double> ordered, double fraction);

@@ -128,8 +128,7 @@ Summary summarise(const Case& subject, const std::vector<Record>& records,
 void allow_for_a_step_of_the_gpus_clock(Summary& row) {
   if (!row.interval || !reads_gpu_clock(row.point.timer)) return;
   const double reach_ns = half_a_clock_step * row.median_ns;
-  row.interval = {std::min(row.interval->low, row.median_ns - reach_ns),
-                  std::max(row.interval->high, row.median_ns + reach_ns)};
+  row.interval = spanning(*row.interval, {row.median_ns - reach_ns, row.median_ns + reach_ns});
 }
 
 }  // namespace launchbench

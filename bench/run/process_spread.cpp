@@ -131,8 +131,7 @@ void widen_to_the_likely_reach(std::vector<Summary>& rows, const std::vector<dou
     const auto processes = static_cast<int>(row.repetitions.size());
     if (!row.interval || processes < 2) continue;
     const double factor = std::exp(likely_reach(variances[index], processes));
-    row.interval = {std::min(row.interval->low, row.median_ns / factor),
-                    std::max(row.interval->high, row.median_ns * factor)};
+    row.interval = spanning(*row.interval, {row.median_ns / factor, row.median_ns * factor});
   }
 }
 
