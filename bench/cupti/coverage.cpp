@@ -37,13 +37,17 @@ std::vector<Span> holes_in(const Window& window, std::vector<Span> spans) {
   return holes;
 }
 
+bool lie_within(const Window& window, const std::vector<Span>& spans) {
+  return std::ranges::all_of(spans, [&](const Span& span) {
+    return span.start_ns + window_slack_ns >= window.start_ns &&
+           span.end_ns <= window.end_ns + window_slack_ns;
+  });
+}
+
 double unexplained_wait_ns(const Window& window, const std::vector<Span>& spans, double waited_ns) {
-  const auto is_outside = [&](const Span& span) {
-    return span.stream != window.stream || span.start_ns + window_slack_ns < window.start_ns ||
-           span.end_ns > window.end_ns + window_slack_ns;
-  };
+  const auto is_on_the_stream = [&](const Span& span) { return span.stream == window.stream; };
   // A wait can be long for other reasons, as when it writes out what a kernel has printed.
-  if (std::ranges::none_of(spans, is_outside)) return 0;
+  if (std::ranges::all_of(spans, is_on_the_stream) && lie_within(window, spans)) return 0;
   const double on_the_stream_ns = static_cast<double>(window.end_ns - window.start_ns);
   const double seen_ns = std::max(time_of(spans).whole_ns, on_the_stream_ns);
   const double for_operations_ns = static_cast<double>(spans.size() * longest_pause_ns);

@@ -22,6 +22,9 @@ struct Window {
 /// None if together they are a negligible part of the window.
 std::vector<Span> holes_in(const Window& window, std::vector<Span> spans);
 
+/// Whether all of them ran while the stream was occupied, on whichever stream.
+bool lie_within(const Window& window, const std::vector<Span>& spans);
+
 /// For a call that used another stream, where the window tells nothing: how much longer the host
 /// waited for the GPU than the spans and the usual delays explain. 0 for any other call.
 double unexplained_wait_ns(const Window& window, const std::vector<Span>& spans, double waited_ns);

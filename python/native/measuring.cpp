@@ -19,6 +19,7 @@
 #include "python/native/current_device.hpp"
 #include "timing/gpu_context.hpp"
 #include "timing/roofs.hpp"
+#include "timing/stream_coverage.hpp"
 #include "timing/sustained.hpp"
 
 namespace launchbench::python {
@@ -94,11 +95,15 @@ bool stays_on_the_stream(const std::vector<KernelTime>& kernels, Session& sessio
 }
 
 // Events and graphs see one stream, and read a time even for no work, so CUPTI looks first.
-Measurement measure_on_one_stream(const Work& work, const MeasureOptions& options,
-                                  Session& session) {
+Measurement measure_on_one_stream(const Work& work, const MeasureOptions& options, Session& session,
+                                  cupti::Recorder& recorder) {
   const Measurement survey =
       session.measure(work, {.samples = surveyed_calls, .names_kernels = true});
-  if (!stays_on_the_stream(survey.kernels, session)) {
+  // A capture would leave out work that only happens to run between the events.
+  const bool is_seen =
+      stays_on_the_stream(survey.kernels, session) ||
+      (options.timer == Timer::event && stream_covers(work, context_of(session), recorder));
+  if (!is_seen) {
     throw std::runtime_error{
         fmt::format("the call uses a stream that the {} timer does not see; give it as stream=, or "
                     "use the kernel timer",
@@ -144,12 +149,15 @@ Round measure_in_turn(const Work& given, const Request& request,
                          .sustain = Sustain::never,
                          .bytes_moved = request.bytes_moved};
   const bool is_surveyed = recorder && request.timer != Timer::kernel;
-  Measurement measurement =
-      is_surveyed ? measure_on_one_stream(work, options, session) : session.measure(work, options);
+  Measurement measurement = is_surveyed ? measure_on_one_stream(work, options, session, *recorder)
+                                        : session.measure(work, options);
   const auto operations = measurement.metrics.find("operations");
   const bool has_gaps = operations != measurement.metrics.end() && operations->second > 1;
-  if (has_gaps && !stays_on_the_stream(measurement.kernels, session))
-    measurement.warnings.insert(Warning::gate_opened);
+  const auto is_held_whole = [&] {
+    return stays_on_the_stream(measurement.kernels, session) ||
+           (recorder && stream_covers(work, context_of(session), *recorder));
+  };
+  if (has_gaps && !is_held_whole()) measurement.warnings.insert(Warning::gate_opened);
   if (!note.empty()) measurement.note = note;
   // Before the load, in which a full queue holds the calls up.
   measurement.metrics["host_call_ns"] = median(host_ns);

@@ -43,6 +43,35 @@ def test_a_side_stream_is_counted_or_refused(lb, torch):
         lb.measure(aside, timer="event")
 
 
+def test_events_time_a_side_stream_only_if_it_is_forked_and_joined(lb, torch):
+    side = torch.cuda.Stream()
+
+    def branches(forks=True, joins=True):
+        main = torch.cuda.current_stream()
+        if forks:
+            side.wait_stream(main)
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(400_000)
+        torch.cuda._sleep(100_000)
+        if joins:
+            main.wait_stream(side)
+
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        branches()
+    longer_ns = lb.measure(lambda: torch.cuda._sleep(400_000)).median_ns
+    for call in (branches, graph.replay):
+        assert lb.measure(call, timer="event").median_ns == pytest.approx(longer_ns, rel=0.1)
+
+    def replay_aside():
+        with torch.cuda.stream(side):
+            graph.replay()
+
+    for call in (lambda: branches(forks=False), lambda: branches(joins=False), replay_aside):
+        with pytest.raises(RuntimeError, match="give it as stream="):
+            lb.measure(call, timer="event")
+
+
 @pytest.mark.parametrize("timer", ["kernel", "event"])
 def test_a_call_that_launches_nothing_is_an_error(lb, x, timer):
     with pytest.raises(RuntimeError, match="ran nothing on the GPU"):

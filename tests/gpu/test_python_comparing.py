@@ -19,6 +19,23 @@ def test_a_wrong_rival_fails_and_gaps_count(lb, x):
     assert "gate_opened" not in result["steps"].warnings
 
 
+def test_the_gate_holds_a_side_stream_that_waits_for_the_callers(lb, torch, x):
+    side = torch.cuda.Stream()
+
+    def aside(forks):
+        main = torch.cuda.current_stream()
+        if forks:
+            side.wait_stream(main)
+        with torch.cuda.stream(side):
+            total = x + x + x + x
+        main.wait_stream(side)
+        return total
+
+    result = lb.compare({"forked": lambda: aside(True), "loose": lambda: aside(False)})
+    assert "gate_opened" not in result["forked"].warnings
+    assert "gate_opened" in result["loose"].warnings
+
+
 @pytest.mark.parametrize("package", ["cupy", "jax.numpy"])
 def test_other_array_libraries(lb, package):
     arrays = pytest.importorskip(package)

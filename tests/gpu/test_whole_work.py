@@ -27,6 +27,11 @@ def test_work_without_a_record_is_counted(lb, unrecorded, way):
     assert ("unrecorded_work" in m.warnings) == (way != "plainly")
 
 
+def test_events_time_a_graphs_loop(lb, unrecorded):
+    m = lb.measure(lambda: unrecorded.in_a_loop(), timer="event", sustained=False)
+    assert 400e3 < m.median_ns < 480e3
+
+
 def test_such_work_on_another_stream_is_refused(lb, unrecorded):
     with pytest.raises(RuntimeError, match="another stream of which CUPTI has no record"):
         lb.measure(lambda: unrecorded.by_a_child_elsewhere())

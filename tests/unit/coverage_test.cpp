@@ -43,6 +43,14 @@ TEST(Coverage, ALongWaitCountsOnlyForACallOnAnotherStream) {
   EXPECT_EQ(unexplained_wait_ns(window, {{490 * us, 10'490 * us}}, 10'400 * us), 0);
 }
 
+TEST(Coverage, WorkOnAnyStreamLiesWithinOnlyIfItStartsAndEndsThere) {
+  const Window window{500 * us, 600 * us};
+  const Span branch{.start_ns = 502 * us, .end_ns = 600 * us, .stream = 9};
+  EXPECT_TRUE(lie_within(window, {{502 * us, 550 * us}, branch}));
+  EXPECT_FALSE(lie_within(window, {branch, {300 * us, 550 * us}}));
+  EXPECT_FALSE(lie_within(window, {branch, {550 * us, 610 * us}}));
+}
+
 TEST(Coverage, AnyOneLongKernelThatLosesItsRecordIsFound) {
   std::mt19937_64 random{26};  // NOLINT(cert-*): the same cases every time.
   for (int round = 0; round < 500; ++round) {
