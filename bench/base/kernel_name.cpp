@@ -119,6 +119,11 @@ std::string readable_name(const std::string& symbol) {
   const std::string wrapper = name.substr(0, open);
   if (wrapper == "cutlass::Kernel" || wrapper == "cutlass::Kernel2")
     return name.substr(open + 1, name.size() - open - 2);
+  // Only its namespace says what such a one does, as in cuBLAS's "internal::gemvx::kernel".
+  if (constexpr std::string_view plain = "::kernel"; wrapper.ends_with(plain)) {
+    const std::string space = wrapper.substr(0, wrapper.size() - plain.size());
+    return space.substr(space.rfind(':') + 1) + " kernel" + name.substr(open);
+  }
   for (const std::string kind : {"elementwise", "reduce", "multi_tensor_apply"}) {
     if (!wrapper.starts_with("at::native::") || !wrapper.ends_with(kind + "_kernel")) continue;
     if (const std::string operation = operation_in(name); !operation.empty())

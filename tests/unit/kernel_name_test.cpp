@@ -13,6 +13,10 @@ TEST(ReadableName, IsTheOperationWithinALibrarysWrapper) {
   EXPECT_EQ(readable_name("void cutlass::Kernel2<simt_sgemm>(simt_sgemm::Params)"), "simt_sgemm");
 }
 
+TEST(ReadableName, KeepsTheNamespaceOfOneCalledKernel) {
+  EXPECT_EQ(readable_name("void internal::gemvx::kernel<int, 7>(Params)"), "gemvx kernel<int, 7>");
+}
+
 TEST(ReadableName, IsNotCutAtABracketWithinIt) {
   EXPECT_EQ(readable_name("void scale<(Mode)1, float>(float*)"), "scale<(Mode)1, float>");
   EXPECT_TRUE(readable_name("_ZN12_GLOBAL__N_15scaleEPf").ends_with("scale"));
