@@ -16,6 +16,8 @@ namespace launchbench::program {
 namespace {
 
 using timeline::Frame;
+// From an offset in a module to those in the same module that called it.
+using Callers = std::multimap<std::uint64_t, std::uint64_t>;
 
 // addr2line needs seconds for a framework's library, and that is not the program's own code.
 constexpr std::uintmax_t largest_module_bytes = std::uintmax_t{64} << 20U;
@@ -87,6 +89,22 @@ bool is_the_programs_own(const Frame& frame, const std::set<std::string>& kernel
   return function != "??" && !is_of_the_runtime;
 }
 
+// A kernel that is `static` has no symbol for its inlined function on the host, so addr2line names
+// that after the function around it. Its line is the kernel's, and not the launch's.
+void drop_inlined_kernels(const Callers& callers, std::vector<Frame>& frames) {
+  std::set<std::uint64_t> calls_of_stubs;
+  for (const Frame& frame : frames) {
+    if (!contains(frame.function, "__device_stub")) continue;
+    const auto [first, end] = callers.equal_range(frame.offset);
+    for (auto each = first; each != end; ++each) calls_of_stubs.insert(each->second);
+  }
+  for (const std::uint64_t offset : calls_of_stubs) {
+    const auto [first, end] = std::ranges::equal_range(frames, offset, {}, &Frame::offset);
+    if (end - first > 1 && bare_name(first->function) == bare_name(end[-1].function))
+      frames.erase(first);
+  }
+}
+
 std::string plain_name(const std::string& function) {
   const std::string name = name_without_parameters(function);
   const bool is_a_lambda = name == "operator" || contains(name, "operator()") ||
@@ -99,12 +117,19 @@ std::string plain_name(const std::string& function) {
 std::vector<Frame> name_frames(const std::vector<timeline::StoredTimeline>& timelines) {
   std::set<std::string> symbols;
   std::map<std::string, std::set<std::uint64_t>> offsets;
+  std::map<std::string, Callers> callers;
   for (const timeline::StoredTimeline& stored : timelines) {
     for (const Operation& operation : stored.timeline.operations) {
       if (!operation.kernel.empty()) symbols.insert(operation.kernel);
     }
     for (const Frame& frame : stored.timeline.sites | std::views::join) {
       if (!frame.module.empty()) offsets[frame.module].insert(frame.offset);
+    }
+    for (const timeline::Site& site : stored.timeline.sites) {
+      for (std::size_t i = 1; i < site.size(); ++i) {
+        if (site[i].module == site[i - 1].module)
+          callers[site[i].module].emplace(site[i - 1].offset, site[i].offset);
+      }
     }
   }
   std::set<std::string> kernels;
@@ -113,6 +138,7 @@ std::vector<Frame> name_frames(const std::vector<timeline::StoredTimeline>& time
   for (auto& [module, unnamed] : offsets) {
     std::vector<Frame> frames = look_up(module, unnamed);
     drop_guessed_names(module, frames);
+    drop_inlined_kernels(callers[module], frames);
     for (Frame& frame : frames) {
       if (!is_the_programs_own(frame, kernels) || unnamed.erase(frame.offset) == 0) continue;
       frame.function = plain_name(frame.function);

@@ -60,6 +60,21 @@ def test_an_allocation_is_named_with_its_line(advise):
     assert advice["evidence"][0].count("at a lambda (loops.cu:") == 2
 
 
+def test_a_static_kernel_has_the_line_of_its_launch(advise, tmp_path):
+    (tmp_path / "own.cu").write_text(
+        "static __global__ void count(int* n) { ++*n; }\n"
+        "void step(int* n) {\n"
+        "  cudaMemsetAsync(n, 0, 4);\n"
+        "  count<<<1, 1>>>(n);\n"
+        "  cudaDeviceSynchronize();\n"
+        "}\n"
+        "int main() { int* n; cudaMalloc(&n, 4); for (int i = 0; i < 999; ++i) step(n); }\n"
+    )
+    subprocess.run(["nvcc", "-O2", "-g", "-arch=native", "own.cu"], cwd=tmp_path, check=True)
+    _, (process,) = advise(tmp_path / "a.out")
+    assert {each["line"] for each in process["lines"] if each["gpu_ns"] > 0} == {3, 4}
+
+
 def test_the_cache_that_advise_makes_is_private(advise, built):
     advise("loops", "gpu_bound")
     assert (built / "cache").stat().st_mode & 0o777 == 0o700

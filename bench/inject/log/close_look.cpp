@@ -93,8 +93,7 @@ timeline::Id CloseLook::site_of(const Request& request) {
   }
   // Unwinding takes longer than a launch, and far longer in a framework, where it finds no line of
   // the user's. So there it is for the rarer calls that advice names.
-  const bool launches = request.kind == CallKind::launch || request.kind == CallKind::graph;
-  if (launches && !has_python()) return log_.id_of(native_site());
+  if (queues_work(request.kind) && !has_python()) return log_.id_of(native_site());
   const bool is_named_in_advice = request.kind == CallKind::wait ||
                                   request.kind == CallKind::copy ||
                                   request.kind == CallKind::allocate ||
