@@ -1,6 +1,7 @@
 #include "steps/bursts.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 #include "steps/repeats.hpp"
@@ -13,7 +14,8 @@ using timeline::mixed;
 using timeline::Timeline;
 
 constexpr double least_share_in_common = 0.75;
-constexpr std::size_t most_kinds_compared = 64;
+constexpr double least_share_of_twins = 0.9;
+constexpr std::size_t most_lists_compared = 64;
 
 // A model's layers repeat within a step too, and a pipeline's chunks. So where a burst recurs, what
 // repeats in it is a step only if it is long, or uploads an input and does much with it.
@@ -41,21 +43,40 @@ class Likeness {
     if (!is_new) return entry->second;
     std::vector<std::uint64_t> own{families.begin(), families.end()};
     std::ranges::sort(own);
-    for (const auto& [other, number] : kinds_) {
-      std::vector<std::uint64_t> common;
-      std::ranges::set_intersection(own, other, std::back_inserter(common));
-      const auto larger = static_cast<double>(std::max(own.size(), other.size()));
-      if (static_cast<double>(common.size()) >= least_share_in_common * larger)
-        return entry->second = number;
-    }
-    if (kinds_.size() == most_kinds_compared) kinds_.erase(kinds_.begin());
-    kinds_.emplace_back(std::move(own), entry->second);
+    // Twins stay together, though only one of them may be just like enough to an earlier kind.
+    auto number = first_like(own, latest_, least_share_of_twins);
+    if (!number) number = first_like(own, kinds_, least_share_in_common);
+    entry->second = number.value_or(entry->second);
+    if (!number) remember({own, entry->second}, kinds_);
+    remember({std::move(own), entry->second}, latest_);
     return entry->second;
   }
 
  private:
+  struct List {
+    std::vector<std::uint64_t> families;  // Sorted.
+    std::uint64_t number;
+  };
+
+  static std::optional<std::uint64_t> first_like(Symbols own, const std::vector<List>& lists,
+                                                 double least_share) {
+    for (const auto& [other, number] : lists) {
+      std::vector<std::uint64_t> common;
+      std::ranges::set_intersection(own, other, std::back_inserter(common));
+      const auto larger = static_cast<double>(std::max(own.size(), other.size()));
+      if (static_cast<double>(common.size()) >= least_share * larger) return number;
+    }
+    return std::nullopt;
+  }
+
+  static void remember(List list, std::vector<List>& lists) {
+    if (lists.size() == most_lists_compared) lists.erase(lists.begin());
+    lists.push_back(std::move(list));
+  }
+
   std::unordered_map<std::uint64_t, std::uint64_t> known_;
-  std::vector<std::pair<std::vector<std::uint64_t>, std::uint64_t>> kinds_;
+  std::vector<List> kinds_;  // The first list of each.
+  std::vector<List> latest_;
 };
 
 class Cutter {

@@ -148,6 +148,23 @@ TEST(Shape, SizesThatNeverRepeatDoNotHideTheLoop) {
   EXPECT_EQ(shape_of(made.done()).step_count(), 100);
 }
 
+TEST(Shape, StepsThatNearlyMatchStayTogetherBesideAThirdKind) {
+  MadeTimeline made;
+  std::int64_t length = 0;
+  const auto step = [&](const char* kernel, int extra) {
+    ++length;
+    for (int i = 0; i < 76; ++i) made.launch("layer" + std::to_string(i), 1000, 0, length);
+    for (int i = 0; i < 24; ++i) made.launch(kernel + std::to_string(i), 1000);
+    made.step("pad", extra);
+  };
+  // The prompt shares 76% of a plain token's kernels, and 73% of a padded one's.
+  for (int prompt = 0; prompt < 4; ++prompt) {
+    step("matrix", 0);
+    for (int token = 0; token < 40; ++token) step("vector", token % 4 == 3 ? 4 : 0);
+  }
+  EXPECT_NEAR(figures_of(*shape_of(made.done()).main_loop()).steps, 162, 2);
+}
+
 TEST(Shape, StepsWithoutAWaitAreFound) {
   MadeTimeline made;
   for (int step = 0; step < 500; ++step) {
