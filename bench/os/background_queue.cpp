@@ -1,20 +1,8 @@
 #include "os/background_queue.hpp"
 
-#include <sched.h>
-
-#include <algorithm>
+#include "os/cores.hpp"
 
 namespace launchbench {
-namespace {
-
-// A scheduler may have given this job only some of the machine's cores.
-int usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-}
-
-}  // namespace
 
 BackgroundQueue::BackgroundQueue() {
   for (int core = usable_cores(); core > 0; --core) threads_.emplace_back([this] { serve(); });

@@ -1,7 +1,6 @@
 #include "inject/log/host_sampler.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <sstream>
 
 #include "inject/driver.hpp"
+#include "os/cores.hpp"
 
 namespace launchbench::inject {
 namespace {
@@ -20,9 +20,6 @@ using timeline::ThreadState;
 
 constexpr std::size_t most_threads = 8;
 constexpr std::size_t most_workers = 64;
-// The mean time between samples is at least this part of the run so far, which bounds their number.
-constexpr std::int64_t samples_in_the_run = 8000;
-constexpr std::int64_t samples_in_the_usual_cost = 16;
 constexpr std::int64_t least_time_between_workers_ns = 4'000'000;
 
 // Empty if it cannot be read. No descriptor is kept, since the program may close and reuse it.
@@ -59,24 +56,28 @@ std::string folder_of(timeline::ThreadId thread) {
   return "/proc/self/task/" + std::to_string(thread);
 }
 
-bool has_cores_to_spare() {
-  cpu_set_t cores{};
-  return sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) > 2;
+std::int64_t rest_for_each_ns_of_work() {
+  const bool has_cores_to_spare = usable_cores() > 2;
+  return has_cores_to_spare ? 15 : 100;
 }
 
 }  // namespace
 
 HostSampler::HostSampler(EventLog& log, std::int64_t start_ns)
     : log_{log},
-      start_ns_{start_ns},
-      rest_for_each_ns_of_work_{has_cores_to_spare() ? 15 : 100},
+      pace_of_threads_{start_ns, rest_for_each_ns_of_work()},
+      pace_of_workers_{pace_of_threads_},
       random_{static_cast<std::minstd_rand::result_type>(start_ns)} {}
 
 void HostSampler::follow_this_thread(timeline::ThreadId thread) {
   const Followed own{thread, python_thread()};
   const std::scoped_lock lock{mutex_};
   std::erase_if(followed_, [&](const Followed& each) { return each.thread == thread; });
-  if (followed_.size() == most_threads) followed_.erase(followed_.begin());
+  if (followed_.size() == most_threads) {
+    // A framework's pool must not push out the thread that has the user's lines.
+    const auto native = std::ranges::find(followed_, 0U, &Followed::python_thread);
+    followed_.erase(native != followed_.end() ? native : followed_.begin());
+  }
   followed_.push_back(own);
 }
 
@@ -108,10 +109,6 @@ void HostSampler::sample_workers(const std::vector<Followed>& threads) {
   }
 }
 
-std::int64_t HostSampler::rest_after(std::int64_t work_ns, std::int64_t now_ns) const {
-  return std::max((now_ns - start_ns_) / samples_in_the_run, rest_for_each_ns_of_work_ * work_ns);
-}
-
 void HostSampler::sample_if_due(std::int64_t now_ns) {
   const auto threads = [&] {
     const std::scoped_lock lock{mutex_};
@@ -120,18 +117,16 @@ void HostSampler::sample_if_due(std::int64_t now_ns) {
   if (now_ns >= threads_due_ns_ && log_.keeps_calls) {
     sample_threads(threads, now_ns);
     const std::int64_t end_ns = monotonic_ns();
-    // A rest that is regular, or follows the cost of the line just seen, falls into step with a
-    // steady loop, and then finds some of its lines too often.
-    usual_cost_ns_ += (end_ns - now_ns - usual_cost_ns_) / samples_in_the_usual_cost;
-    const std::int64_t rest_ns = rest_after(usual_cost_ns_, now_ns);
+    const std::int64_t rest_ns = pace_of_threads_.rest_after(now_ns, end_ns);
+    // A regular rest would fall into step with a steady loop.
     threads_due_ns_ = end_ns + std::uniform_int_distribution<std::int64_t>{0, 2 * rest_ns}(random_);
   }
   if (now_ns >= workers_due_ns_) {
     const std::int64_t began_ns = monotonic_ns();
     sample_workers(threads);
     const std::int64_t end_ns = monotonic_ns();
-    workers_due_ns_ =
-        end_ns + std::max(least_time_between_workers_ns, rest_after(end_ns - began_ns, now_ns));
+    workers_due_ns_ = end_ns + std::max(least_time_between_workers_ns,
+                                        pace_of_workers_.rest_after(began_ns, end_ns));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "inject/log/event_log.hpp"
 #include "inject/log/python_stack.hpp"
+#include "inject/log/sample_pace.hpp"
 
 namespace launchbench::inject {
 
@@ -28,15 +29,13 @@ class HostSampler {
     std::uintptr_t python_thread{0};
   };
 
-  [[nodiscard]] std::int64_t rest_after(std::int64_t work_ns, std::int64_t now_ns) const;
   void sample_threads(const std::vector<Followed>& threads, std::int64_t now_ns);
   void sample_workers(const std::vector<Followed>& threads);
 
   EventLog& log_;
-  std::int64_t start_ns_;
-  std::int64_t rest_for_each_ns_of_work_;
+  SamplePace pace_of_threads_;
+  SamplePace pace_of_workers_;
   std::minstd_rand random_;
-  std::int64_t usual_cost_ns_{0};  // Of a sample of the threads.
   std::int64_t threads_due_ns_{0};
   std::int64_t workers_due_ns_{0};
   PythonStack python_{PythonStack::Of::other_thread};
