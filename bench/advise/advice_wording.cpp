@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "advise/line_wording.hpp"
+#include "advise/origins.hpp"
 #include "advise/wording.hpp"
 #include "core/text.hpp"
 
@@ -39,7 +40,19 @@ std::string in_words(const LongestPart& part) {
       part.gain);
 }
 
+WordedAdvice for_generate(const Advice& advice) {
+  return {.kind = "graph",
+          .action = "Let generate() replay each token's step as a CUDA graph",
+          .use = "generate(cache_implementation=\"static\")",
+          .needs = "the cache has room for your longest text, since a larger one compiles again",
+          .evidence = {fmt::format("The calls are those of transformers, at {}. With a cache of "
+                                   "fixed size it captures the model itself. It compiles the model "
+                                   "first, which only a long run repays.",
+                                   site_in_words(line_of(advice.places.front().site)))}};
+}
+
 WordedAdvice for_a_graph(const Advice& advice, const Findings& findings) {
+  if (advice.is_within_generate) return for_generate(advice);
   const bool is_of_one_step = advice.kind == ChangeKind::graph;
   const Means& means = means_of(findings.framework);
   WordedAdvice words{"graph",
@@ -128,6 +141,7 @@ WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
     case ChangeKind::graph_of_several_steps: return for_a_graph(advice, findings);
     case ChangeKind::inner_waits:
     case ChangeKind::closing_waits:
+    case ChangeKind::fetches:
       return {.kind = "waits",
               .action = advice.kind == ChangeKind::inner_waits
                             ? "Wait only at the end of the step"
@@ -141,6 +155,13 @@ WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
               .use = "DataLoader(num_workers=..., pin_memory=True)",
               .needs = "there are cores enough for the workers to keep up",
               .evidence = {"The loop's own thread loads each batch."}};
+    case ChangeKind::more_workers:
+      return {.kind = "loader",
+              .action = fmt::format("Give the data loader {} workers in place of {}",
+                                    advice.workers, findings.feeding.workers),
+              .use = fmt::format("DataLoader(num_workers={})", advice.workers),
+              .needs = "their cores are free, and no disk or network holds them all up",
+              .evidence = {"The loop waits for batches that its workers have not finished."}};
     case ChangeKind::pinned_memory:
       return {.kind = "pageable",
               .action = "Copy from and to pinned memory",

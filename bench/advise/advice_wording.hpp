@@ -6,7 +6,7 @@
 namespace launchbench::advise {
 
 struct WordedAdvice {
-  /// graph, overlap, waits, pageable, small_copies, allocations or wait_mode.
+  /// As docs/advise.md lists them.
   std::string kind{};
   std::string action{};
   std::string use{};

@@ -171,7 +171,7 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
     findings.doubts.push_back({DoubtKind::profiler_cost, findings.profiler_share});
   }
   add_advice(baseline, played, logged_steps, uncertainty, findings);
-  if (findings.keeps_the_gpu_busy())
+  if (findings.kernels_matter())
     findings.patterns = kernel_patterns(baseline, findings, logged_steps);
   // Kernels that could run side by side keep the GPU busy, one at a time, while launches hold them
   // apart.
@@ -220,7 +220,7 @@ Findings analyse(const Timeline& timeline, const Costs& costs) {
 }
 
 bool needs_product_rates(const Timeline& timeline, const Costs& costs) {
-  return has_wide_products(timeline) && analyse(timeline, costs).keeps_the_gpu_busy();
+  return has_wide_products(timeline) && analyse(timeline, costs).kernels_matter();
 }
 
 }  // namespace launchbench::advise

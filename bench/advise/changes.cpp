@@ -44,9 +44,8 @@ void keep_order_across(const std::vector<ActionId>& removed_waits, DependencyGra
   }
 }
 
-// JAX waits for a callback, and not in the driver, so its wait lies in the gaps. That stays, with
-// the dispatch after it: all from the launch before a download to the launch after.
-double round_trip_ns(const std::vector<Action*>& calls) {
+// All from the launch before a download to the launch after.
+double dispatch_around_the_download(const std::vector<Action*>& calls) {
   const auto download = std::ranges::find(calls, Engine::download, &Action::engine);
   if (download == calls.end())
     return std::ranges::max(calls, {}, &Action::dispatch_ns)->dispatch_ns;
@@ -61,6 +60,20 @@ double round_trip_ns(const std::vector<Action*>& calls) {
     if (at <= first_launch || at >= after_the_last) ns += (*at)->dispatch_ns + (*at)->call_ns;
   }
   return ns;
+}
+
+// JAX waits for a callback, and not in the driver, so its wait lies in the gaps. That stays, with
+// the dispatch of one operation. Without samples of the wait, only its place is known.
+double round_trip_ns(const std::vector<Action*>& calls) {
+  double fetching_ns = 0;
+  double launching_ns = 0;
+  for (const Action* action : calls) {
+    fetching_ns += action->fetching_ns;
+    launching_ns += action->dispatch_ns - action->fetching_ns + action->call_ns;
+  }
+  if (fetching_ns == 0) return dispatch_around_the_download(calls);
+  const auto launches = static_cast<double>(std::ranges::count_if(calls, &Action::is_launch));
+  return fetching_ns + launching_ns / std::max(1.0, launches);
 }
 
 // The host does the rest of its work for these calls first, and then launches them all at once.
@@ -240,6 +253,14 @@ std::optional<Change> drop_waits(const Baseline& baseline) {
   }
   keep_order_across(change.touched, change.graph);
   return if_it_touches_any(std::move(change));
+}
+
+std::optional<Change> drop_fetches(const Baseline& baseline) {
+  return edit_each(baseline, ChangeKind::fetches, [](Action& action) {
+    action.gap_ns -= action.fetching_ns;
+    action.dispatch_ns -= action.fetching_ns;
+    return std::exchange(action.fetching_ns, 0) > 0;
+  });
 }
 
 std::optional<Change> wait_a_step_later(const Baseline& baseline) {

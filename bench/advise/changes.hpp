@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "advise/player.hpp"
 
@@ -14,8 +15,10 @@ enum class ChangeKind : std::uint8_t {
   prefetch,
   host_beside_gpu,
   loader_workers,
+  more_workers,
   inner_waits,
   closing_waits,
+  fetches,
   pinned_memory,
   merged_uploads,
   merged_downloads,
@@ -30,6 +33,8 @@ struct Change {
   ChangeKind kind{ChangeKind::graph};
   DependencyGraph graph{};
   std::vector<ActionId> touched{};  ///< The calls that it replaces, moves or removes.
+  /// For the graphs among those, by operation: the share of their time that it changes.
+  std::map<Id, double> shares_of_graphs{};
 };
 
 /// What every change starts from.
@@ -44,6 +49,8 @@ std::optional<Change> capture_graphs(const Baseline& baseline);
 /// Only the longest run of calls in each step.
 std::optional<Change> capture_longest_parts(const Baseline& baseline);
 std::optional<Change> drop_waits(const Baseline& baseline);
+/// The waits of JAX, which are no calls.
+std::optional<Change> drop_fetches(const Baseline& baseline);
 std::optional<Change> wait_a_step_later(const Baseline& baseline);
 std::optional<Change> give_the_loader_workers(const Baseline& baseline);
 std::optional<Change> pin_memory(const Baseline& baseline);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "advise/autocast.hpp"
+#include "advise/gpu_times.hpp"
 
 namespace launchbench::advise {
 namespace {
@@ -36,17 +37,76 @@ bool has_a_fused_transformer(const timeline::Timeline& timeline) {
   });
 }
 
+// For each graph whose nodes were timed: each node's operation, and its share of the graph's time.
+using NodeShares = std::map<Id, std::vector<std::pair<Id, double>>>;
+
+NodeShares node_shares_in(const Baseline& baseline) {
+  NodeShares all;
+  for (const Action& action : baseline.graph.actions) {
+    const Id graph = action.call->operation;
+    if (action.kind() != CallKind::graph || all.contains(graph)) continue;
+    const auto shares = node_shares(baseline.timeline, graph, action.work_ns, baseline.costs);
+    auto& nodes = all[graph];
+    for (std::size_t i = 0; i < shares.size(); ++i)
+      nodes.emplace_back(action.operation->nodes[i], shares[i]);
+  }
+  return all;
+}
+
+// A kernel's time after a change, from its operation and its time now. Nothing if that stays.
+using Retime = std::function<std::optional<double>(Id, double)>;
+
+// `edit` changes the launches, and `retime` the kernels within graphs.
+std::optional<Change> edit_kernels(const Baseline& baseline, ChangeKind kind, const Retime& retime,
+                                   const std::function<bool(Action&)>& edit) {
+  const NodeShares graphs = node_shares_in(baseline);
+  std::map<Id, double> changed_shares;
+  auto change = edit_each(baseline, kind, [&](Action& action) {
+    if (action.kind() != CallKind::graph) return edit(action);
+    const double whole_ns = action.work_ns;
+    double changed_share = 0;
+    for (const auto& [node, share] : graphs.at(action.call->operation)) {
+      const auto ns = retime(node, share * whole_ns);
+      if (!ns) continue;
+      action.work_ns += *ns - share * whole_ns;
+      changed_share += share;
+    }
+    changed_shares[action.call->operation] = changed_share;
+    return changed_share > 0;
+  });
+  if (change) change->shares_of_graphs = std::move(changed_shares);
+  return change;
+}
+
 // A program in half precision keeps a few small products in float32.
 bool computes_in_float32(const Baseline& baseline, const std::vector<KernelKind>& kinds) {
+  const auto is_wide = [&](Id operation) {
+    return is_a_wide_product(kinds[operation]) || kinds[operation] == KernelKind::float32_attention;
+  };
+  const NodeShares graphs = node_shares_in(baseline);
   double all_ns = 0;
   double wide_ns = 0;
   for (const Action& action : baseline.graph.actions) {
-    const KernelKind kind = kinds[action.call->operation];
-    all_ns += action.weight * action.work_ns;
-    if (is_a_wide_product(kind) || kind == KernelKind::float32_attention)
-      wide_ns += action.weight * action.work_ns;
+    const double ns = action.weight * action.work_ns;
+    all_ns += ns;
+    if (is_wide(action.call->operation)) wide_ns += ns;
+    if (action.kind() != CallKind::graph) continue;
+    for (const auto& [node, share] : graphs.at(action.call->operation))
+      wide_ns += is_wide(node) ? share * ns : 0;
   }
   return wide_ns > least_share_in_float32 * all_ns;
+}
+
+// Without casts. Other kernels are bound by their instructions, or stay in float32.
+std::optional<double> in_half_precision(KernelKind kind, double ns, const ProductRates& rates,
+                                        const Costs& costs) {
+  if (kind == KernelKind::streaming || kind == KernelKind::float32_attention) {
+    const double speedup = kind == KernelKind::streaming ? 2 : attention_speedup;
+    return std::max(ns / speedup, std::min(ns, costs.least_kernel));
+  }
+  if (!is_a_wide_product(kind)) return std::nullopt;
+  const Precision now = kind == KernelKind::tf32_product ? Precision::tf32 : Precision::float32;
+  return rates.time_after(now, Precision::half, ns);
 }
 
 }  // namespace
@@ -59,14 +119,18 @@ std::optional<Change> use_tf32(const Baseline& baseline, Framework framework) {
   const ProductRates* const rates = rates_for(baseline);
   if (rates == nullptr) return std::nullopt;
   const std::vector<KernelKind> kinds = kinds_in(baseline.timeline);
-  return edit_each(baseline, ChangeKind::tf32, [&](Action& action) {
-    const KernelKind kind = kinds[action.call->operation];
+  const auto retime = [&](Id operation, double ns) -> std::optional<double> {
+    const KernelKind kind = kinds[operation];
     // PyTorch allows it in convolutions already, so cuDNN had a reason not to use it.
     const bool is_a_convolution =
         kind == KernelKind::float32_convolution && framework != Framework::pytorch;
-    if (kind != KernelKind::float32_product && !is_a_convolution) return false;
-    action.work_ns = rates->time_after(Precision::float32, Precision::tf32, action.work_ns);
-    return true;
+    if (kind != KernelKind::float32_product && !is_a_convolution) return std::nullopt;
+    return rates->time_after(Precision::float32, Precision::tf32, ns);
+  };
+  return edit_kernels(baseline, ChangeKind::tf32, retime, [&](Action& action) {
+    const auto ns = retime(action.call->operation, action.work_ns);
+    action.work_ns = ns.value_or(action.work_ns);
+    return ns.has_value();
   });
 }
 
@@ -79,29 +143,30 @@ std::optional<Change> use_half_precision(const Baseline& baseline, Framework fra
     if (kinds[i] == KernelKind::streaming && !streams_float32(baseline.timeline.operations[i]))
       kinds[i] = KernelKind::other;
   }
+  const auto needs_casts = [&](Id operation) {
+    return framework == Framework::pytorch && is_a_wide_product(kinds[operation]);
+  };
+  // A graph's arrays are not seen, so each of its products gets the usual casts.
+  const auto retime = [&](Id operation, double ns) {
+    auto after_ns = in_half_precision(kinds[operation], ns, *rates, baseline.costs);
+    if (after_ns && needs_casts(operation)) *after_ns *= 1 + share_of_all_casts;
+    return after_ns;
+  };
   AutocastEffects effects;
   if (framework == Framework::pytorch) effects = effects_of_autocast(baseline, kinds);
-  return edit_each(baseline, ChangeKind::half_precision, [&](Action& action) {
-    const KernelKind kind = kinds[action.call->operation];
+  return edit_kernels(baseline, ChangeKind::half_precision, retime, [&](Action& action) {
+    const Id operation = action.call->operation;
     const AutocastEffect& effect = effects[action.call];
     if (effect.stays_in_float32) {
       action.work_ns += effect.cast_ns.value_or(0);
       return effect.cast_ns > 0;
     }
-    // Other kernels are bound by their instructions, or stay in float32.
-    if (kind == KernelKind::streaming || kind == KernelKind::float32_attention) {
-      const double speedup = kind == KernelKind::streaming ? 2 : attention_speedup;
-      action.work_ns =
-          std::max(action.work_ns / speedup, std::min(action.work_ns, baseline.costs.least_kernel));
-      return true;
-    }
-    if (!is_a_wide_product(kind)) return false;
-    const Precision now = kind == KernelKind::tf32_product ? Precision::tf32 : Precision::float32;
-    action.work_ns = rates->time_after(now, Precision::half, action.work_ns);
-    if (framework == Framework::pytorch) {
-      action.work_ns += effect.cast_ns
-                            ? *effect.cast_ns + share_of_the_weights_cast * action.work_ns
-                            : share_of_all_casts * action.work_ns;
+    const auto ns = in_half_precision(kinds[operation], action.work_ns, *rates, baseline.costs);
+    if (!ns) return false;
+    action.work_ns = *ns;
+    if (needs_casts(operation)) {
+      action.work_ns += effect.cast_ns ? *effect.cast_ns + share_of_the_weights_cast * *ns
+                                       : share_of_all_casts * *ns;
       action.call_ns += casts_for_a_product * launches_for_a_cast * baseline.costs.stream_launch;
     }
     return true;

@@ -120,6 +120,8 @@ struct Advice {
   std::optional<std::pair<BoundCondition, double>> at_best_ns{};
   double calls{0};  ///< That it touches, in a step.
   double bytes{0};
+  int workers{0};                  ///< That a loader should have.
+  bool is_within_generate{false};  ///< Of transformers, whose lines the user cannot edit.
   std::vector<CallPlace> places{};
   KernelWork shortened{};                     ///< By a change to the kernels themselves.
   std::optional<LongestPart> longest_part{};  ///< Of a graph that cannot hold the whole step.
@@ -306,6 +308,10 @@ struct Findings {
   }
   [[nodiscard]] bool keeps_the_gpu_busy() const {
     return bound == Bound::gpu || bound == Bound::mostly_gpu;
+  }
+  /// Also where a long stall, such as a compilation, gives the whole loop another verdict.
+  [[nodiscard]] bool kernels_matter() const {
+    return keeps_the_gpu_busy() || (!busy_ns.empty() && 2 * busy_ns[main_gpu] > step_ns());
   }
   [[nodiscard]] bool has_doubt(DoubtKind kind) const {
     return std::ranges::count(doubts, kind, &Doubt::kind) > 0;

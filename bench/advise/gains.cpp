@@ -77,8 +77,14 @@ class Judge {
 
   void consider(std::optional<Change> change) {
     if (!change) return;
-    const double step_ns =
-        std::max(step_after(change->graph), findings_.feeding.workers_busy.value_or(0) * now_ns_);
+    const double played_ns = step_after(change->graph);
+    const Feeding& feeding = findings_.feeding;
+    int workers = feeding.workers;
+    if (change->kind == ChangeKind::more_workers) {
+      workers = workers_for(now_ns_ / played_ns, feeding, baseline_.timeline.process.cores);
+      if (workers <= feeding.workers) return;
+    }
+    const double step_ns = std::max(played_ns, pace_of(workers));
     const bool is_graph =
         change->kind == ChangeKind::graph || change->kind == ChangeKind::graph_of_several_steps;
     const auto at_best = is_graph ? graph_at_best(step_ns) : std::nullopt;
@@ -90,14 +96,18 @@ class Judge {
     Advice advice{.kind = change->kind,
                   .step_ns = step_ns,
                   .at_best_ns = at_best,
-                  .calls = static_cast<double>(change->touched.size()) / logged_steps_};
+                  .calls = static_cast<double>(change->touched.size()) / logged_steps_,
+                  .workers = workers};
     for (const ActionId id : change->touched)
       advice.bytes +=
           static_cast<double>(baseline_.graph.actions[id].operation->bytes) / logged_steps_;
     if (shortens_kernels(change->kind)) {
-      advice.shortened = work_of(change->touched, baseline_, findings_.origins, logged_steps_);
+      advice.shortened = work_of(change->touched, baseline_, findings_.origins, logged_steps_,
+                                 change->shares_of_graphs);
       for (const timeline::Frame& line : advice.shortened.lines)
         advice.places.push_back({.site = {line}});
+    } else if (change->kind == ChangeKind::fetches) {
+      advice.places = places_of_fetches(baseline_.graph);
     } else {
       advice.places = places_of(baseline_, change->touched, logged_steps_);
     }
@@ -107,6 +117,12 @@ class Judge {
   }
 
  private:
+  // The time in which so many of the loader's workers bring a step's input.
+  [[nodiscard]] double pace_of(int workers) const {
+    const Feeding& feeding = findings_.feeding;
+    return feeding.workers_busy.value_or(0) * now_ns_ * feeding.workers / std::max(1, workers);
+  }
+
   // The mean step of the whole loop. What was not played, such as a stall between two windows,
   // stays.
   [[nodiscard]] double step_after(const DependencyGraph& graph) const {
@@ -124,8 +140,8 @@ class Judge {
   // What a graph would give if the input kept up, or else if no work between launches had to stay.
   [[nodiscard]] std::optional<std::pair<BoundCondition, double>> graph_at_best(
       double step_ns) const {
-    const bool has_a_feeder = findings_.feeding.sets_the_pace ||
-                              findings_.feeding.workers_busy.value_or(0) * now_ns_ >= step_ns;
+    const bool has_a_feeder =
+        findings_.feeding.sets_the_pace || pace_of(findings_.feeding.workers) >= step_ns;
     DependencyGraph hopeful = baseline_.graph;
     bool follows_a_launch = false;
     for (Action& action : hopeful.actions) {
@@ -143,6 +159,14 @@ class Judge {
         best_ns};
   }
 
+  // JAX's wait also lasts while its threads work off the step's operations, which a graph spares.
+  [[nodiscard]] double without_fetches(double step_ns) const {
+    double fetching_ns = 0;
+    for (const Action& action : baseline_.graph.actions) fetching_ns += action.fetching_ns;
+    const double busy_ns = findings_.busy_ns[findings_.main_gpu];
+    return std::max(step_ns - fetching_ns / logged_steps_, std::min(step_ns, busy_ns));
+  }
+
   void set_range(Advice& advice, bool is_graph) const {
     const double saved_ns = now_ns_ - advice.step_ns;
     const double kernels_ns = is_graph ? advice.calls * error_of_a_kernel_ns : 0;
@@ -152,9 +176,14 @@ class Judge {
     const double error_ns = std::min(share * advice.step_ns + kernels_ns, saved_ns);
     double unsure_ns = is_graph ? uncertainty_.guessed_dispatch_ns / logged_steps_ : 0;
     // Workers compete with the loop for cores and memory.
-    if (advice.kind == ChangeKind::loader_workers) unsure_ns = saved_ns;
+    if (advice.kind == ChangeKind::loader_workers || advice.kind == ChangeKind::more_workers)
+      unsure_ns = saved_ns;
     const double guessed_ns = share_of_guesses_wrong * unsure_ns;
     advice.low_ns = advice.step_ns * advice.step_ns / (advice.step_ns + error_ns);
+    if (is_graph) advice.low_ns = std::min(advice.low_ns, without_fetches(advice.step_ns));
+    // A thread that no longer sleeps in each step also dispatches sooner, by an unknown amount.
+    if (advice.kind == ChangeKind::fetches)
+      advice.low_ns = std::min(advice.low_ns, findings_.busy_ns[findings_.main_gpu]);
     advice.high_ns = std::min(now_ns_, advice.step_ns + error_ns + guessed_ns);
 
     // A profiler's cost is in the step before a graph, and not after. Other changes keep it.
@@ -179,14 +208,18 @@ class Judge {
     const auto& steps = baseline_.graph.steps;
     const auto step =
         std::prev(std::ranges::upper_bound(steps, touched.back(), {}, &StepActions::first));
-    const double step_ns =
-        std::max(step_after(change->graph), findings_.feeding.workers_busy.value_or(0) * now_ns_);
+    const double step_ns = std::max(step_after(change->graph), pace_of(findings_.feeding.workers));
     return LongestPart{calls, now_ns_ / step_ns,
                        line_at(*std::ranges::lower_bound(touched, step->first)),
                        line_at(touched.back())};
   }
 
   void add_what_a_graph_needs(Advice& advice) const {
+    advice.is_within_generate =
+        !advice.places.empty() &&
+        calls_generate(baseline_.timeline, line_of(advice.places.front().site));
+    // transformers picks the part to capture, and compiles it for a time that cannot be foreseen.
+    if (advice.is_within_generate) return;
     if (!findings_.obstacles.empty()) advice.longest_part = longest_part(advice.calls);
     // Capturing also runs the host's part once more.
     const double building_ns =
@@ -219,13 +252,16 @@ void add_advice(const Baseline& baseline, const Played& played, double logged_st
   Judge judge{baseline, played, logged_steps, uncertainty, findings};
   judge.consider(capture_graphs(baseline));
   judge.consider(drop_waits(baseline));
+  judge.consider(drop_fetches(baseline));
   judge.consider(give_the_loader_workers(baseline));
+  if (findings.framework == Framework::pytorch)
+    judge.consider(add_loader_workers(baseline, findings.feeding));
   judge.consider(pin_memory(baseline));
   judge.consider(merge_small_copies(baseline, Direction::to_device));
   judge.consider(merge_small_copies(baseline, Direction::to_host));
   judge.consider(allocate_once(baseline));
   judge.consider(spin_in_waits(baseline));
-  if (findings.keeps_the_gpu_busy()) {
+  if (findings.kernels_matter()) {
     judge.consider(use_tf32(baseline, findings.framework));
     judge.consider(use_half_precision(baseline, findings.framework));
     judge.consider(fuse_chains(baseline, findings.framework));
@@ -244,6 +280,7 @@ void add_advice(const Baseline& baseline, const Played& played, double logged_st
   keep_the_better(ChangeKind::streams, ChangeKind::prefetch, findings.advice);
   keep_the_better(ChangeKind::host_beside_gpu, ChangeKind::closing_waits, findings.advice);
   keep_the_better(ChangeKind::graph, ChangeKind::closing_waits, findings.advice);
+  keep_the_better(ChangeKind::graph, ChangeKind::fetches, findings.advice);
   std::ranges::stable_sort(findings.advice, {}, &Advice::step_ns);
 }
 

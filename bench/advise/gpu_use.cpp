@@ -124,7 +124,8 @@ IdleTimes idle_times(const Baseline& baseline, const Played& played, const BusyT
     if (action.gap_ns > 0) {
       const double share = idle_in(now_ns, times.called_ns) / action.gap_ns;
       const double dispatch_ns = action.dispatch_ns + action.profiler_ns;
-      add(IdleCause::launches, 0, share * dispatch_ns);
+      add(IdleCause::launches, 0, share * (dispatch_ns - action.fetching_ns));
+      add(IdleCause::waits, action.fetching_name, share * action.fetching_ns);
       add_named(IdleCause::input, share * action.awaiting_ns);
       add_named(IdleCause::sleep, share * action.sleeping_ns);
       add_named(IdleCause::host_work,

@@ -34,10 +34,13 @@ struct Action {
   Id gap_name{0};       ///< What the host does in the part of the gap that is no dispatch.
   Id gap_mix{0};        ///< Where that is several lines, of which `gap_name` is the commonest.
   Id dispatch_name{0};  ///< The line that the samples found during its dispatch, as a gap's name.
+  Id fetching_name{0};  ///< Likewise, for the part that is `fetching_ns`.
 
   double gap_ns{0};
   /// The part of the gap that only serves to make calls, as a framework's dispatch does.
   double dispatch_ns{0};
+  /// Of that, the part in which JAX waits for a result. It does so outside the driver.
+  double fetching_ns{0};
   double awaiting_ns{0};    ///< The part spent waiting for another thread or process.
   double sleeping_ns{0};    ///< The part spent asleep, or waiting for a disk.
   double loader_ns{0};      ///< The part spent in a loader that has no workers.

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "advise/jax_waits.hpp"
 #include "advise/launchers.hpp"
 #include "advise/wording.hpp"
 #include "core/statistics.hpp"
@@ -50,6 +51,8 @@ struct GapKind {
   std::map<Line, double> in_other_lines{};
   std::map<Frame, double> outside_dispatch{};  ///< Whether the thread ran or not.
   std::map<Frame, double> in_dispatch{};
+  /// Far longer than dispatch takes, as when a library compiles. Its line is then the user's cost.
+  bool has_a_pause{false};
   Id mix{0};
   std::optional<Id> dispatch_name{};
 };
@@ -117,10 +120,13 @@ class Explainer {
       const double other_ns = action->gap_ns - action->dispatch_ns;
       action->awaiting_ns = std::min(action->awaiting_ns, other_ns);
       action->sleeping_ns = std::min(action->sleeping_ns, other_ns - action->awaiting_ns);
+      if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
+    }
+    for (Action* action : actions_) {
       action->gap_mix = mix_of(kind_of(*action));
       if (action->gap_mix != 0) action->gap_name = graph_.gap_mixes[action->gap_mix].front().first;
       action->dispatch_name = dispatch_name_of(kind_of(*action));
-      if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
+      add_fetching(*action);
     }
     return guessed_ns;
   }
@@ -133,12 +139,17 @@ class Explainer {
 
   // The user's lines that the thread was found in, the commonest first.
   Id mix_of(GapKind& kind) {
-    if (kind.mix != 0 || kind.outside_dispatch.empty()) return kind.mix;
+    if (kind.mix != 0) return kind.mix;
+    std::map<Frame, double> lines = kind.outside_dispatch;
+    if (kind.has_a_pause) {
+      for (const auto& [line, count] : kind.in_dispatch) lines[line] += count;
+    }
+    if (lines.empty()) return 0;
     double samples = 0;
-    for (const auto& [line, count] : kind.outside_dispatch) samples += count;
+    for (const auto& [line, count] : lines) samples += count;
     kind.mix = static_cast<Id>(graph_.gap_mixes.size());
     auto& mix = graph_.gap_mixes.emplace_back();
-    for (const auto& [line, count] : kind.outside_dispatch)
+    for (const auto& [line, count] : lines)
       mix.emplace_back(graph_.gap_name_of(site_in_words(line), line), count / samples);
     std::ranges::stable_sort(mix, std::greater{}, [](const auto& each) { return each.second; });
     return kind.mix;
@@ -152,6 +163,18 @@ class Explainer {
       kind.dispatch_name = graph_.gap_name_of(site_in_words(line), line);
     }
     return *kind.dispatch_name;
+  }
+
+  void add_fetching(Action& action) {
+    if (jax_waits_.lines().empty()) return;
+    const GapKind& kind = kind_of(action);
+    double most = 0;
+    for (const auto& [line, count] : kind.in_dispatch) {
+      if (!jax_waits_.lines().contains(line)) continue;
+      action.fetching_ns += action.dispatch_ns * count / kind.dispatching;
+      if (count > most) action.fetching_name = graph_.gap_name_of(site_in_words(line), line);
+      most = std::max(most, count);
+    }
   }
 
   // The one whose gap or call the sample lies in.
@@ -190,7 +213,8 @@ class Explainer {
     if (site == nullptr && state == ThreadState::running) return;
     ++kind.in_python;
     const bool is_dispatch =
-        site != nullptr && (launchers_.include(*site) || is_returning(*action, *site));
+        site != nullptr && (launchers_.include(*site) || is_returning(*action, *site) ||
+                            jax_waits_.is_in_jax(*site, *action));
     if (site != nullptr && users_frame(*site) != nullptr && !site->back().file.empty() &&
         (state == ThreadState::sleeping || !is_dispatch))
       ++kind.outside_dispatch[site->back()];
@@ -216,7 +240,7 @@ class Explainer {
 
   // Gives the dispatch that was guessed.
   double explain(Action& action, bool is_between_launches) {
-    const GapKind& kind = kind_of(action);
+    GapKind& kind = kind_of(action);
     if (kind.samples > 0) {
       action.awaiting_ns = action.gap_ns * kind.awaiting / kind.samples;
       action.sleeping_ns = action.gap_ns * kind.sleeping / kind.samples;
@@ -236,6 +260,7 @@ class Explainer {
     const double usual_ns = usual_gap_ns_.at(action.operation->family);
     const bool is_a_pause =
         action.gap_ns > std::max(longest_dispatch_ns, longest_dispatch_factor * usual_ns);
+    kind.has_a_pause |= is_a_pause;
     action.dispatch_ns = (is_a_pause ? usual_ns : action.gap_ns) * samples / kind.in_python;
     return 0;
   }
@@ -245,6 +270,7 @@ class Explainer {
   const Costs& costs_;
   std::set<timeline::ThreadId> launching_threads_;
   bool is_python_{runs_python(timeline_)};
+  JaxWaits jax_waits_{graph_, timeline_};
   std::vector<Action*> actions_;  // Those of the lane.
   std::map<std::pair<Id, int>, GapKind> kinds_;
   std::map<Id, double> usual_gap_ns_;

@@ -26,15 +26,18 @@ std::map<PatternKind, std::vector<ActionId>> launches_by_pattern(const Baseline&
 }  // namespace
 
 KernelWork work_of(const std::vector<ActionId>& launches, const Baseline& baseline,
-                   const std::vector<Origin>& origins, double logged_steps) {
+                   const std::vector<Origin>& origins, double logged_steps,
+                   const std::map<Id, double>& shares_of_graphs) {
   KernelWork work;
   std::map<Id, double> by_site;
   for (const ActionId id : launches) {
     const Action& action = baseline.graph.actions[id];
     const double share = action.weight / logged_steps;
+    const auto part = shares_of_graphs.find(action.call->operation);
+    const double ns = action.work_ns * (part != shares_of_graphs.end() ? part->second : 1);
     work.launches += share;
-    work.ns += share * action.work_ns;
-    by_site[origins[id].site] += share * action.work_ns;
+    work.ns += share * ns;
+    by_site[origins[id].site] += share * ns;
   }
   std::map<timeline::Frame, double> by_line;
   for (const auto& [site, ns] : by_site) by_line[line_of(baseline.timeline.sites[site])] += ns;

@@ -32,6 +32,7 @@ std::vector<LineUse> lines_in_a_step(const Baseline& baseline, const std::vector
   // Frames compare slowly, and a loop has many calls.
   std::vector<Tally*> by_site(baseline.timeline.sites.size());
   std::vector<double> own_work_ns(graph.gap_names.size());
+  std::vector<double> fetching_ns(graph.gap_names.size());
   for (std::size_t id = 0; id < origins.size(); ++id) {
     const Action& action = graph.actions[id];
     const Origin& origin = origins[id];
@@ -55,14 +56,18 @@ std::vector<LineUse> lines_in_a_step(const Baseline& baseline, const std::vector
     // A framework's own thread runs no Python, but the user's thread waits for it in some line.
     const bool has_a_line = !tally->use.line.function.empty();
     double& host_ns = has_a_line ? tally->use.host_ns : own_work_ns[action.dispatch_name];
-    host_ns += share * (action.dispatch_ns + own_ns);
+    host_ns += share * (action.dispatch_ns - action.fetching_ns + own_ns);
+    fetching_ns[action.fetching_name] += share * action.fetching_ns;
     tally->use.waiting_ns += share * (in_the_call_ns - own_ns);
     const double other_ns = share * (action.gap_ns - action.dispatch_ns - action.profiler_ns);
     graph.for_each_gap_name(action,
                             [&](Id name, double part) { own_work_ns[name] += part * other_ns; });
   }
-  for (std::size_t name = 0; name < own_work_ns.size(); ++name)
-    by_line[graph.gap_lines[name]].use.host_ns += own_work_ns[name];
+  for (std::size_t name = 0; name < own_work_ns.size(); ++name) {
+    LineUse& use = by_line[graph.gap_lines[name]].use;
+    use.host_ns += own_work_ns[name];
+    use.waiting_ns += fetching_ns[name];
+  }
 
   std::vector<LineUse> lines;
   for (auto& [line, tally] : by_line) {

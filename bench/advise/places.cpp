@@ -5,6 +5,8 @@ namespace {
 
 // Of the commonest place's calls.
 constexpr double least_share_of_a_place = 0.005;
+// Of the longest one's time. They are known only from samples.
+constexpr double least_share_of_a_fetch = 0.1;
 
 }  // namespace
 
@@ -36,6 +38,21 @@ std::vector<CallPlace> places_of(const Baseline& baseline, const std::vector<Act
   std::ranges::stable_sort(places, std::greater{}, &CallPlace::calls);
   while (!places.empty() && places.back().calls < least_share_of_a_place * places.front().calls)
     places.pop_back();
+  return places;
+}
+
+std::vector<CallPlace> places_of_fetches(const DependencyGraph& graph) {
+  std::map<Id, double> by_name;
+  for (const Action& action : graph.actions) {
+    if (action.fetching_ns > 0) by_name[action.fetching_name] += action.fetching_ns;
+  }
+  std::vector<std::pair<Id, double>> ranked{by_name.begin(), by_name.end()};
+  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.second; });
+  std::vector<CallPlace> places;
+  for (const auto& [name, ns] : ranked) {
+    if (ns < least_share_of_a_fetch * ranked.front().second) break;
+    places.push_back({.api = "JAX's wait", .site = {graph.gap_lines[name]}, .calls = 1});
+  }
   return places;
 }
 

@@ -89,6 +89,19 @@ struct Stretch {
 
 using Cause = std::pair<SlowCause, Frame>;
 
+// A deep stack that changes quickly, as a compiler's does, is often read only in part. So the
+// cause is picked first, and then a known line of it.
+Cause commonest(const std::map<Cause, int>& samples) {
+  std::map<SlowCause, int> by_kind;
+  for (const auto& [cause, count] : samples) by_kind[cause.first] += count;
+  const auto count_of = [](const auto& each) { return each.second; };
+  const SlowCause kind = std::ranges::max_element(by_kind, {}, count_of)->first;
+  const auto rank = [&](const auto& each) {
+    return std::tuple{each.first.first == kind, each.first.second != Frame{}, each.second};
+  };
+  return std::ranges::max_element(samples, {}, rank)->first;
+}
+
 // What is usual in the steps of one loop, for each family of calls.
 struct Usual {
   double in_a_step{0};
@@ -267,17 +280,20 @@ class LoopExplainer {
     // It belongs to no line: whichever allocates next sets it off.
     if (2 * collecting_ns(start_ns, end_ns) > end_ns - start_ns)
       return {SlowCause::garbage_collection, {}};
+    const bool runs_python =
+        std::ranges::any_of(samples_in(start_ns, end_ns), [&](const timeline::HostSample& each) {
+          return each.thread == action.call->thread && each.site != 0;
+        });
     std::map<Cause, int> samples;
     for (const timeline::HostSample& sample : samples_in(start_ns, end_ns)) {
       const timeline::Site& site = timeline_.sites[sample.site];
-      // A thread of the framework's that has nothing to do says nothing.
-      const bool is_telling = sample.thread == action.call->thread || !site.empty();
+      // An idle thread of the framework's says nothing, nor does a stack that could not be read.
+      const bool is_telling =
+          !site.empty() || (sample.thread == action.call->thread && !runs_python);
       if (!threads_.contains(sample.thread) || !is_telling) continue;
       ++samples[{cause_of(sample), users_frame(site) != nullptr ? line_of(site) : Frame{}}];
     }
-    if (!samples.empty())
-      return std::ranges::max_element(samples, {}, [](const auto& each) { return each.second; })
-          ->first;
+    if (!samples.empty()) return commonest(samples);
     if (!timeline_.profiler) return {SlowCause::host_pause, {}};
     const bool is_loading = graph_.gap_names[action.gap_name] == loader_name;
     return {is_loading ? SlowCause::input : SlowCause::host_work,

@@ -71,9 +71,9 @@ constexpr auto columns_of(const WorkerLoad* /*type*/) {
 
 constexpr auto members_of(const Process* /*type*/) {
   using Type = Process;
-  return std::tuple{LB_MEMBER(program),   LB_MEMBER(host),     LB_MEMBER(pid),
-                    LB_MEMBER(rank),      LB_MEMBER(start_ns), LB_MEMBER(cuda_start_ns),
-                    LB_MEMBER(step_range)};
+  return std::tuple{LB_MEMBER(program),    LB_MEMBER(host),     LB_MEMBER(pid),
+                    LB_MEMBER(rank),       LB_MEMBER(start_ns), LB_MEMBER(cuda_start_ns),
+                    LB_MEMBER(step_range), LB_MEMBER(cores)};
 }
 constexpr auto members_of(const Gpu* /*type*/) {
   using Type = Gpu;

@@ -52,6 +52,36 @@ TEST(Tf32, IsNotAdvisedForTheUsersOwnKernels) {
   EXPECT_EQ(gain_of(ChangeKind::fusion, {"step_pool", "max_pool"}, 500'000), 1);
 }
 
+TEST(Tf32, ShortensTheProductsWithinAGraph) {
+  MadeTimeline made;
+  for (int step = 0; step < 100; ++step) {
+    made.launch_graph({product, "other"}, 4'000'000);
+    made.wait();
+  }
+  const timeline::Timeline run = made.done();
+  const std::vector<Advice> advice = analyse(run, with_made_up_rates()).advice;
+  ASSERT_EQ(advice.size(), 2);
+  EXPECT_EQ(advice[0].kind, ChangeKind::half_precision);
+  EXPECT_NEAR(advice[0].gain, 2 / 1.1, 0.03);
+  EXPECT_EQ(advice[1].kind, ChangeKind::tf32);
+  EXPECT_NEAR(advice[1].gain, 2 / 1.2, 0.02);
+  EXPECT_NEAR(advice[1].shortened.ns, 4e6, 2e4);
+}
+
+TEST(Tf32, IsAdvisedThoughAStallGivesTheLoopAnotherVerdict) {
+  MadeTimeline made;
+  for (int step = 0; step < 100; ++step) {
+    made.think(step == 50 ? 350'000'000 : 0);
+    made.step(product, 1, 4'000'000);
+  }
+  const timeline::Timeline run = made.done();
+  const Findings findings = analyse(run, with_made_up_rates());
+  ASSERT_FALSE(findings.keeps_the_gpu_busy());
+  const auto advice = std::ranges::find(findings.advice, ChangeKind::tf32, &Advice::kind);
+  ASSERT_NE(advice, findings.advice.end());
+  EXPECT_NEAR(advice->gain, 750.0 / 430, 0.02);
+}
+
 TEST(HalfPrecision, ShortensOnlyWhatIsInFloat32) {
   const std::string wide = "vectorized_elementwise_kernel<Add<float>>";
   const std::string narrow = "vectorized_elementwise_kernel<Mul<c10::BFloat16, float>>";

@@ -14,6 +14,7 @@
 #include "inject/log/ranges.hpp"
 #include "os/blocked_signals.hpp"
 #include "os/clock.hpp"
+#include "os/cores.hpp"
 
 namespace launchbench::inject {
 namespace {
@@ -47,7 +48,8 @@ timeline::Process this_process(const LogOrders& orders) {
           .rank = rank_of_this_process(),
           .start_ns = loader != nullptr ? loader->process_start_ns : now_ns,
           .cuda_start_ns = now_ns,
-          .step_range = orders.range};
+          .step_range = orders.range,
+          .cores = usable_cores()};
 }
 
 class Logger : public Tool {
