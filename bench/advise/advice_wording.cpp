@@ -157,10 +157,14 @@ WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
               .evidence = {"The loop's own thread loads each batch."}};
     case ChangeKind::more_workers:
       return {.kind = "loader",
-              .action = fmt::format("Give the data loader {} workers in place of {}",
+              .action = fmt::format("Load the input with {} worker processes in place of {}",
                                     advice.workers, findings.feeding.workers),
-              .use = fmt::format("DataLoader(num_workers={})", advice.workers),
-              .needs = "their cores are free, and no disk or network holds them all up",
+              .use = fmt::format(
+                  "DataLoader(num_workers={}), or the like where something else starts them",
+                  advice.workers),
+              .needs =
+                  "they can share the work, their cores are free, and no disk or network holds "
+                  "them all up",
               .evidence = {"The loop waits for batches that its workers have not finished."}};
     case ChangeKind::pinned_memory:
       return {.kind = "pageable",

@@ -38,6 +38,7 @@ bool has_a_fused_transformer(const timeline::Timeline& timeline) {
 }
 
 // For each graph whose nodes were timed: each node's operation, and its share of the graph's time.
+// Branches that overlap make those add up to more than 1.
 using NodeShares = std::map<Id, std::vector<std::pair<Id, double>>>;
 
 NodeShares node_shares_in(const Baseline& baseline) {
@@ -45,10 +46,10 @@ NodeShares node_shares_in(const Baseline& baseline) {
   for (const Action& action : baseline.graph.actions) {
     const Id graph = action.call->operation;
     if (action.kind() != CallKind::graph || all.contains(graph)) continue;
-    const auto shares = node_shares(baseline.timeline, graph, action.work_ns, baseline.costs);
+    const auto times = node_times(baseline.timeline, graph, action.work_ns, baseline.costs);
     auto& nodes = all[graph];
-    for (std::size_t i = 0; i < shares.size(); ++i)
-      nodes.emplace_back(action.operation->nodes[i], shares[i]);
+    for (std::size_t i = 0; i < times.size(); ++i)
+      nodes.emplace_back(action.operation->nodes[i], times[i] / std::max(1.0, action.work_ns));
   }
   return all;
 }
@@ -64,15 +65,23 @@ std::optional<Change> edit_kernels(const Baseline& baseline, ChangeKind kind, co
   auto change = edit_each(baseline, kind, [&](Action& action) {
     if (action.kind() != CallKind::graph) return edit(action);
     const double whole_ns = action.work_ns;
-    double changed_share = 0;
+    double all_ns = 0;
+    double changed_ns = 0;
+    double saved_ns = 0;
     for (const auto& [node, share] : graphs.at(action.call->operation)) {
-      const auto ns = retime(node, share * whole_ns);
-      if (!ns) continue;
-      action.work_ns += *ns - share * whole_ns;
-      changed_share += share;
+      const double now_ns = share * whole_ns;
+      all_ns += now_ns;
+      const auto after_ns = retime(node, now_ns);
+      if (!after_ns) continue;
+      changed_ns += now_ns;
+      saved_ns += now_ns - *after_ns;
     }
-    changed_shares[action.call->operation] = changed_share;
-    return changed_share > 0;
+    if (changed_ns == 0) return false;
+    // The edges are not known, so whatever overlaps now may be what gets shorter.
+    const double in_a_row_ns = std::max(all_ns, whole_ns);
+    action.work_ns = std::min(whole_ns, in_a_row_ns - saved_ns);
+    changed_shares[action.call->operation] = changed_ns / in_a_row_ns;
+    return true;
   });
   if (change) change->shares_of_graphs = std::move(changed_shares);
   return change;
@@ -147,7 +156,9 @@ std::optional<Change> use_half_precision(const Baseline& baseline, Framework fra
     return framework == Framework::pytorch && is_a_wide_product(kinds[operation]);
   };
   // A graph's arrays are not seen, so each of its products gets the usual casts.
-  const auto retime = [&](Id operation, double ns) {
+  const auto retime = [&](Id operation, double ns) -> std::optional<double> {
+    const Operation& kernel = baseline.timeline.operations[operation];
+    if (framework == Framework::pytorch && is_always_in_float32(kernel)) return std::nullopt;
     auto after_ns = in_half_precision(kinds[operation], ns, *rates, baseline.costs);
     if (after_ns && needs_casts(operation)) *after_ns *= 1 + share_of_all_casts;
     return after_ns;

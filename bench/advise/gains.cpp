@@ -64,6 +64,10 @@ double saved_in_counted_steps(const DependencyGraph& graph, const Played& as_it_
   return saved_ns;
 }
 
+bool is_within_generate(const std::vector<CallPlace>& places, const Baseline& baseline) {
+  return !places.empty() && calls_generate(baseline.timeline, line_of(places.front().site));
+}
+
 class Judge {
  public:
   Judge(const Baseline& baseline, const Played& played, double logged_steps,
@@ -215,9 +219,7 @@ class Judge {
   }
 
   void add_what_a_graph_needs(Advice& advice) const {
-    advice.is_within_generate =
-        !advice.places.empty() &&
-        calls_generate(baseline_.timeline, line_of(advice.places.front().site));
+    advice.is_within_generate = is_within_generate(advice.places, baseline_);
     // transformers picks the part to capture, and compiles it for a time that cannot be foreseen.
     if (advice.is_within_generate) return;
     if (!findings_.obstacles.empty()) advice.longest_part = longest_part(advice.calls);
@@ -250,7 +252,11 @@ void keep_the_better(ChangeKind first, ChangeKind second, std::vector<Advice>& a
 void add_advice(const Baseline& baseline, const Played& played, double logged_steps,
                 const Uncertainty& uncertainty, Findings& findings) {
   Judge judge{baseline, played, logged_steps, uncertainty, findings};
-  judge.consider(capture_graphs(baseline));
+  auto graphs = capture_graphs(baseline);
+  // generate() captures only the model, and leaves the picking of each token as it is.
+  if (graphs && is_within_generate(places_of(baseline, graphs->touched, logged_steps), baseline))
+    graphs = capture_longest_parts(baseline);
+  judge.consider(std::move(graphs));
   judge.consider(drop_waits(baseline));
   judge.consider(drop_fetches(baseline));
   judge.consider(give_the_loader_workers(baseline));

@@ -162,25 +162,29 @@ std::vector<double> gpu_times(const Timeline& timeline, const Costs& costs) {
   return times;
 }
 
-std::vector<double> node_shares(const Timeline& timeline, timeline::Id graph, double graph_ns,
-                                const Costs& costs) {
+std::vector<double> node_times(const Timeline& timeline, timeline::Id graph, double graph_ns,
+                               const Costs& costs) {
   const auto timings = node_timings_of(timeline, graph);
   if (!timings) return {};
-  std::vector<double> shares{timings->ns.begin(), timings->ns.end()};
-  if (!timeline.spans.empty()) {
-    for (double& ns : shares) ns /= graph_ns;
-    return shares;
-  }
-  const auto sum = [&] { return std::reduce(shares.begin(), shares.end()); };
+  std::vector<double> times{timings->ns.begin(), timings->ns.end()};
+  if (!timeline.spans.empty()) return times;
+  const auto sum = [&] { return std::reduce(times.begin(), times.end()); };
   // What the readings have beyond the graph's own time is the events' cost, unless branches
   // overlap.
-  const double excess_ns = (sum() - graph_ns) / static_cast<double>(shares.size());
+  const double excess_ns = (sum() - graph_ns) / static_cast<double>(times.size());
   const double most_ns =
       timings->method == TimingMethod::exact ? 0 : most_brackets_for_a_node * costs.event_bracket;
-  for (double& ns : shares)
+  for (double& ns : times)
     ns = std::max(costs.least_kernel, ns - std::clamp(excess_ns, 0.0, most_ns));
-  const double total_ns = sum();
-  for (double& ns : shares) ns /= total_ns;
+  return times;
+}
+
+std::vector<double> node_shares(const Timeline& timeline, timeline::Id graph, double graph_ns,
+                                const Costs& costs) {
+  std::vector<double> shares = node_times(timeline, graph, graph_ns, costs);
+  const double whole_ns =
+      timeline.spans.empty() ? std::reduce(shares.begin(), shares.end()) : graph_ns;
+  for (double& ns : shares) ns /= whole_ns;
   return shares;
 }
 

@@ -51,6 +51,7 @@ struct GapKind {
   std::map<Line, double> in_other_lines{};
   std::map<Frame, double> outside_dispatch{};  ///< Whether the thread ran or not.
   std::map<Frame, double> in_dispatch{};
+  std::map<Frame, double> in_fetches{};  ///< Of those, the ones in which JAX gets a result.
   /// Far longer than dispatch takes, as when a library compiles. Its line is then the user's cost.
   bool has_a_pause{false};
   Id mix{0};
@@ -166,11 +167,9 @@ class Explainer {
   }
 
   void add_fetching(Action& action) {
-    if (jax_waits_.lines().empty()) return;
     const GapKind& kind = kind_of(action);
     double most = 0;
-    for (const auto& [line, count] : kind.in_dispatch) {
-      if (!jax_waits_.lines().contains(line)) continue;
+    for (const auto& [line, count] : kind.in_fetches) {
       action.fetching_ns += action.dispatch_ns * count / kind.dispatching;
       if (count > most) action.fetching_name = graph_.gap_name_of(site_in_words(line), line);
       most = std::max(most, count);
@@ -212,18 +211,21 @@ class Explainer {
     if (state == ThreadState::sleeping) ++kind.sleeping;
     if (site == nullptr && state == ThreadState::running) return;
     ++kind.in_python;
+    const InJax in_jax = site != nullptr ? jax_waits_.place_of(*site, *state, *action) : InJax::no;
     const bool is_dispatch =
-        site != nullptr && (launchers_.include(*site) || is_returning(*action, *site) ||
-                            jax_waits_.is_in_jax(*site, *action));
+        in_jax != InJax::no ||
+        (site != nullptr && (launchers_.include(*site) || is_returning(*action, *site)));
     if (site != nullptr && users_frame(*site) != nullptr && !site->back().file.empty() &&
         (state == ThreadState::sleeping || !is_dispatch))
       ++kind.outside_dispatch[site->back()];
     if (site == nullptr || state == ThreadState::sleeping) return;
+    const Frame* const own = users_frame(*site);
     if (is_dispatch) {
       ++kind.dispatching;
-      if (const Frame* own = users_frame(*site)) ++kind.in_dispatch[*own];
-    } else if (const Frame* own = users_frame(*site);
-               own != nullptr && state == ThreadState::running) {
+      if (own == nullptr) return;
+      ++kind.in_dispatch[*own];
+      if (in_jax == InJax::fetching) ++kind.in_fetches[*own];
+    } else if (own != nullptr && state == ThreadState::running) {
       ++kind.in_other_lines[{own->file, own->line}];
     }
   }

@@ -1,27 +1,24 @@
 // JAX waits for the GPU outside the driver, so only the samples of the host show where.
 #pragma once
 
-#include <set>
-
 #include "advise/graph.hpp"
 
 namespace launchbench::advise {
 
-/// It finds nothing in another framework. In PyTorch, a line that stands waiting would be the
-/// backward pass, which another thread launches.
+/// Where a sample found a thread: in no part of JAX, launching, or getting a result.
+enum class InJax : std::uint8_t { no, dispatching, fetching };
+
 class JaxWaits {
  public:
   JaxWaits(const DependencyGraph& graph, const timeline::Timeline& timeline);
 
-  /// Whether a thread that was found at this site, in the gap before that action, was in JAX.
-  [[nodiscard]] bool is_in_jax(const timeline::Site& site, const Action& action) const;
-  /// The user's lines that mostly stand waiting.
-  [[nodiscard]] const std::set<timeline::Frame>& lines() const { return lines_; }
+  /// For a sample in the gap before that action. The site must not be empty.
+  [[nodiscard]] InJax place_of(const timeline::Site& site, timeline::ThreadState state,
+                               const Action& action) const;
 
  private:
   bool is_jax_;
-  std::set<timeline::Frame> lines_;
-  double longest_bare_wait_ns_{0};
+  double longest_bare_wait_ns_;
 };
 
 }  // namespace launchbench::advise

@@ -26,7 +26,7 @@ struct Process {
   Time start_ns{0};
   Time cuda_start_ns{0};
   std::string step_range{};  ///< The NVTX range that the user said starts each step.
-  int cores{0};              ///< That it may run on; 0 when unknown.
+  int cores{0};              ///< That it can keep busy; 0 when unknown.
 };
 
 struct ClockReading {

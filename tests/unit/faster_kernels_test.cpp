@@ -52,14 +52,31 @@ TEST(Tf32, IsNotAdvisedForTheUsersOwnKernels) {
   EXPECT_EQ(gain_of(ChangeKind::fusion, {"step_pool", "max_pool"}, 500'000), 1);
 }
 
-TEST(Tf32, ShortensTheProductsWithinAGraph) {
+std::vector<Advice> advice_for_a_graph(const std::vector<std::string>& kernels, int branches) {
   MadeTimeline made;
   for (int step = 0; step < 100; ++step) {
-    made.launch_graph({product, "other"}, 4'000'000);
+    made.launch_graph(kernels, 4'000'000, branches);
     made.wait();
   }
   const timeline::Timeline run = made.done();
-  const std::vector<Advice> advice = analyse(run, with_made_up_rates()).advice;
+  return analyse(run, with_made_up_rates()).advice;
+}
+
+TEST(Tf32, GainsNothingInABranchThatAnotherHides) {
+  EXPECT_TRUE(advice_for_a_graph({product, "other"}, 2).empty());
+  const Advice of_both = advice_for_a_graph({product, product}, 2).at(1);
+  EXPECT_NEAR(of_both.gain, 2.5, 0.05);
+  EXPECT_NEAR(of_both.shortened.ns, 4e6, 2e4);
+}
+
+TEST(HalfPrecision, LeavesAPowerInFloat32WithinAGraph) {
+  const std::string power =
+      "at::native::vectorized_elementwise_kernel<at::native::pow_kernel<float>>";
+  EXPECT_NEAR(advice_for_a_graph({product, power}, 1).at(0).gain, 2 / 1.12, 0.05);
+}
+
+TEST(Tf32, ShortensTheProductsWithinAGraph) {
+  const std::vector<Advice> advice = advice_for_a_graph({product, "other"}, 1);
   ASSERT_EQ(advice.size(), 2);
   EXPECT_EQ(advice[0].kind, ChangeKind::half_precision);
   EXPECT_NEAR(advice[0].gain, 2 / 1.1, 0.03);

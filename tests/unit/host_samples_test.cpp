@@ -4,6 +4,7 @@
 #include "advise/advice_wording.hpp"
 #include "advise/analysis.hpp"
 #include "made_timeline.hpp"
+#include "os/cores.hpp"
 
 namespace launchbench::advise {
 namespace {
@@ -15,8 +16,8 @@ using timeline::Timeline;
 constexpr timeline::Time us = 1000;
 
 // That line of the user's, in that file of an installed package.
-Site site(const std::string& file, int line) {
-  return {{"/lib/site-packages/" + file, 1, "call"}, {"main.py", line, "main"}};
+Site site(const std::string& file, int line, const char* function = "call") {
+  return {{"/lib/site-packages/" + file, 1, function}, {"main.py", line, "main"}};
 }
 
 Timeline in_python(const MadeTimeline& made) {
@@ -97,6 +98,13 @@ TEST(Loader, GetsNoWorkersWithoutCoresOrWhereItsOwnIdle) {
   }
 }
 
+TEST(Loader, HasOnlyItsRanksShareOfTheCoresThatAQuotaAllows) {
+  EXPECT_EQ(share_of_cores(64, "max 100000", 1), 64);
+  EXPECT_EQ(share_of_cores(64, "", 8), 8);
+  EXPECT_EQ(share_of_cores(64, "850000 100000", 2), 4);
+  EXPECT_EQ(share_of_cores(4, "850000 100000", 0), 4);
+}
+
 // Line 3 launches for about 130 µs, and then the thread stands waiting.
 Timeline waiting_in_each_step(const std::string& kernel, const Site& wait, timeline::Time ns) {
   // A jitted function launches with no frame of its package.
@@ -117,7 +125,8 @@ Timeline waiting_in_each_step(const std::string& kernel, const Site& wait, timel
 const Site bare_wait{{"main.py", 4, "main"}};
 
 TEST(Jax, WaitsInTheLineWhereItsThreadStands) {
-  for (const Site& wait : {site("jax/_src/array.py", 4), bare_wait}) {
+  for (const Site& wait : {site("jax/_src/array.py", 4, "_value"),
+                           site("jax/_src/api.py", 4, "try_to_block"), bare_wait}) {
     const Timeline run = waiting_in_each_step("loop_fusion", wait, 200 * us);
     const Findings findings = analyse(run, Costs::published());
     EXPECT_NEAR(use_of(4, findings).waiting_ns, 200 * us, 5 * us);
@@ -129,8 +138,17 @@ TEST(Jax, WaitsInTheLineWhereItsThreadStands) {
   }
 }
 
+TEST(Jax, KeepsTheDispatchOfALineThatAlsoWaits) {
+  const Timeline run =
+      waiting_in_each_step("loop_fusion", site("jax/_src/array.py", 3, "_value"), 200 * us);
+  const Findings findings = analyse(run, Costs::published());
+  EXPECT_NEAR(advice_of(ChangeKind::fetches, findings).value_or(Advice{}).gain, 336.0 / 136, 0.1);
+}
+
 TEST(Jax, IsPromisedNothingForAWaitThatIsNotItsOwn) {
-  for (const Timeline& run : {waiting_in_each_step("loop_fusion", bare_wait, 1500 * us),
+  const Site compiling = site("jax/_src/compiler.py", 4);
+  for (const Timeline& run : {waiting_in_each_step("loop_fusion", compiling, 200 * us),
+                              waiting_in_each_step("loop_fusion", bare_wait, 1500 * us),
                               waiting_in_each_step("loop_fusion", site("zmq/a.py", 4), 200 * us),
                               waiting_in_each_step("at::native::add", bare_wait, 200 * us)}) {
     const Findings findings = analyse(run, Costs::published());

@@ -53,14 +53,14 @@ class MadeTimeline {
       made_.details.back().accesses.push_back({array, 0, array});
   }
 
-  /// Each of its kernels takes `ns`.
-  void launch_graph(const std::vector<std::string>& kernels, timeline::Time ns) {
+  /// Each of its kernels takes `ns`, and so many run at once.
+  void launch_graph(const std::vector<std::string>& kernels, timeline::Time ns, int branches = 1) {
     Operation graph{.kind = CallKind::graph, .api = "cuGraphLaunch"};
     for (const std::string& kernel : kernels)
       graph.nodes.push_back(id_of({.kernel = kernel, .shape = {{1000, 1, 1}}}));
     if (made_.node_timings.empty())
       made_.node_timings.push_back({id_of(graph), std::vector(kernels.size(), ns)});
-    run_on_the_gpu(add(graph, call_ns), ns * std::ssize(kernels));
+    run_on_the_gpu(add(graph, call_ns), ns * std::ssize(kernels) / branches);
   }
 
   void upload(timeline::Time ns) {

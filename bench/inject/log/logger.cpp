@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 #include "inject/driver.hpp"
@@ -25,16 +26,27 @@ using Ending = LogWriter::Ending;
 constexpr std::chrono::milliseconds between_writes{20};
 constexpr std::chrono::microseconds between_samples{500};
 
+std::optional<int> number_in(const char* variable) {
+  const char* const text = std::getenv(variable);
+  int number = -1;
+  if (text != nullptr) std::from_chars(text, text + std::strlen(text), number);
+  return number >= 0 ? std::optional{number} : std::nullopt;
+}
+
 std::optional<int> rank_of_this_process() {
   // The innermost launcher comes first: under Slurm, its processes share one SLURM_PROCID.
   for (const char* name :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const char* const text = std::getenv(name);
-    int rank = -1;
-    if (text != nullptr) std::from_chars(text, text + std::strlen(text), rank);
-    if (rank >= 0) return rank;
+    if (const auto rank = number_in(name)) return rank;
   }
   return std::nullopt;
+}
+
+int cores_of_this_process() {
+  std::string quota;
+  std::getline(std::ifstream{"/sys/fs/cgroup/cpu.max"}, quota);
+  // The ranks of torchrun share their cores.
+  return share_of_cores(usable_cores(), quota, number_in("LOCAL_WORLD_SIZE").value_or(1));
 }
 
 timeline::Process this_process(const LogOrders& orders) {
@@ -49,7 +61,7 @@ timeline::Process this_process(const LogOrders& orders) {
           .start_ns = loader != nullptr ? loader->process_start_ns : now_ns,
           .cuda_start_ns = now_ns,
           .step_range = orders.range,
-          .cores = usable_cores()};
+          .cores = cores_of_this_process()};
 }
 
 class Logger : public Tool {
