@@ -52,7 +52,6 @@ WordedAdvice for_generate(const Advice& advice) {
 }
 
 WordedAdvice for_a_graph(const Advice& advice, const Findings& findings) {
-  if (advice.is_within_generate) return for_generate(advice);
   const bool is_of_one_step = advice.kind == ChangeKind::graph;
   const Means& means = means_of(findings.framework);
   WordedAdvice words{"graph",
@@ -139,6 +138,7 @@ WordedAdvice for_its_kind(const Advice& advice, const Findings& findings) {
   switch (advice.kind) {
     case ChangeKind::graph:
     case ChangeKind::graph_of_several_steps: return for_a_graph(advice, findings);
+    case ChangeKind::static_cache: return for_generate(advice);
     case ChangeKind::inner_waits:
     case ChangeKind::closing_waits:
     case ChangeKind::fetches:

@@ -11,6 +11,7 @@ namespace launchbench::advise {
 enum class ChangeKind : std::uint8_t {
   graph,
   graph_of_several_steps,
+  static_cache,
   streams,
   prefetch,
   host_beside_gpu,

@@ -120,8 +120,7 @@ struct Advice {
   std::optional<std::pair<BoundCondition, double>> at_best_ns{};
   double calls{0};  ///< That it touches, in a step.
   double bytes{0};
-  int workers{0};                  ///< That a loader should have.
-  bool is_within_generate{false};  ///< Of transformers, whose lines the user cannot edit.
+  int workers{0};  ///< That a loader should have.
   std::vector<CallPlace> places{};
   KernelWork shortened{};                     ///< By a change to the kernels themselves.
   std::optional<LongestPart> longest_part{};  ///< Of a graph that cannot hold the whole step.

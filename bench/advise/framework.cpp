@@ -109,13 +109,6 @@ Framework framework_of(const timeline::Timeline& timeline) {
   return Framework::none;
 }
 
-bool calls_generate(const timeline::Timeline& timeline, const timeline::Frame& line) {
-  return std::ranges::any_of(timeline.sites, [&](const timeline::Site& site) {
-    return site.size() > 1 && site.back() == line &&
-           contains(site.front().file, "-packages/transformers/generation/");
-  });
-}
-
 const Means& means_of(Framework framework) {
   return all_means.at(static_cast<std::size_t>(framework));
 }

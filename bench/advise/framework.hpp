@@ -12,9 +12,6 @@ enum class Framework : std::uint8_t { none, pytorch, jax, cupy, numba };
 /// By its kernels, and by the libraries and files that launch them.
 Framework framework_of(const timeline::Timeline& timeline);
 
-/// Whether that line of the user's goes through transformers' generate().
-bool calls_generate(const timeline::Timeline& timeline, const timeline::Frame& line);
-
 /// Whether a file of Python is one of PyTorch's optimisers.
 inline bool is_an_optimiser(std::string_view file) {
   return file.find("torch/optim/") != std::string_view::npos;

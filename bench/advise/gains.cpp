@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "advise/faster_kernels.hpp"
+#include "advise/generation.hpp"
 #include "advise/kernel_patterns.hpp"
 #include "advise/overlap.hpp"
 #include "advise/places.hpp"
@@ -64,8 +65,12 @@ double saved_in_counted_steps(const DependencyGraph& graph, const Played& as_it_
   return saved_ns;
 }
 
-bool is_within_generate(const std::vector<CallPlace>& places, const Baseline& baseline) {
-  return !places.empty() && calls_generate(baseline.timeline, line_of(places.front().site));
+std::optional<Change> capture_as_the_user_can(const Baseline& baseline, double logged_steps) {
+  auto graphs = capture_graphs(baseline);
+  if (!graphs) return std::nullopt;
+  const std::vector<CallPlace> places = places_of(baseline, graphs->touched, logged_steps);
+  const timeline::Frame line = places.empty() ? timeline::Frame{} : line_of(places.front().site);
+  return calls_generate(baseline.timeline, line) ? use_a_static_cache(baseline, line) : graphs;
 }
 
 class Judge {
@@ -89,8 +94,9 @@ class Judge {
       if (workers <= feeding.workers) return;
     }
     const double step_ns = std::max(played_ns, pace_of(workers));
-    const bool is_graph =
-        change->kind == ChangeKind::graph || change->kind == ChangeKind::graph_of_several_steps;
+    const bool is_graph = change->kind == ChangeKind::graph ||
+                          change->kind == ChangeKind::graph_of_several_steps ||
+                          change->kind == ChangeKind::static_cache;
     const auto at_best = is_graph ? graph_at_best(step_ns) : std::nullopt;
     if (now_ns_ < least_gain * step_ns) {
       if (at_best && at_best->first == BoundCondition::input_keeps_up)
@@ -116,7 +122,7 @@ class Judge {
       advice.places = places_of(baseline_, change->touched, logged_steps_);
     }
     set_range(advice, is_graph);
-    if (is_graph) add_what_a_graph_needs(advice);
+    if (is_graph && change->kind != ChangeKind::static_cache) add_what_a_graph_needs(advice);
     findings_.advice.push_back(std::move(advice));
   }
 
@@ -146,6 +152,8 @@ class Judge {
       double step_ns) const {
     const bool has_a_feeder =
         findings_.feeding.sets_the_pace || pace_of(findings_.feeding.workers) >= step_ns;
+    // jax.jit can gain more than that, as its range says.
+    if (!has_a_feeder && findings_.framework == Framework::jax) return std::nullopt;
     DependencyGraph hopeful = baseline_.graph;
     bool follows_a_launch = false;
     for (Action& action : hopeful.actions) {
@@ -163,12 +171,16 @@ class Judge {
         best_ns};
   }
 
-  // JAX's wait also lasts while its threads work off the step's operations, which a graph spares.
-  [[nodiscard]] double without_fetches(double step_ns) const {
-    double fetching_ns = 0;
-    for (const Action& action : baseline_.graph.actions) fetching_ns += action.fetching_ns;
+  // Some changes also do good that the model lacks. Only this limit to that is known.
+  [[nodiscard]] std::optional<double> least_step_after(const Advice& advice, bool is_graph) const {
     const double busy_ns = findings_.busy_ns[findings_.main_gpu];
-    return std::max(step_ns - fetching_ns / logged_steps_, std::min(step_ns, busy_ns));
+    // A thread that no longer sleeps in each step also dispatches sooner.
+    if (advice.kind == ChangeKind::fetches) return busy_ns;
+    if (advice.kind == ChangeKind::more_workers) return std::max(busy_ns, pace_of(advice.workers));
+    // jax.jit also does away with the Python that it traces.
+    if (is_graph && findings_.framework == Framework::jax && !findings_.feeding.sets_the_pace)
+      return std::max(busy_ns, pace_of(findings_.feeding.workers));
+    return std::nullopt;
   }
 
   void set_range(Advice& advice, bool is_graph) const {
@@ -182,12 +194,12 @@ class Judge {
     // Workers compete with the loop for cores and memory.
     if (advice.kind == ChangeKind::loader_workers || advice.kind == ChangeKind::more_workers)
       unsure_ns = saved_ns;
+    // The compiled model checks its inputs at each call, for a time that is not known.
+    if (advice.kind == ChangeKind::static_cache) unsure_ns = saved_ns;
     const double guessed_ns = share_of_guesses_wrong * unsure_ns;
     advice.low_ns = advice.step_ns * advice.step_ns / (advice.step_ns + error_ns);
-    if (is_graph) advice.low_ns = std::min(advice.low_ns, without_fetches(advice.step_ns));
-    // A thread that no longer sleeps in each step also dispatches sooner, by an unknown amount.
-    if (advice.kind == ChangeKind::fetches)
-      advice.low_ns = std::min(advice.low_ns, findings_.busy_ns[findings_.main_gpu]);
+    if (const auto least_ns = least_step_after(advice, is_graph))
+      advice.low_ns = std::min(advice.low_ns, *least_ns);
     advice.high_ns = std::min(now_ns_, advice.step_ns + error_ns + guessed_ns);
 
     // A profiler's cost is in the step before a graph, and not after. Other changes keep it.
@@ -219,9 +231,6 @@ class Judge {
   }
 
   void add_what_a_graph_needs(Advice& advice) const {
-    advice.is_within_generate = is_within_generate(advice.places, baseline_);
-    // transformers picks the part to capture, and compiles it for a time that cannot be foreseen.
-    if (advice.is_within_generate) return;
     if (!findings_.obstacles.empty()) advice.longest_part = longest_part(advice.calls);
     // Capturing also runs the host's part once more.
     const double building_ns =
@@ -252,11 +261,7 @@ void keep_the_better(ChangeKind first, ChangeKind second, std::vector<Advice>& a
 void add_advice(const Baseline& baseline, const Played& played, double logged_steps,
                 const Uncertainty& uncertainty, Findings& findings) {
   Judge judge{baseline, played, logged_steps, uncertainty, findings};
-  auto graphs = capture_graphs(baseline);
-  // generate() captures only the model, and leaves the picking of each token as it is.
-  if (graphs && is_within_generate(places_of(baseline, graphs->touched, logged_steps), baseline))
-    graphs = capture_longest_parts(baseline);
-  judge.consider(std::move(graphs));
+  judge.consider(capture_as_the_user_can(baseline, logged_steps));
   judge.consider(drop_waits(baseline));
   judge.consider(drop_fetches(baseline));
   judge.consider(give_the_loader_workers(baseline));

@@ -157,20 +157,29 @@ TEST(Jax, IsPromisedNothingForAWaitThatIsNotItsOwn) {
   }
 }
 
-TEST(Generate, GetsItsOwnRemedyOnlyWhereItMakesTheCalls) {
-  const auto remedy_with_generate_at = [](int line) {
-    MadeTimeline made;
-    for (int step = 0; step < 200; ++step) {
-      launch_from(site("torch/ops.py", 3), 20, made);
-      launch_from(site("transformers/generation/utils.py", line), 1, made);
-      made.wait();
-    }
-    const Timeline run = in_python(made);
-    const Findings findings = analyse(run, Costs::published());
-    return worded(findings.advice.at(0), findings).use;
-  };
-  EXPECT_EQ(remedy_with_generate_at(3), "generate(cache_implementation=\"static\")");
-  EXPECT_TRUE(remedy_with_generate_at(4).starts_with("torch.cuda.graph"));
+// Line 3 runs a model for 880 µs. Before that, this line spends 440 µs in generate()'s own code.
+Timeline generating_at(int line) {
+  MadeTimeline made;
+  for (int step = 0; step < 200; ++step) {
+    launch_from(site("transformers/generation/utils.py", line), 10, made);
+    launch_from(site("torch/ops.py", 3), 20, made);
+    made.wait();
+  }
+  return in_python(made);
+}
+
+TEST(Generate, KeepsItsOwnWorkWithAStaticCache) {
+  const Timeline run = generating_at(3);
+  const Findings findings = analyse(run, Costs::published());
+  const Advice& advice = findings.advice.at(0);
+  EXPECT_EQ(worded(advice, findings).use, "generate(cache_implementation=\"static\")");
+  // The kernels add 60 µs.
+  EXPECT_NEAR(advice.step_ns, 510 * us, 30 * us);
+}
+
+TEST(Generate, HasNoSayWhereAnotherLineMakesMostCalls) {
+  const Timeline run = generating_at(4);
+  EXPECT_EQ(analyse(run, Costs::published()).advice.at(0).kind, ChangeKind::graph);
 }
 
 TEST(Pause, InALineThatLaunchesIsThatLinesTime) {
