@@ -146,8 +146,9 @@ void analyse_the_loop(const Timeline& timeline, const steps::RunShape& shape, co
   findings.observer_share = (graph.covered_ns - graph.observed_ns) / shape.ns();
   findings.launches_graphs = std::ranges::count(graph.actions, CallKind::graph, &Action::kind) > 0;
   calibrate(graph, timeline, costs);
-  const double guessed_dispatch_ns = timeline.profiler ? explain_traced_gaps(graph, timeline, costs)
-                                                       : explain_gaps(graph, timeline, costs);
+  const double guessed_dispatch_ns = timeline.profiler
+                                         ? explain_traced_gaps(graph, timeline, costs)
+                                         : explain_gaps(graph, timeline, costs, findings.framework);
   findings.feeding = feeding_of(graph, timeline, shape);
   Played played = play(graph);
   if (!(played.total_ns > 0)) return;

@@ -18,10 +18,6 @@ constexpr double longest_launch_ns = 1e6;
 // Going from a framework's Python into the launch of a graph takes about this many launches.
 constexpr double launches_for_a_replay = 1.5;
 
-ActionId id_of(const Action& action, const DependencyGraph& graph) {
-  return static_cast<ActionId>(&action - graph.actions.data());
-}
-
 std::optional<Change> if_it_touches_any(Change change) {
   return change.touched.empty() ? std::nullopt : std::optional{std::move(change)};
 }
@@ -78,7 +74,7 @@ double round_trip_ns(const std::vector<Action*>& calls) {
 
 // The host does the rest of its work for these calls first, and then launches them all at once.
 void replace_by_a_graph(const std::vector<Action*>& calls, double steps_in_a_graph,
-                        const Costs& costs, Change& change) {
+                        double kept_share, const Costs& costs, Change& change) {
   const auto is_node = [](const Action* each) { return each->work_ns > 0; };
   if (std::ranges::count_if(calls, is_node) < 2 && steps_in_a_graph == 1) return;
   double kept_ns = 0;
@@ -90,10 +86,11 @@ void replace_by_a_graph(const std::vector<Action*>& calls, double steps_in_a_gra
   for (Action* action : calls) {
     kept_ns +=
         action->gap_ns - action->dispatch_ns + std::max(0.0, action->call_ns - longest_launch_ns);
+    kept_ns += kept_share * (action->dispatch_ns + action->call_ns);
     not_before_ns = std::max(not_before_ns, action->not_before_ns);
     action->gap_ns = action->dispatch_ns = action->call_ns = action->not_before_ns = 0;
     if (!is_node(action)) continue;
-    change.touched.push_back(id_of(*action, change.graph));
+    change.touched.push_back(change.graph.id_of(*action));
     action->latency_ns = costs.graph_latency;
     // A copy to or from the host stays on its engine, which is no quicker in a graph.
     if (action->engine != Engine::compute) continue;
@@ -129,7 +126,8 @@ std::vector<Part> parts_of(std::span<Action> step) {
   return parts;
 }
 
-std::optional<Change> capture_parts(const Baseline& baseline, bool takes_only_the_longest) {
+std::optional<Change> capture_parts(const Baseline& baseline, bool takes_only_the_longest,
+                                    double kept_share) {
   Change change{ChangeKind::graph, baseline.graph};
   std::size_t shared_graphs = 0;
   for (const StepActions& step : change.graph.steps) {
@@ -147,7 +145,7 @@ std::optional<Change> capture_parts(const Baseline& baseline, bool takes_only_th
       // The way back out of the framework goes too.
       if (part.next != nullptr && part.calls.size() > 1)
         part.next->gap_ns -= std::exchange(part.next->dispatch_ns, 0);
-      replace_by_a_graph(part.calls, steps_in_a_graph, baseline.costs, change);
+      replace_by_a_graph(part.calls, steps_in_a_graph, kept_share, baseline.costs, change);
     }
   }
   if (2 * shared_graphs > change.graph.steps.size())
@@ -190,7 +188,7 @@ std::optional<Change> edit_each(const Baseline& baseline, ChangeKind kind,
     Action action = given;
     if (!action.is_on_the_lane || !edit(action)) continue;
     if (change.touched.empty()) change.graph = baseline.graph;
-    change.touched.push_back(id_of(given, baseline.graph));
+    change.touched.push_back(baseline.graph.id_of(given));
     change.graph.actions[change.touched.back()] = action;
   }
   return if_it_touches_any(std::move(change));
@@ -226,11 +224,11 @@ std::size_t closing_stalls(std::span<const Action> step) {
 }
 
 std::optional<Change> capture_graphs(const Baseline& baseline) {
-  return capture_parts(baseline, false);
+  return capture_parts(baseline, false, 0);
 }
 
-std::optional<Change> capture_longest_parts(const Baseline& baseline) {
-  return capture_parts(baseline, true);
+std::optional<Change> capture_longest_parts(const Baseline& baseline, double kept_share) {
+  return capture_parts(baseline, true, kept_share);
 }
 
 std::optional<Change> drop_waits(const Baseline& baseline) {
@@ -248,7 +246,7 @@ std::optional<Change> drop_waits(const Baseline& baseline) {
     for (Action& action : keeps_the_last ? actions.first(closing_stalls(actions)) : actions) {
       if (!stalls(action)) continue;
       remove(action);
-      change.touched.push_back(id_of(action, change.graph));
+      change.touched.push_back(change.graph.id_of(action));
     }
   }
   keep_order_across(change.touched, change.graph);
@@ -279,7 +277,7 @@ std::optional<Change> wait_a_step_later(const Baseline& baseline) {
       wait->gap_ns += moved_ns;
       if (next.is_on_the_lane && next.work_ns > 0 && next.engine == Engine::compute) break;
     }
-    change.touched.push_back(id_of(*wait, change.graph));
+    change.touched.push_back(change.graph.id_of(*wait));
   }
   return if_it_touches_any(std::move(change));
 }
@@ -315,7 +313,7 @@ std::optional<Change> merge_small_copies(const Baseline& baseline, Direction dir
       const Operation& copy = *action.operation;
       if (!action.is_on_the_lane || copy.direction != direction || copy.bytes > small_copy_bytes)
         continue;
-      copies.push_back(id_of(action, baseline.graph));
+      copies.push_back(baseline.graph.id_of(action));
       bytes += static_cast<double>(copy.bytes);
     }
     if (copies.size() < least_copies_to_merge) continue;

@@ -47,8 +47,8 @@ struct Baseline {
 
 /// Each gives nothing where it does not apply.
 std::optional<Change> capture_graphs(const Baseline& baseline);
-/// Only the longest run of calls in each step.
-std::optional<Change> capture_longest_parts(const Baseline& baseline);
+/// Only the longest run of calls in each step. `kept_share` of the time to make them stays.
+std::optional<Change> capture_longest_parts(const Baseline& baseline, double kept_share = 0);
 std::optional<Change> drop_waits(const Baseline& baseline);
 /// The waits of JAX, which are no calls.
 std::optional<Change> drop_fetches(const Baseline& baseline);

@@ -25,8 +25,7 @@ constexpr int cores_of_the_loop = 2;
 
 // Other calls may come first, as when PyTorch records an event to free the batch before.
 bool leads_to_an_upload(const DependencyGraph& graph, const Action& from) {
-  const auto rest =
-      std::span{graph.actions}.subspan(static_cast<std::size_t>(&from - graph.actions.data()));
+  const auto rest = std::span{graph.actions}.subspan(graph.id_of(from));
   const auto work = std::ranges::find_if(
       rest, [](const Action& each) { return each.is_on_the_lane && each.work_ns > 0; });
   return work != rest.end() && work->engine == Engine::upload;
@@ -123,7 +122,7 @@ std::optional<Change> add_loader_workers(const Baseline& baseline, const Feeding
   for_each_wait_for_input(change.graph, [&](const StepActions& /*step*/, Action& action) {
     action.gap_ns -= std::max(0.0, action.awaiting_ns - handing_over_ns);
     action.not_before_ns = 0;
-    change.touched.push_back(static_cast<ActionId>(&action - change.graph.actions.data()));
+    change.touched.push_back(change.graph.id_of(action));
   });
   return change;
 }
@@ -136,8 +135,7 @@ int workers_for(double gain, const Feeding& feeding, int cores) {
 
 void keep_to_the_feeders_pace(DependencyGraph& graph, const Played& played) {
   for_each_wait_for_input(graph, [&](const StepActions& /*step*/, Action& action) {
-    action.not_before_ns =
-        played.times[static_cast<std::size_t>(&action - graph.actions.data())].called_ns;
+    action.not_before_ns = played.times[graph.id_of(action)].called_ns;
   });
 }
 

@@ -67,10 +67,12 @@ double saved_in_counted_steps(const DependencyGraph& graph, const Played& as_it_
 
 std::optional<Change> capture_as_the_user_can(const Baseline& baseline, double logged_steps) {
   auto graphs = capture_graphs(baseline);
-  if (!graphs) return std::nullopt;
+  const std::set<timeline::Frame> generating = lines_that_generate(baseline.timeline);
+  if (!graphs || generating.empty()) return graphs;
   const std::vector<CallPlace> places = places_of(baseline, graphs->touched, logged_steps);
   const timeline::Frame line = places.empty() ? timeline::Frame{} : line_of(places.front().site);
-  return calls_generate(baseline.timeline, line) ? use_a_static_cache(baseline, line) : graphs;
+  if (generating.contains(line)) return use_a_static_cache(baseline, line);
+  return graphs;
 }
 
 class Judge {

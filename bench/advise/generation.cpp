@@ -36,27 +36,17 @@ double share_around_the_model(const Baseline& baseline, const timeline::Frame& l
 
 }  // namespace
 
-bool calls_generate(const timeline::Timeline& timeline, const timeline::Frame& line) {
-  return std::ranges::any_of(timeline.sites, [&](const timeline::Site& site) {
-    return is_from(line, site) && is_around_the_model(site);
-  });
+std::set<timeline::Frame> lines_that_generate(const timeline::Timeline& timeline) {
+  std::set<timeline::Frame> lines;
+  for (const timeline::Site& site : timeline.sites) {
+    if (site.size() > 1 && is_around_the_model(site)) lines.insert(site.back());
+  }
+  return lines;
 }
 
 std::optional<Change> use_a_static_cache(const Baseline& baseline, const timeline::Frame& line) {
-  auto change = capture_longest_parts(baseline);
-  if (!change) return std::nullopt;
-  change->kind = ChangeKind::static_cache;
-  const double share = share_around_the_model(baseline, line);
-  double* gap_before_the_graph = nullptr;
-  for (std::size_t id = 0; id < baseline.graph.actions.size(); ++id) {
-    const Action& before = baseline.graph.actions[id];
-    Action& after = change->graph.actions[id];
-    // Of the calls that a graph replaces, only the first still takes time.
-    if (after.call_ns == before.call_ns) continue;
-    if (after.call_ns > 0) gap_before_the_graph = &after.gap_ns;
-    if (gap_before_the_graph != nullptr)
-      *gap_before_the_graph += share * (before.dispatch_ns + before.call_ns);
-  }
+  auto change = capture_longest_parts(baseline, share_around_the_model(baseline, line));
+  if (change) change->kind = ChangeKind::static_cache;
   return change;
 }
 

@@ -2,12 +2,14 @@
 // captures the model itself, and picks each token as before.
 #pragma once
 
+#include <set>
+
 #include "advise/changes.hpp"
 
 namespace launchbench::advise {
 
-/// Whether that line of the user's goes through generate().
-bool calls_generate(const timeline::Timeline& timeline, const timeline::Frame& line);
+/// The user's lines that go through generate().
+std::set<timeline::Frame> lines_that_generate(const timeline::Timeline& timeline);
 
 /// For a loop whose calls come from such a line.
 std::optional<Change> use_a_static_cache(const Baseline& baseline, const timeline::Frame& line);

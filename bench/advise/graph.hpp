@@ -109,6 +109,10 @@ struct DependencyGraph {
     return std::span{edges}.subspan(action.first_edge, action.edge_count);
   }
   void set_comes_after(Action& action, std::span<const ActionId> earlier);
+  /// Of one of its own actions.
+  [[nodiscard]] ActionId id_of(const Action& action) const {
+    return static_cast<ActionId>(&action - actions.data());
+  }
   [[nodiscard]] std::span<Action> actions_of(const StepActions& step) {
     return std::span{actions}.subspan(step.first, step.end - step.first);
   }

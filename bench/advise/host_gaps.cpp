@@ -56,6 +56,7 @@ struct GapKind {
   bool has_a_pause{false};
   Id mix{0};
   std::optional<Id> dispatch_name{};
+  std::optional<Id> fetching_name{};
 };
 
 // A trace does not name its program, but it has PyTorch's kernels.
@@ -69,11 +70,13 @@ bool runs_python(const Timeline& timeline) {
 
 class Explainer {
  public:
-  Explainer(DependencyGraph& graph, const Timeline& timeline, const Costs& costs)
+  Explainer(DependencyGraph& graph, const Timeline& timeline, const Costs& costs,
+            Framework framework)
       : graph_{graph},
         timeline_{timeline},
         costs_{costs},
-        launching_threads_{launching_threads(graph)} {
+        launching_threads_{launching_threads(graph)},
+        jax_waits_{graph, framework} {
     std::map<Id, std::vector<double>> gaps;
     for (Action& action : graph.actions) {
       if (!action.is_on_the_lane) continue;
@@ -123,12 +126,7 @@ class Explainer {
       action->sleeping_ns = std::min(action->sleeping_ns, other_ns - action->awaiting_ns);
       if (action->work_ns > 0 || action->blocks) follows_a_launch = action->is_launch();
     }
-    for (Action* action : actions_) {
-      action->gap_mix = mix_of(kind_of(*action));
-      if (action->gap_mix != 0) action->gap_name = graph_.gap_mixes[action->gap_mix].front().first;
-      action->dispatch_name = dispatch_name_of(kind_of(*action));
-      add_fetching(*action);
-    }
+    for (Action* action : actions_) add_lines(*action);
     return guessed_ns;
   }
 
@@ -156,24 +154,26 @@ class Explainer {
     return kind.mix;
   }
 
-  Id dispatch_name_of(GapKind& kind) {
-    if (kind.in_dispatch.empty()) return 0;
-    if (!kind.dispatch_name) {
+  // `name` keeps the answer for the other gaps of the kind.
+  Id commonest_of(const std::map<Frame, double>& lines, std::optional<Id>& name) {
+    if (lines.empty()) return 0;
+    if (!name) {
       const auto samples_of = [](const auto& each) { return each.second; };
-      const Frame& line = std::ranges::max_element(kind.in_dispatch, {}, samples_of)->first;
-      kind.dispatch_name = graph_.gap_name_of(site_in_words(line), line);
+      const Frame& line = std::ranges::max_element(lines, {}, samples_of)->first;
+      name = graph_.gap_name_of(site_in_words(line), line);
     }
-    return *kind.dispatch_name;
+    return *name;
   }
 
-  void add_fetching(Action& action) {
-    const GapKind& kind = kind_of(action);
-    double most = 0;
-    for (const auto& [line, count] : kind.in_fetches) {
+  // After all gaps are explained, since any one of a kind may show a pause.
+  void add_lines(Action& action) {
+    GapKind& kind = kind_of(action);
+    action.gap_mix = mix_of(kind);
+    if (action.gap_mix != 0) action.gap_name = graph_.gap_mixes[action.gap_mix].front().first;
+    action.dispatch_name = commonest_of(kind.in_dispatch, kind.dispatch_name);
+    action.fetching_name = commonest_of(kind.in_fetches, kind.fetching_name);
+    for (const auto& [line, count] : kind.in_fetches)
       action.fetching_ns += action.dispatch_ns * count / kind.dispatching;
-      if (count > most) action.fetching_name = graph_.gap_name_of(site_in_words(line), line);
-      most = std::max(most, count);
-    }
   }
 
   // The one whose gap or call the sample lies in.
@@ -272,7 +272,7 @@ class Explainer {
   const Costs& costs_;
   std::set<timeline::ThreadId> launching_threads_;
   bool is_python_{runs_python(timeline_)};
-  JaxWaits jax_waits_{graph_, timeline_};
+  JaxWaits jax_waits_;
   std::vector<Action*> actions_;  // Those of the lane.
   std::map<std::pair<Id, int>, GapKind> kinds_;
   std::map<Id, double> usual_gap_ns_;
@@ -284,8 +284,9 @@ class Explainer {
 
 }  // namespace
 
-double explain_gaps(DependencyGraph& graph, const Timeline& timeline, const Costs& costs) {
-  return Explainer{graph, timeline, costs}.run();
+double explain_gaps(DependencyGraph& graph, const Timeline& timeline, const Costs& costs,
+                    Framework framework) {
+  return Explainer{graph, timeline, costs, framework}.run();
 }
 
 }  // namespace launchbench::advise

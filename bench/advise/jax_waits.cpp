@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "advise/framework.hpp"
 #include "core/text.hpp"
 
 namespace launchbench::advise {
@@ -24,9 +23,8 @@ double longest_bare_wait(const DependencyGraph& graph) {
 
 }  // namespace
 
-JaxWaits::JaxWaits(const DependencyGraph& graph, const timeline::Timeline& timeline)
-    : is_jax_{framework_of(timeline) == Framework::jax},
-      longest_bare_wait_ns_{longest_bare_wait(graph)} {}
+JaxWaits::JaxWaits(const DependencyGraph& graph, Framework framework)
+    : is_jax_{framework == Framework::jax}, longest_bare_wait_ns_{longest_bare_wait(graph)} {}
 
 InJax JaxWaits::place_of(const timeline::Site& site, timeline::ThreadState state,
                          const Action& action) const {

@@ -1,6 +1,7 @@
 // JAX waits for the GPU outside the driver, so only the samples of the host show where.
 #pragma once
 
+#include "advise/framework.hpp"
 #include "advise/graph.hpp"
 
 namespace launchbench::advise {
@@ -10,7 +11,7 @@ enum class InJax : std::uint8_t { no, dispatching, fetching };
 
 class JaxWaits {
  public:
-  JaxWaits(const DependencyGraph& graph, const timeline::Timeline& timeline);
+  JaxWaits(const DependencyGraph& graph, Framework framework);
 
   /// For a sample in the gap before that action. The site must not be empty.
   [[nodiscard]] InJax place_of(const timeline::Site& site, timeline::ThreadState state,

@@ -280,7 +280,7 @@ class LoopExplainer {
     // It belongs to no line: whichever allocates next sets it off.
     if (2 * collecting_ns(start_ns, end_ns) > end_ns - start_ns)
       return {SlowCause::garbage_collection, {}};
-    const bool runs_python =
+    const bool has_a_readable_stack =
         std::ranges::any_of(samples_in(start_ns, end_ns), [&](const timeline::HostSample& each) {
           return each.thread == action.call->thread && each.site != 0;
         });
@@ -289,7 +289,7 @@ class LoopExplainer {
       const timeline::Site& site = timeline_.sites[sample.site];
       // An idle thread of the framework's says nothing, nor does a stack that could not be read.
       const bool is_telling =
-          !site.empty() || (sample.thread == action.call->thread && !runs_python);
+          !site.empty() || (sample.thread == action.call->thread && !has_a_readable_stack);
       if (!threads_.contains(sample.thread) || !is_telling) continue;
       ++samples[{cause_of(sample), users_frame(site) != nullptr ? line_of(site) : Frame{}}];
     }

@@ -159,7 +159,8 @@ class TracedGaps {
 double explain_traced_gaps(DependencyGraph& graph, const Timeline& timeline, const Costs& costs) {
   TracedGaps gaps{graph, timeline};
   const bool must_guess = !gaps.has_operators();
-  double guessed_ns = must_guess ? explain_gaps(graph, timeline, costs) : 0;
+  // The framework only helps to read samples, and a trace has none.
+  double guessed_ns = must_guess ? explain_gaps(graph, timeline, costs, Framework::none) : 0;
   for (Action& action : graph.actions) {
     const double unsure_ns = action.gap_ns > 0 ? gaps.explain(action) : 0;
     guessed_ns += must_guess ? 0 : unsure_ns;
